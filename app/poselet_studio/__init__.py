@@ -1,0 +1,1 @@
+"""The Poselet Studio desktop application."""

@@ -1,0 +1,1 @@
+"""The headless engine of Poselet Studio: labels, training, detection and evaluation."""

@@ -1,0 +1,21 @@
+"""The `poselets` command: it parses, calls the engine and prints."""
+
+import sys
+
+import typer
+
+from poselets.errors import PoseletsError
+
+app = typer.Typer(
+    help="Train poselet detectors, detect objects and evaluate the results.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except (PoseletsError, OSError) as error:
+        sys.exit(f"poselets: {error}")

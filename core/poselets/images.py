@@ -1,0 +1,78 @@
+"""The only place where a photo is decoded, so that every part agrees on every pixel."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from poselets.errors import UnreadablePhoto
+
+PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp"})
+MAX_PIXELS = 250_000_000
+Image.MAX_IMAGE_PIXELS = None  # `_opened` applies the limit above, with a clearer message
+
+_DECODERS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF")
+_QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
+
+
+def read_image(path: Path | str, max_side: int | None = None) -> np.ndarray:
+    """Decode a photo to upright (height, width, 3) uint8 RGB, shrunk to fit `max_side` pixels if given."""
+    with _opened(path) as image:
+        if max_side:
+            image.draft("RGB", (max_side, max_side))
+        ImageOps.exif_transpose(image, in_place=True)
+        rgb = _to_rgb(image)
+        if max_side:
+            rgb.thumbnail((max_side, max_side))
+        return np.asarray(rgb)
+
+
+def image_size(path: Path | str) -> tuple[int, int]:
+    """The upright (width, height) in pixels, from the header."""
+    with _opened(path) as image:
+        width, height = image.size
+        # Pillow's TIFF reader already reports the upright size.
+        turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
+        return (height, width) if turned else (width, height)
+
+
+def find_photos(folder: Path) -> list[str]:
+    """Sorted relative POSIX paths of the photos below `folder`, leaving out hidden files and folders."""
+    names = []
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
+        names += [
+            prefix + name
+            for name in files
+            if name[name.rfind(".") :].lower() in PHOTO_SUFFIXES and not name.startswith(".")
+        ]
+    return sorted(names)
+
+
+@contextmanager
+def _opened(path: Path | str) -> Iterator[Image.Image]:
+    try:
+        with Image.open(path, formats=_DECODERS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise UnreadablePhoto(f"{path} has more than {MAX_PIXELS // 10**6} megapixels")
+            yield image
+    except FileNotFoundError:
+        raise UnreadablePhoto(f"{path} is missing") from None
+    except Image.UnidentifiedImageError:
+        raise UnreadablePhoto(f"{path} is not a JPEG, PNG, TIFF, BMP or WebP photo") from None
+    except (OSError, ValueError, SyntaxError) as error:
+        raise UnreadablePhoto(f"{path} cannot be read: {error}") from None
+
+
+def _to_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these at 255
+        values = np.nan_to_num(np.asarray(image, dtype=np.float32), posinf=0, neginf=0)
+        low = min(values.min(), 0)
+        image = Image.fromarray(np.rint((values - low) * (255 / (values.max() - low or 1))).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")

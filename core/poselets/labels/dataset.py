@@ -1,0 +1,98 @@
+"""Photos and the objects labelled in them.
+
+Coordinates are pixels of the upright photo, with (0, 0) at the outer corner of its top-left pixel.
+"""
+
+from enum import IntEnum
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from poselets.errors import PoseletsError
+from poselets.labels.masks import Mask
+from poselets.labels.skeleton import Skeleton
+
+
+class Visibility(IntEnum):
+    """The state of a keypoint, numbered as in COCO."""
+
+    ABSENT = 0
+    OCCLUDED = 1
+    VISIBLE = 2
+
+
+class Box(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+
+    @classmethod
+    def from_corners(cls, left: float, top: float, right: float, bottom: float) -> "Box":
+        return cls(float(left), float(top), float(right - left), float(bottom - top))
+
+    @property
+    def corners(self) -> tuple[float, float, float, float]:
+        return self.x, self.y, self.x + self.width, self.y + self.height
+
+
+class Category(Struct, frozen=True):
+    id: int
+    name: str
+    skeleton: Skeleton = Skeleton()
+
+
+class Instance(Struct, frozen=True):
+    """One labelled object."""
+
+    id: int
+    category_id: int
+    box: Box  # the visible bounds
+    keypoints: tuple[float, ...] = ()  # flat x, y, visibility in skeleton order; empty if box-only
+    mask: Mask | None = None
+    area: float | None = None  # square pixels, where the source gave it; scales keypoint similarity
+    crowd: bool = False  # an ignore region: neither an object to find nor background
+    difficult: bool = False  # VOC's flag: finding it neither helps nor harms
+
+    @property
+    def points(self) -> np.ndarray:
+        """The keypoints as (K, 3) rows of x, y, visibility; (0, 3) if box-only."""
+        return np.array(self.keypoints, dtype=float).reshape(-1, 3)
+
+    @property
+    def has_keypoints(self) -> bool:
+        return any(self.keypoints[2::3])
+
+
+class Photo(Struct, frozen=True):
+    id: int
+    name: str  # POSIX path relative to the data set's root
+    width: int = 0  # 0 where not yet known
+    height: int = 0
+    instances: tuple[Instance, ...] = ()
+    complete: frozenset[int] = frozenset()  # ids of the categories whose every object here is labelled
+
+    def instances_of(self, category: Category) -> list[Instance]:
+        return [instance for instance in self.instances if instance.category_id == category.id]
+
+
+class Dataset(Struct, frozen=True):
+    root: Path  # the folder that photo names start from
+    categories: tuple[Category, ...] = ()
+    photos: tuple[Photo, ...] = ()
+
+    def path(self, photo: Photo) -> Path:
+        return self.root / photo.name
+
+    def find_category(self, name: str) -> Category | None:
+        """The category of that name, in any letter case."""
+        return next((each for each in self.categories if each.name.casefold() == name.casefold()), None)
+
+    def category(self, name: str) -> Category:
+        """As `find_category`, but a missing one is the user's error."""
+        if found := self.find_category(name):
+            return found
+        known = ", ".join(each.name for each in self.categories) or "none"
+        raise PoseletsError(f"The data set has no category {name!r}; it has: {known}")

@@ -1,0 +1,48 @@
+"""The keypoints of a category and how they relate."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+Pair = tuple[int, int]
+Torso = tuple[int, int, int, int]
+
+_TORSO_PARTS = ("shoulder", "hip")
+
+
+class Skeleton(Struct, frozen=True):
+    """Keypoint names in order. Every other field refers to them by index."""
+
+    names: tuple[str, ...] = ()
+    edges: tuple[Pair, ...] = ()
+    mirror_pairs: tuple[Pair, ...] = ()  # (left, right)
+    torso: Torso | None = None  # left shoulder, right shoulder, left hip, right hip
+
+    @classmethod
+    def from_names(cls, names: Sequence[str], edges: Iterable[Pair] = ()) -> "Skeleton":
+        """A skeleton whose mirror pairs and torso are read from its keypoint names."""
+        pairs = _mirror_pairs(names)
+        torso = [[pair for pair in pairs if part in names[pair[0]].lower()] for part in _TORSO_PARTS]
+        return cls(tuple(names), tuple(edges), pairs, (*torso[0][0], *torso[1][0]) if all(torso) else None)
+
+    @property
+    def mirror_order(self) -> list[int]:
+        """The permutation that swaps left and right."""
+        order = list(range(len(self.names)))
+        for left, right in self.mirror_pairs:
+            order[left], order[right] = right, left
+        return order
+
+
+def _mirror_pairs(names: Sequence[str]) -> tuple[Pair, ...]:
+    """Pairs of names that differ in one "left" or in an L at the edge of a word: L_Hip, leftear, earL."""
+    index = {name.lower(): i for i, name in enumerate(names)}
+    pairs = []
+    for left, name in enumerate(names):
+        for side in re.finditer(r"(?i:left|(?<![a-z])l|l(?![a-z]))|(?<=[a-z])L", name):
+            twin = name[: side.start()] + ("right" if len(side[0]) > 1 else "r") + name[side.end() :]
+            if twin.lower() in index:
+                pairs.append((left, index[twin.lower()]))
+                break
+    return tuple(pairs)
