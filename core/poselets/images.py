@@ -1,7 +1,9 @@
 """The only place where a photo is decoded, so that every part agrees on every pixel."""
 
+import hashlib
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -51,6 +53,27 @@ def find_photos(folder: Path) -> list[str]:
             if name[name.rfind(".") :].lower() in PHOTO_SUFFIXES and not name.startswith(".")
         ]
     return sorted(names)
+
+
+def natural_order(names: Sequence[str]) -> list[int]:
+    """The indices that sort names as people do: in any letter case, and frame2 before frame10."""
+    parts = re.split(r"(\d+)", "\0".join(names).casefold())
+    parts[1::2] = [digits.zfill(20) for digits in parts[1::2]]
+    return sorted(range(len(names)), key="".join(parts).split("\0").__getitem__)
+
+
+def fingerprint(path: Path) -> str | None:
+    """A file's size and a hash of 16 blocks spread through it, as "size-hash"; None if it cannot be read."""
+    digest, block = hashlib.blake2b(digest_size=8), 4096
+    try:
+        with path.open("rb", buffering=0) as file:
+            size = file.seek(0, os.SEEK_END)
+            for start in range(0, size, max(block, size // 16)):
+                file.seek(start)
+                digest.update(file.read(block))
+    except (OSError, ValueError):
+        return None
+    return f"{size}-{digest.hexdigest()}"
 
 
 @contextmanager

@@ -3,10 +3,13 @@
 from pathlib import Path
 
 from poselets.errors import PoseletsError
-from poselets.formats import coco, voc
-from poselets.labels import Dataset
+from poselets.formats import coco, project, voc
+from poselets.images import PHOTO_SUFFIXES, find_photos
+from poselets.labels import Dataset, Photo
+from poselets.labels.presets import default_category
+from poselets.labels.project import DEFAULT_NAME, SUFFIX, Project
 
-_FORMATS = (coco, voc)
+_FORMATS = (project, voc, coco)
 
 
 def is_dataset(path: Path) -> bool:
@@ -23,5 +26,30 @@ def read_dataset(path: Path | str, images: Path | None = None) -> Dataset:
         if each.recognises(path):
             return each.read(path, images)
     raise PoseletsError(
-        f"{path} is not a data set: give a COCO .json file, or a PASCAL VOC folder or split list"
+        f"{path} is not a data set: give a project, a COCO .json file, or a PASCAL VOC folder or split list"
     )
+
+
+def project_file(path: Path) -> Path:
+    """Where the project for a folder, photo or data set is kept, whether or not it exists yet."""
+    if path.is_file() and path.suffix.lower() in PHOTO_SUFFIXES:
+        path = path.parent
+    return project.find(path) or (path / DEFAULT_NAME if path.is_dir() else path.with_suffix(SUFFIX))
+
+
+def open_project(path: Path, kept_at: Path | None = None) -> Project:
+    """The project for a folder of photos, a project or any data set. Nothing is written until it is edited.
+
+    `kept_at` is its file, where that is not the usual one.
+    """
+    if not path.exists():
+        raise PoseletsError(f"{path} does not exist")
+    if path.is_file() and path.suffix.lower() in PHOTO_SUFFIXES:
+        path = path.parent
+    file = kept_at or project_file(path)
+    if file.exists():
+        return Project.open(file)
+    if path.is_file() or is_dataset(path):
+        return Project.new(read_dataset(path), file)
+    photos = tuple(Photo(number, name) for number, name in enumerate(find_photos(path), 1))
+    return Project.new(Dataset(path, (default_category(),), photos), file, follows_folder=True)

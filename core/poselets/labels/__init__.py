@@ -1,6 +1,6 @@
 """Labels as immutable values."""
 
-from poselets.labels.dataset import Box, Category, Dataset, Instance, Photo, Visibility
+from poselets.labels.dataset import Box, Category, Dataset, Instance, Origin, Photo, Visibility
 from poselets.labels.masks import Mask, Polygons, Rle
 from poselets.labels.skeleton import Skeleton
 
@@ -10,6 +10,7 @@ __all__ = [
     "Dataset",
     "Instance",
     "Mask",
+    "Origin",
     "Photo",
     "Polygons",
     "Rle",

@@ -3,7 +3,7 @@
 Coordinates are pixels of the upright photo, with (0, 0) at the outer corner of its top-left pixel.
 """
 
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +21,14 @@ class Visibility(IntEnum):
     ABSENT = 0
     OCCLUDED = 1
     VISIBLE = 2
+
+
+class Origin(StrEnum):
+    """Where an object came from."""
+
+    IMPORTED = "imported"
+    DRAWN = "drawn"
+    MODEL = "model"  # `Instance.model` says which
 
 
 class Box(NamedTuple):
@@ -44,7 +52,7 @@ class Category(Struct, frozen=True):
     skeleton: Skeleton = Skeleton()
 
 
-class Instance(Struct, frozen=True):
+class Instance(Struct, frozen=True, omit_defaults=True, gc=False):
     """One labelled object."""
 
     id: int
@@ -55,6 +63,11 @@ class Instance(Struct, frozen=True):
     area: float | None = None  # square pixels, where the source gave it; scales keypoint similarity
     crowd: bool = False  # an ignore region: neither an object to find nor background
     difficult: bool = False  # VOC's flag: finding it neither helps nor harms
+    origin: Origin = Origin.IMPORTED
+    model: str = ""  # the model that proposed it
+    score: float | None = None  # that model's confidence
+    auto_box: bool = False  # the box follows the keypoints and mask, until someone edits it
+    note: str | None = None  # why it is flagged; None if it is not
 
     @property
     def points(self) -> np.ndarray:
@@ -66,13 +79,21 @@ class Instance(Struct, frozen=True):
         return any(self.keypoints[2::3])
 
 
-class Photo(Struct, frozen=True):
+class Photo(Struct, frozen=True, gc=False):
     id: int
     name: str  # POSIX path relative to the data set's root
     width: int = 0  # 0 where not yet known
     height: int = 0
     instances: tuple[Instance, ...] = ()
     complete: frozenset[int] = frozenset()  # ids of the categories whose every object here is labelled
+    proposals: tuple[Instance, ...] = ()  # a model's suggestions: not labels until accepted
+    excluded: bool = False  # left out of training, evaluation and exports
+    held_out: bool = False  # kept for measuring a model, not for training it
+    note: str | None = None  # why it is flagged; None if it is not
+
+    def find(self, instance_id: int) -> Instance | None:
+        """The object or proposal with that id."""
+        return next((each for each in self.instances + self.proposals if each.id == instance_id), None)
 
     def instances_of(self, category: Category) -> list[Instance]:
         return [instance for instance in self.instances if instance.category_id == category.id]

@@ -18,6 +18,8 @@ class Skeleton(Struct, frozen=True):
     edges: tuple[Pair, ...] = ()
     mirror_pairs: tuple[Pair, ...] = ()  # (left, right)
     torso: Torso | None = None  # left shoulder, right shoulder, left hip, right hip
+    definitions: tuple[str, ...] = ()  # where exactly each keypoint goes, in words; may be empty
+    layout: tuple[tuple[float, float], ...] = ()  # x, y from 0 to 1 in the guide figure; may be empty
 
     @classmethod
     def from_names(cls, names: Sequence[str], edges: Iterable[Pair] = ()) -> "Skeleton":

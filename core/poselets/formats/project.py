@@ -1,0 +1,45 @@
+"""Poselet Studio's own project file, as a data set."""
+
+from contextlib import closing
+from pathlib import Path
+
+from poselets.errors import PoseletsError
+from poselets.labels import Dataset
+from poselets.labels.folder import follow, survey
+from poselets.labels.project import DEFAULT_NAME, SUFFIX, Project
+
+
+def find(path: Path) -> Path | None:
+    """The project file that `path` is, or that it holds."""
+    if path.is_file():
+        with path.open("rb") as file:
+            return path if path.suffix.lower() == SUFFIX or file.read(15) == b"SQLite format 3" else None
+    if (path / DEFAULT_NAME).is_file():
+        return path / DEFAULT_NAME
+    found = sorted(each for each in path.glob(f"[!.]*{SUFFIX}") if each.is_file())
+    if len(found) > 1:
+        raise PoseletsError(f"{path} holds several projects; name one: {', '.join(p.name for p in found)}")
+    return found[0] if found else None
+
+
+def recognises(path: Path) -> bool:
+    return find(path) is not None
+
+
+def read(path: Path, images: Path | None = None) -> Dataset:
+    with closing(Project.open(find(path) or path, in_memory=True)) as project:
+        if images:
+            project.set_root(images)
+        follow(project, survey(project))
+        if replaced := [each for each in sorted(project.replaced) if not project.status(each).excluded]:
+            raise PoseletsError(
+                f"{project.file(replaced[0])} is no longer the file that was labelled ({len(replaced)} in"
+                " all); open the project in Poselet Studio to locate the photo or keep its labels"
+            )
+        return project.dataset()
+
+
+def write(dataset: Dataset, path: Path) -> None:
+    with closing(Project.new(dataset, path)) as project:
+        follow(project, survey(project))
+        project.move_to(path)

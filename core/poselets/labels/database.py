@@ -1,0 +1,205 @@
+"""The SQLite file behind a project: its schema, its rows and its failures."""
+
+import os
+import sqlite3
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from poselets.errors import PoseletsError
+from poselets.labels.dataset import Instance, Photo
+
+VERSION = 1
+_APPLICATION_ID = 0x504F5345  # "POSE"
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {VERSION};
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE photos (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    width INTEGER NOT NULL DEFAULT 0,
+    height INTEGER NOT NULL DEFAULT 0,
+    fingerprint TEXT,
+    revision INTEGER NOT NULL DEFAULT 0,
+    status TEXT,
+    labels TEXT
+);
+CREATE INDEX photos_by_revision ON photos (revision) WHERE revision > 0;
+"""
+
+
+class StoreError(PoseletsError):
+    """A project could not be read or written. Nothing was changed."""
+
+
+class ReadOnlyPlace(StoreError):
+    """The project cannot be written where it is; `Project.move_to` keeps it elsewhere."""
+
+
+class Damaged(StoreError):
+    """The file is no longer a sound database."""
+
+
+class Conflict(StoreError):
+    """Another window changed what an edit was about to change."""
+
+
+class Labels(Struct, frozen=True, omit_defaults=True, gc=False):
+    """The `labels` column: the fields of `Photo` that edits change."""
+
+    instances: tuple[Instance, ...] = ()
+    complete: frozenset[int] = frozenset()
+    proposals: tuple[Instance, ...] = ()
+    excluded: bool = False
+    held_out: bool = False
+    note: str | None = None
+
+
+class Status(Struct, frozen=True, omit_defaults=True, gc=False):
+    """The `status` column: what a list of photos needs, without reading their labels."""
+
+    objects: int = 0
+    proposals: int = 0
+    complete: frozenset[int] = frozenset()
+    excluded: bool = False
+    held_out: bool = False
+    flagged: bool = False  # the photo, or an object in it
+
+
+BLANK = Status()
+_encode = msgspec.json.Encoder(enc_hook=lambda number: number.tolist(), order="deterministic").encode
+_decode_labels = msgspec.json.Decoder(Labels).decode
+_decode_status = msgspec.json.Decoder(Status).decode
+
+
+def to_json(value: Any) -> str:
+    return _encode(value).decode()
+
+
+def encode_photo(photo: Photo) -> tuple[str | None, str | None]:
+    """The `status` and `labels` columns; both are NULL for a photo that nobody has touched."""
+    labels = Labels(*(getattr(photo, field) for field in Labels.__struct_fields__))
+    if labels == Labels():
+        return None, None
+    flagged = photo.note is not None or any(each.note is not None for each in photo.instances)
+    counts = len(photo.instances), len(photo.proposals)
+    return to_json(Status(*counts, photo.complete, photo.excluded, photo.held_out, flagged)), to_json(labels)
+
+
+def decode_labels(text: str | None) -> Labels:
+    return _decode_labels(text) if text else Labels()
+
+
+def decode_status(text: str | None) -> Status:
+    return _decode_status(text) if text else BLANK
+
+
+def decode_photo(photo_id: int, name: str | bytes, width: int, height: int, labels: str | None) -> Photo:
+    return Photo(photo_id, os.fsdecode(name), width, height, **msgspec.structs.asdict(decode_labels(labels)))
+
+
+def encode_name(name: str) -> str | bytes:
+    """A file name as text, or as the file system's bytes where they are not valid text."""
+    return name if name.isprintable() else os.fsencode(name)
+
+
+class Database:
+    """One connection that any thread may use. With no `path` it is new and lives in memory."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        with self._explained("read"):
+            address = f"{path.absolute().as_uri()}?mode=rw" if path else ":memory:"
+            self._sql = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
+            if path is None:
+                self._sql.executescript(_SCHEMA)
+                return
+            try:
+                self._check_kind()
+                # The default rollback journal, because WAL mode does not work on network shares.
+                self._sql.executescript("PRAGMA synchronous = EXTRA; PRAGMA trusted_schema = OFF")
+            except BaseException:
+                self._sql.close()
+                raise
+
+    def query(self, statement: str, *values: Any) -> list[Any]:
+        with self._lock, self._explained("read"):
+            return self._sql.execute(statement, values).fetchall()
+
+    def get(self, table: str, key: str, default: Any = None, kind: Any = Any) -> Any:
+        """A JSON value from `meta` or `settings`."""
+        rows = self.query(f"SELECT value FROM {table} WHERE key = ?", key)
+        with self._explained("read"):
+            return msgspec.json.decode(rows[0][0], type=kind) if rows else default
+
+    def put(self, table: str, **values: Any) -> None:
+        """Set JSON values in `meta` or `settings`, inside a transaction."""
+        rows = [(key, to_json(value)) for key, value in values.items()]
+        self._sql.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?)", rows)
+
+    @contextmanager
+    def transaction(self, write: bool = True) -> Iterator[sqlite3.Connection]:
+        """All or nothing, and on disk when the block ends."""
+        with self._lock, self._explained("written" if write else "read"):
+            self._sql.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            try:
+                yield self._sql
+                self._sql.execute("COMMIT")
+            finally:
+                self._sql.rollback()
+
+    def in_memory(self) -> "Database":
+        copy = Database()
+        with self._lock, self._explained("read"):
+            self._sql.backup(copy._sql)
+        return copy
+
+    def save_as(self, path: Path) -> None:
+        """Write a copy that appears whole or not at all. Raises FileExistsError rather than replace a file."""
+        partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+        try:
+            partial.touch()
+        except OSError as error:
+            raise ReadOnlyPlace(f"{path.parent} cannot be written to: {error.strerror}") from None
+        try:
+            with self._lock, self._explained("written", path), closing(sqlite3.connect(partial)) as copy:
+                self._sql.backup(copy)
+            if path.exists():
+                raise FileExistsError(path)
+            partial.rename(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def close(self) -> None:
+        with self._lock:
+            self._sql.close()
+
+    def _check_kind(self) -> None:
+        if self.query("PRAGMA application_id")[0][0] != _APPLICATION_ID:
+            raise Damaged(f"{self.path} is not a Poselet Studio project")
+        if self.query("PRAGMA user_version")[0][0] > VERSION:
+            raise StoreError(f"{self.path} was made by a newer Poselet Studio; upgrade to open it")
+
+    @contextmanager
+    def _explained(self, verb: str, path: Path | None = None) -> Iterator[None]:
+        name = path or self.path or "The project"
+        try:
+            yield
+        except msgspec.DecodeError as error:
+            raise Damaged(f"{name} is damaged: {error}") from None
+        except sqlite3.Error as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise Damaged(f"{name} is damaged or is not a project: {error}") from None
+            read_only = verb == "written" and code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
+            cause = "the disk is full" if code == sqlite3.SQLITE_FULL else error
+            raise (ReadOnlyPlace if read_only else StoreError)(f"{name} cannot be {verb}: {cause}") from None

@@ -1,0 +1,56 @@
+"""Edits as values: what photos and categories were before, and what they are after."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from poselets.labels.dataset import Category, Instance, Origin, Photo
+
+Categories = tuple[Category, ...]
+
+
+class Edit(Struct, frozen=True):
+    """One undoable step. A photo is None before it is added and after it is removed."""
+
+    text: str  # completes "Undo ..."
+    photos: tuple[tuple[Photo | None, Photo | None], ...] = ()
+    categories: tuple[Categories, Categories] | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.photos or self.categories)
+
+    @property
+    def photo_ids(self) -> list[int]:
+        return [photo.id for before, after in self.photos if (photo := before or after)]
+
+    def inverse(self) -> "Edit":
+        categories = (self.categories[1], self.categories[0]) if self.categories else None
+        return Edit(self.text, tuple((after, before) for before, after in self.photos), categories)
+
+
+def with_instance(photo: Photo, instance: Instance) -> Photo:
+    """The photo with this object added, or in place of the one with its id. A proposal becomes a label."""
+    instances = {each.id: each for each in photo.instances} | {instance.id: instance}
+    return replace(without(photo, instance.id), instances=tuple(instances.values()))
+
+
+def without(photo: Photo, instance_id: int) -> Photo:
+    """The photo with an object deleted, or a proposal rejected."""
+    return replace(
+        photo,
+        instances=tuple(each for each in photo.instances if each.id != instance_id),
+        proposals=tuple(each for each in photo.proposals if each.id != instance_id),
+    )
+
+
+def with_proposals(photo: Photo, proposals: Iterable[Instance], model: str) -> Photo:
+    """The photo with a model's suggestions added. Give each an id from `Project.new_id`."""
+    added = tuple(replace(each, origin=Origin.MODEL, model=model) for each in proposals)
+    return replace(photo, proposals=photo.proposals + added)
+
+
+def accept(photo: Photo, proposal_id: int) -> Photo:
+    """The photo with a proposal turned into a label, which remembers its model."""
+    proposal = photo.find(proposal_id)
+    return with_instance(photo, proposal) if proposal else photo
