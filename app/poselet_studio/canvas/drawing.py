@@ -1,0 +1,119 @@
+"""Overlays for any QPainter. Sizes are in screen pixels, so marks stay the same at every zoom."""
+
+from functools import lru_cache
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
+
+from poselet_studio.canvas import palette
+from poselet_studio.view import Viewport
+from poselets.labels import Box, Skeleton, Visibility
+
+
+def pen(color: QColor, width: float = 1.5, dashed: bool = False) -> QPen:
+    made = QPen(color, width, Qt.PenStyle.SolidLine, Qt.PenCapStyle.FlatCap, Qt.PenJoinStyle.RoundJoin)
+    if dashed:
+        made.setDashPattern([5 / width, 4 / width])
+    return made
+
+
+def polygon(points: np.ndarray) -> QPolygonF:
+    """(n, 2) screen positions as a polygon."""
+    return QPolygonF([QPointF(x, y) for x, y in points.tolist()])
+
+
+@lru_cache(maxsize=32)
+def side_colors(skeleton: Skeleton) -> list[QColor]:
+    """Each keypoint's colour: left, right or middle."""
+    colors = [palette.MIDDLE] * len(skeleton.names)
+    for left, right in skeleton.mirror_pairs:
+        colors[left], colors[right] = palette.LEFT, palette.RIGHT
+    return colors
+
+
+def draw_keypoint(
+    painter: QPainter, at: QPointF, color: QColor, radius: float, occluded: bool = False
+) -> None:
+    """A filled dot, or a ring if occluded."""
+    if occluded:
+        painter.setPen(QPen(color, 1.6))
+        painter.setBrush(palette.PLATE)
+    else:
+        painter.setPen(QPen(palette.PLATE, 1))
+        painter.setBrush(color)
+    painter.drawEllipse(at, radius, radius)
+
+
+def draw_skeleton(
+    painter: QPainter,
+    viewport: Viewport,
+    skeleton: Skeleton,
+    points: np.ndarray,
+    color: QColor | None = None,
+    *,
+    radius: float = 3.5,
+    width: float = 2.0,
+    dashed: bool = False,
+) -> None:
+    """(K, 3) rows of x, y, visibility, or (K, 2) if all are visible. Without `color`, sides are told apart."""
+    if not len(points):
+        return
+    states = points[:, 2].tolist() if points.shape[1] > 2 else [Visibility.VISIBLE] * len(points)
+    places = [QPointF(x, y) for x, y in viewport.to_screen(points[:, :2]).tolist()]
+    colors = [color] * len(points) if color else side_colors(skeleton)
+    edges = [(a, b) for a, b in skeleton.edges if states[a] and states[b]]
+    lines = [QLineF(places[a], places[b]) for a, b in edges]
+    if width > 1:
+        painter.setPen(pen(palette.SHADOW, width + 1.5, dashed))
+        painter.drawLines(lines)
+    for (a, b), line in zip(edges, lines, strict=True):
+        painter.setPen(pen(_edge_color(colors[a], colors[b]), width, dashed))
+        painter.drawLine(line)
+    for place, state, its_color in zip(places, states, colors, strict=True):
+        if state:
+            draw_keypoint(painter, place, its_color, radius, state == Visibility.OCCLUDED)
+
+
+def draw_box(
+    painter: QPainter,
+    viewport: Viewport,
+    box: Box,
+    color: QColor,
+    *,
+    width: float = 1.5,
+    dashed: bool = False,
+) -> None:
+    rect = viewport.rect(box)
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    if width > 1:
+        painter.setPen(pen(palette.SHADOW, width + 1.5, dashed))
+        painter.drawRect(rect)
+    painter.setPen(pen(color, width, dashed))
+    painter.drawRect(rect)
+
+
+def draw_tag(
+    painter: QPainter, viewport: Viewport, corner: QPointF, text: str, color: QColor = palette.WHITE
+) -> QRectF:
+    """Text on a dark plate whose bottom-left is at a screen position, moved if need be to stay in view."""
+    metrics = painter.fontMetrics()
+    width, height = metrics.horizontalAdvance(text) + 12, metrics.height() + 4
+    left = max(min(corner.x(), viewport.width - width), 0)
+    plate = QRectF(left, max(min(corner.y(), viewport.height) - height, 0), width, height)
+    draw_plate(painter, plate, 4)
+    painter.setPen(color)
+    painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
+    return plate
+
+
+def draw_plate(painter: QPainter, rect: QRectF, radius: float = 6) -> None:
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(palette.PLATE)
+    painter.drawRoundedRect(rect, radius, radius)
+
+
+def _edge_color(a: QColor, b: QColor) -> QColor:
+    if a is b or b is palette.MIDDLE:
+        return a
+    return b if a is palette.MIDDLE else palette.MIDDLE

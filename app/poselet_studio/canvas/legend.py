@@ -1,0 +1,56 @@
+"""The key to an overlay, in the canvas's bottom-left corner."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter
+
+from poselet_studio.canvas import palette
+from poselet_studio.canvas.drawing import draw_keypoint, draw_plate, pen
+from poselet_studio.view import Viewport
+
+_INSET, _MARK, _GAP = 8, 18, 12
+
+
+class LegendEntry(NamedTuple):
+    text: str
+    color: QColor
+    mark: Literal["dot", "ring", "line", "dashed", "box", "fill"] = "dot"
+
+
+SIDES = (LegendEntry("Their left", palette.LEFT), LegendEntry("Their right", palette.RIGHT))
+
+
+def draw_legend(painter: QPainter, viewport: Viewport, entries: Sequence[LegendEntry]) -> None:
+    """Entries side by side, on more lines where the canvas is narrow."""
+    if not entries:
+        return
+    metrics = painter.fontMetrics()
+    line_height, x, y, widest, cells = metrics.height() + 4, 0, 0, 0, []
+    for entry in entries:
+        width = _MARK + metrics.horizontalAdvance(entry.text) + _GAP
+        if x and x + width > viewport.width - 3 * _INSET:
+            x, y = 0, y + line_height
+        cells.append(QRectF(x, y, width, line_height))
+        x += width
+        widest = max(widest, x)
+    plate = QRectF(_INSET, viewport.height - _INSET - y - line_height - 4, widest + 6, y + line_height + 4)
+    draw_plate(painter, plate)
+    for entry, cell in zip(entries, cells, strict=True):
+        cell.translate(plate.left() + 8, plate.top() + 2)
+        _draw_mark(painter, entry, QPointF(cell.left() + 6, cell.center().y()))
+        painter.setPen(palette.WHITE)
+        painter.drawText(cell.adjusted(_MARK, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, entry.text)
+
+
+def _draw_mark(painter: QPainter, entry: LegendEntry, at: QPointF) -> None:
+    if entry.mark in ("dot", "ring"):
+        draw_keypoint(painter, at, entry.color, 4, entry.mark == "ring")
+    elif entry.mark in ("line", "dashed"):
+        painter.setPen(pen(entry.color, 2, entry.mark == "dashed"))
+        painter.drawLine(at - QPointF(7, 0), at + QPointF(7, 0))
+    else:
+        painter.setPen(pen(entry.color))
+        painter.setBrush(palette.faded(entry.color, 0.5 if entry.mark == "fill" else 0))
+        painter.drawRect(QRectF(at.x() - 5, at.y() - 4, 10, 8))

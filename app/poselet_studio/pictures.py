@@ -1,0 +1,99 @@
+"""Decoded photos, ready to draw at any zoom, and a small cache that reads ahead."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtGui import QImage, QPainter
+
+from poselet_studio.jobs import Job, Jobs
+from poselet_studio.view import Viewport
+from poselets.images import fingerprint, read_image
+from poselets.labels import Box
+
+_SMALLEST_LEVEL = 1400  # pixels on the longer side
+_CRISP_SCALE = 4  # from this zoom on, pixels are drawn as squares
+_CACHE_BYTES = 200_000_000
+
+
+def to_qimage(pixels: np.ndarray) -> QImage:
+    """A copy of (height, width, 3) RGB or (height, width, 4) RGBA uint8 pixels."""
+    pixels = np.ascontiguousarray(pixels)
+    height, width, channels = pixels.shape
+    formats = QImage.Format
+    source, target = {
+        3: (formats.Format_RGB888, formats.Format_RGB32),
+        4: (formats.Format_RGBA8888, formats.Format_ARGB32_Premultiplied),
+    }[channels]
+    return QImage(pixels.data, width, height, width * channels, source).convertToFormat(target)
+
+
+class Picture:
+    """A photo's pixels, with halved copies so that drawing never touches many more than the screen has."""
+
+    def __init__(self, pixels: np.ndarray, file_fingerprint: str | None = None) -> None:
+        self.pixels = pixels
+        self.size = pixels.shape[1], pixels.shape[0]
+        self.fingerprint = file_fingerprint
+        self._levels = [pixels]
+        while max(pixels.shape) > _SMALLEST_LEVEL and min(pixels.shape[:2]) > 1:
+            import cv2  # slow to import, and small photos never need it
+
+            half = pixels.shape[1] // 2, pixels.shape[0] // 2
+            pixels = cv2.resize(pixels, half, interpolation=cv2.INTER_AREA)
+            self._levels.append(pixels)
+
+    def draw(self, painter: QPainter, viewport: Viewport, tones: np.ndarray | None = None) -> None:
+        """Paint the part that the viewport shows."""
+        scale = viewport.scale * painter.device().devicePixelRatioF()
+        level = self._levels[min(max(int(-math.log2(scale)), 0), len(self._levels) - 1)]
+        shape = np.array(level.shape[1::-1])
+        step = self.size / shape
+        corners = (np.array([(0, 0), (viewport.width, viewport.height)]) - viewport[1:3]) / viewport.scale
+        low, high = np.clip(np.floor(corners / step) + np.array([[-1], [2]]), 0, shape).astype(int)
+        crop = level[low[1] : high[1], low[0] : high[0]]
+        if crop.size:
+            painter.save()
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, viewport.scale < _CRISP_SCALE)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+            target = viewport.rect(Box.from_corners(*(low * step), *(high * step)))
+            painter.drawImage(target, to_qimage(crop if tones is None else tones.take(crop)))
+            painter.restore()
+
+
+class Pictures:
+    """Loads the photo that is wanted now, then its neighbours. `arrived` gets a file and its outcome."""
+
+    def __init__(self, jobs: Jobs, arrived: Callable[[Path, Picture | Exception], None]) -> None:
+        self._jobs, self._arrived = jobs, arrived
+        self._cache: dict[Path, Picture] = {}
+        self._loading: dict[Path, Job] = {}
+
+    def want(self, file: Path, neighbours: Sequence[Path]) -> Picture | None:
+        """The picture if it is ready. Everything but these files is forgotten."""
+        largest = max((each.pixels.nbytes for each in self._cache.values()), default=1)
+        wanted = [file, *neighbours[: _CACHE_BYTES // largest]]
+        self._cache = {path: self._cache[path] for path in wanted if path in self._cache}
+        if file in self._cache and self._cache[file].fingerprint != fingerprint(file):
+            del self._cache[file]
+        for path in self._loading.keys() - wanted:
+            self._loading.pop(path).cancel()
+        for path in wanted:
+            if path not in self._cache and path not in self._loading:
+                arrive = partial(self._arrive, path)
+                self._loading[path] = self._jobs.run(
+                    partial(_load, path), arrive, failed=arrive, lane="photos"
+                )
+        return self._cache.get(file)
+
+    def _arrive(self, file: Path, outcome: Picture | Exception) -> None:
+        del self._loading[file]
+        if isinstance(outcome, Picture):
+            self._cache[file] = outcome
+        self._arrived(file, outcome)
+
+
+def _load(file: Path, _: Job) -> Picture:
+    return Picture(read_image(file), fingerprint(file))

@@ -1,0 +1,285 @@
+"""The state that all workspaces of a window share."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from poselet_studio.jobs import Jobs
+from poselet_studio.pictures import Picture, Pictures
+from poselet_studio.view import ViewState
+from poselets.labels import Dataset, Instance, Photo
+from poselets.labels.database import Conflict, ReadOnlyPlace, StoreError
+from poselets.labels.edits import Edit
+from poselets.labels.history import History
+from poselets.labels.project import Change, Project
+
+Shared = TypeVar("Shared")
+_POLL_MS = 700  # how often to look for another window's edits
+
+
+class ObjectRef(NamedTuple):
+    """A selection: an object or proposal in the current photo, and perhaps one of its keypoints."""
+
+    id: int
+    keypoint: int | None = None
+
+
+class Place(NamedTuple):
+    """Somewhere to jump to. None keeps the workspace or photo as it is."""
+
+    workspace: str | None = None  # its title
+    photo_id: int | None = None
+    selection: Any = None
+
+
+class Alert(NamedTuple):
+    """A message that stays above the workspace until it is dealt with."""
+
+    text: str
+    actions: tuple[tuple[str, Callable[[], object]], ...] = ()
+    error: bool = False
+
+
+class Session(QObject):
+    project_changed = Signal()  # another project was opened
+    edited = Signal(object)  # the `Change`, made here or in another window
+    photo_changed = Signal()  # another photo is current; `pixels` may still be None
+    pixels_changed = Signal()  # `pixels` arrived, or could not be read
+    selection_changed = Signal()
+    history_changed = Signal()
+    jumped = Signal(object)  # the `Place`
+    notified = Signal(str)
+    alerted = Signal(object)  # the `Alert`
+
+    def __init__(self, model_path: Path | None = None, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.model_path = model_path
+        self.jobs = Jobs(self)
+        self.view = ViewState(self)
+        self.project = Project.new(Dataset(Path()), Path())  # empty until one is opened
+        self.is_open = False
+        self.history = History(self.project)
+        self.order: list[int] = []  # ids of the photos that the list shows
+        self.photo: Photo | None = None
+        self.picture: Picture | None = None
+        self.problem = ""  # why the photo cannot be shown, or why its labels do not fit it
+        self.selection: Any = None
+        self.workspace = ""  # the title of the one in front
+        self.trail: list[Place] = []  # where Back goes
+        self.keep_zoom = False
+        self.ask_where_to_keep: Callable[[str], bool] = lambda reason: False
+        self._shared: dict[Callable, Any] = {}
+        self._pictures = Pictures(self.jobs, self._picture_arrived)
+        self._poll = QTimer(self, interval=_POLL_MS)
+        self._poll.timeout.connect(self.catch_up)
+        self._poll.start()
+        self.jobs.failed.connect(self.alert)
+
+    def shared(self, kind: Callable[["Session"], Shared]) -> Shared:
+        """This session's one `kind(session)`, made on first use: state that several workspaces need."""
+        if kind not in self._shared:
+            self._shared[kind] = kind(self)
+        return self._shared[kind]
+
+    def notify(self, text: str) -> None:
+        """Say something in passing, in the status bar."""
+        self.notified.emit(text)
+
+    def alert(self, text: str, *actions: tuple[str, Callable[[], object]], error: bool = True) -> None:
+        """Say something that must be seen, with buttons given as (label, function)."""
+        self.alerted.emit(Alert(text, actions, error))
+
+    def set_project(self, project: Project, photo_id: int | None = None) -> None:
+        self.project, self.history, self.is_open = project, History(project), True
+        self.order, self.trail = list(project.names), []
+        self.photo = self.picture = self.selection = None
+        self.project_changed.emit()
+        self.history_changed.emit()
+        self._load(photo_id if photo_id in project.names else next(iter(self.order), None))
+
+    def close(self) -> None:
+        self._poll.stop()
+        self.jobs.close()
+
+    # The current photo
+
+    @property
+    def photo_id(self) -> int | None:
+        return self.photo.id if self.photo else None
+
+    @property
+    def pixels(self) -> np.ndarray | None:
+        """The current photo as (height, width, 3) uint8 RGB; None while it loads or if it cannot."""
+        return self.picture.pixels if self.picture else None
+
+    @property
+    def instance(self) -> Instance | None:
+        """The selected object or proposal."""
+        selected = self.selection
+        return self.photo.find(selected.id) if self.photo and isinstance(selected, ObjectRef) else None
+
+    def show_photo(self, photo_id: int) -> None:
+        if photo_id != self.photo_id and photo_id in self.project.names:
+            self._load(photo_id)
+
+    def reload_photo(self) -> None:
+        self._load(self.photo_id)
+
+    def neighbour(self, step: int) -> int | None:
+        """The id of the photo `step` places on in the list."""
+        if self.photo_id is None or self.photo_id not in self.order:
+            return next(iter(self.order), None)
+        index = self.order.index(self.photo_id) + step
+        return self.order[index] if 0 <= index < len(self.order) else None
+
+    def step(self, step: int) -> None:
+        if (photo_id := self.neighbour(step)) is not None:
+            self.show_photo(photo_id)
+
+    def select(self, selection: Any) -> None:
+        """Select an `ObjectRef`, a workspace's own kind of value, or None."""
+        if type(selection) is not type(self.selection) or selection != self.selection:
+            self.selection = selection
+            self.selection_changed.emit()
+
+    def jump(self, place: Place) -> None:
+        """Go to a workspace, photo and selection, so that `back` returns."""
+        self.trail.append(Place(self.workspace, self.photo_id, self.selection))
+        self._arrive(place)
+
+    def back(self) -> None:
+        if self.trail:
+            self._arrive(self.trail.pop())
+
+    # Editing
+
+    def edit(self, text: str, *photos: Photo) -> bool:
+        """Give photos new values as one undo step. False, with an alert shown, if that was not saved."""
+        return self._write(lambda: self._do(self.project.edit(text, photos)))
+
+    def edit_each(self, text: str, photo_ids: Iterable[int], change: Callable[[Photo], Photo]) -> bool:
+        photos = (change(self.project.photo(photo_id)) for photo_id in photo_ids)
+        return self._write(lambda: self._do(self.project.edit(text, photos)))
+
+    def apply(self, edit: Edit) -> bool:
+        return self._write(lambda: self._do(edit))
+
+    def set_setting(self, key: str, value: Any) -> bool:
+        return self._write(lambda: self.project.set_setting(key, value))
+
+    def maintain(self, write: Callable[[], Change]) -> bool:
+        """Run a write to the project that is not an edit, such as following moved files."""
+        return self._write(write)
+
+    def undo(self) -> None:
+        if self.history.done:
+            self._retrace("Undid", self.history.done[-1], self.history.undo)
+
+    def redo(self) -> None:
+        if self.history.undone:
+            self._retrace("Redid", self.history.undone[-1], self.history.redo)
+
+    def catch_up(self) -> None:
+        """Show what another window has written."""
+        try:
+            change = self.project.refresh()
+        except StoreError:
+            return  # the next edit reports it
+        if change.categories:  # the steps were made for other skeletons
+            self.history.clear()
+            self.history_changed.emit()
+        self._announce(change)
+
+    def _do(self, edit: Edit) -> Change | None:
+        return self.history.do(edit) if edit else None
+
+    def _retrace(self, verb: str, edit: Edit, step: Callable[[], Change]) -> None:
+        if self._write(step):
+            if edit.photos and not edit.categories and self.photo_id not in edit.photo_ids:
+                self.show_photo(edit.photo_ids[0])
+            self.notify(f"{verb} {edit.text}")
+
+    def _write(self, write: Callable[[], Change | None]) -> bool:
+        try:
+            change = write()
+        except StoreError as error:
+            if isinstance(error, ReadOnlyPlace) and self.ask_where_to_keep(str(error)):
+                return self._write(write)
+            if isinstance(error, Conflict):
+                self.catch_up()
+            self.history_changed.emit()
+            self.alert(f"Your last change was not saved. {error}.")
+            return False
+        self._announce(change)
+        self.history_changed.emit()
+        return True
+
+    def _announce(self, change: Change | None) -> None:
+        if not change:
+            return
+        names, current = self.project.names, self.photo
+        if change.listing:
+            self.order = list(names)
+        stays = current is not None and names.get(current.id) == current.name
+        if current and stays and (change.listing or current.id in change.photos):
+            self.photo = self._sized(self.project.photo(current.id))
+            if isinstance(self.selection, ObjectRef) and (change.categories or self.instance is None):
+                self.select(ObjectRef(self.instance.id) if self.instance else None)
+        self.edited.emit(change)
+        if not stays:
+            self._load(self.photo_id if self.photo_id in names else next(iter(self.order), None))
+
+    def _arrive(self, place: Place) -> None:
+        if place.photo_id is not None:
+            self.show_photo(place.photo_id)
+        self.select(place.selection)
+        self.jumped.emit(place)
+
+    def _load(self, photo_id: int | None) -> None:
+        if photo_id is not None:
+            try:
+                self.photo = self.project.photo(photo_id)
+            except StoreError as error:
+                self.alert(str(error))
+                return
+        else:
+            self.photo = None
+        self.picture, self.problem = None, ""
+        self.select(None)
+        if not self.keep_zoom:
+            self.view.fit()
+        if self.photo:
+            near = [self.project.file(each) for each in map(self.neighbour, (1, -1, 2)) if each is not None]
+            if picture := self._pictures.want(self.project.file(self.photo.id), near):
+                self._take(picture)
+        self.photo_changed.emit()
+        if self.picture:
+            self.pixels_changed.emit()
+
+    def _picture_arrived(self, file: Path, outcome: Picture | Exception) -> None:
+        if self.photo and file == self.project.root / self.photo.name:
+            if isinstance(outcome, Picture):
+                self._take(outcome)
+            else:
+                self.problem = str(outcome)
+            self.pixels_changed.emit()
+
+    def _take(self, picture: Picture) -> None:
+        assert self.photo
+        self.picture, photo = picture, self.photo
+        if self.project.stored_fingerprint(photo.id) not in (None, picture.fingerprint):
+            self.problem = f"{photo.name} is no longer the file that was labelled"
+        elif photo.instances and photo.width and (photo.width, photo.height) != picture.size:
+            self.problem = "{} is {} × {} pixels, but its labels were made at {} × {}".format(
+                photo.name, *picture.size, photo.width, photo.height
+            )
+        self.photo = self._sized(photo)
+
+    def _sized(self, photo: Photo) -> Photo:
+        if self.picture is None or self.problem:
+            return photo
+        return replace(photo, width=self.picture.size[0], height=self.picture.size[1])

@@ -1,0 +1,1 @@
+"""The window around the workspaces: menus, photo list, alerts and jobs."""

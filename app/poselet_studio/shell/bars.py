@@ -1,0 +1,104 @@
+"""The strips that tell what is going on: alerts above the workspace, and jobs in the status bar."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QFrame, QProgressBar, QToolButton, QWidget
+
+from poselet_studio import theme
+from poselet_studio.jobs import Job, Jobs
+from poselet_studio.session import Alert
+from poselet_studio.widgets import button, label, row, tooltip
+
+
+def _close_button(tip: str, slot: Callable[[], object]) -> QToolButton:
+    made = QToolButton()
+    made.setIcon(theme.icon("close", "muted"))
+    made.setToolTip(tip)
+    made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    made.clicked.connect(lambda: slot())
+    return made
+
+
+class Banner(QFrame):
+    """Shows one alert at a time."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.alert: Alert | None = None
+        self._text = label(wrap=True)
+        self._text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._buttons = row()
+        layout = row(self._text, self._buttons, _close_button("Dismiss", self.dismiss))
+        layout.setContentsMargins(12, 5, 6, 5)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        self.hide()
+
+    def present(self, alert: Alert) -> None:
+        self.alert = alert
+        self._text.setText(alert.text)
+        while (item := self._buttons.takeAt(0)) and (old := item.widget()):
+            old.hide()
+            old.deleteLater()
+        for text, slot in alert.actions:
+            self._buttons.addWidget(button(text, partial(self._choose, slot)))
+        self.setProperty("role", "error" if alert.error else "notice")
+        self.style().polish(self)
+        self.show()
+
+    def dismiss(self) -> None:
+        self.alert = None
+        self.hide()
+
+    def _choose(self, slot: Callable[[], object]) -> None:
+        self.dismiss()
+        slot()
+
+
+class JobsBar(QWidget):
+    """The two latest jobs that have a title, once they have lasted long enough to be worth showing."""
+
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__()
+        self._jobs = jobs
+        self._slots = [_JobView(), _JobView()]
+        self.setLayout(row(*self._slots, spacing=12))
+        self._timer = QTimer(self, interval=150)
+        self._timer.timeout.connect(self._show_jobs)
+        jobs.changed.connect(self._wake)
+
+    def _wake(self) -> None:
+        if not self._timer.isActive():
+            self._timer.start()
+
+    def _show_jobs(self) -> None:
+        shown = [job for job in self._jobs.active if job.title and not job.cancelled][-len(self._slots) :]
+        for index, slot in enumerate(self._slots):
+            slot.present(shown[index] if index < len(shown) else None)
+        if not shown:
+            self._timer.stop()
+
+
+class _JobView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._job: Job | None = None
+        self._text = label()
+        self._bar = QProgressBar(textVisible=False)
+        self._bar.setFixedWidth(110)
+        cancel = _close_button("Cancel", lambda: self._job.cancel() if self._job else None)
+        cancel.setFixedSize(18, 18)
+        self.setLayout(row(self._text, self._bar, cancel))
+        self.hide()
+
+    def present(self, job: Job | None) -> None:
+        self._job = job
+        self.setVisible(job is not None)
+        if job:
+            text = f"{job.title}: {job.detail}" if job.detail else job.title
+            self._text.setText(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, 300))
+            self._text.setToolTip(tooltip(text))
+            self._bar.setMaximum(0 if job.fraction is None else 1000)
+            self._bar.setValue(round(1000 * (job.fraction or 0)))

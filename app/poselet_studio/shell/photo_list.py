@@ -1,0 +1,189 @@
+"""The list on the left: search, filters, progress, and the Photo menu that acts on its selection."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, Qt, QTimer
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QComboBox,
+    QHeaderView,
+    QInputDialog,
+    QLineEdit,
+    QMenu,
+    QProgressBar,
+    QTableView,
+    QWidget,
+)
+
+from poselet_studio.session import Session
+from poselet_studio.shell.photo_rows import THUMBNAIL, PhotoDelegate, PhotoRows
+from poselet_studio.widgets import action, column, count, label, row
+from poselets.labels import Photo
+from poselets.labels.project import Change, Project
+
+FILTERS: dict[str, Callable[[Project, int], object]] = {
+    "All": lambda project, photo: True,
+    "Unfinished": Project.is_unfinished,
+    "Complete": Project.is_complete,
+    "Labelled": lambda project, photo: project.status(photo).objects,
+    "Unlabelled": lambda project, photo: not project.status(photo).objects,
+    "Flagged": lambda project, photo: project.status(photo).flagged,
+    "Proposals": lambda project, photo: project.status(photo).proposals,
+    "Held out": lambda project, photo: project.status(photo).held_out,
+    "Excluded": lambda project, photo: project.status(photo).excluded,
+    "Missing": lambda project, photo: photo in project.missing or photo in project.replaced,
+}
+
+
+class PhotoList(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._following = False
+        self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
+        self.search.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.filter = QComboBox()
+        self.filter.addItems(list(FILTERS))
+        self.filter.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.filter.setToolTip("Which photos to list")
+        self.rows = PhotoRows(session, self)
+        self._delegate = PhotoDelegate(session, self.rows)
+        self.table = self._make_table()
+        self.summary = label(role="muted", tip="A photo is complete once every object in it is labelled.")
+        self._progress = QProgressBar(textVisible=False)
+        self._recount = QTimer(self, singleShot=True, interval=100)
+        top, bottom = row(self.search, self.filter, margin=8), column(self.summary, self._progress, margin=10)
+        self.setLayout(column(top, self.table, bottom, spacing=0))
+        self.setMinimumWidth(200)
+        self.menu = self._make_menu()
+
+        self._recount.timeout.connect(self._count)
+        self.search.textChanged.connect(self._refill)
+        self.search.returnPressed.connect(self._open_first_match)
+        self.filter.currentIndexChanged.connect(self._refill)
+        self._delegate.thumbnails.arrived.connect(self.table.viewport().update)
+        self.table.selectionModel().currentRowChanged.connect(self._row_chosen)
+        self.table.customContextMenuRequested.connect(lambda at: self.menu.popup(self.table.mapToGlobal(at)))
+        session.project_changed.connect(self._reset)
+        session.photo_changed.connect(self._follow)
+        session.edited.connect(self._edited)
+
+    def chosen(self) -> list[int]:
+        """The ids of the selected photos, or else of the current one."""
+        selection = self.table.selectionModel().selection()
+        spans = [selection.at(index) for index in range(selection.count())]
+        ids = [each for span in spans for each in self.rows.ids[span.top() : span.bottom() + 1]]
+        return list(dict.fromkeys(ids)) or ([self._session.photo.id] if self._session.photo else [])
+
+    def _make_table(self) -> QTableView:
+        table = QTableView(showGrid=False)  # unlike a list view, it does not lay out every row
+        table.setProperty("role", "panel")
+        table.setModel(self.rows)
+        table.setItemDelegate(self._delegate)
+        table.horizontalHeader().hide()
+        table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        table.verticalHeader().hide()
+        table.verticalHeader().setDefaultSectionSize(max(THUMBNAIL[1], 2 * self.fontMetrics().height()) + 10)
+        table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        table.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        return table
+
+    def _make_menu(self) -> QMenu:
+        menu, session = QMenu("&Photo", self), self._session
+        action(menu, "Previous Photo", lambda: session.step(-1), ["A", "PgUp"])
+        action(menu, "Next Photo", lambda: session.step(1), ["D", "PgDown"])
+        action(menu, "Search Photos", self._start_search, "Ctrl+F")
+        action(menu, "Select All Photos", self.table.selectAll, "Ctrl+A")
+        menu.addSeparator()
+        action(menu, "Mark Complete", lambda: self._set_complete(True), "Ctrl+K")
+        action(menu, "Mark Unfinished", lambda: self._set_complete(False), "Ctrl+Shift+K")
+        action(menu, "Exclude or Include", self._toggle_excluded, "Ctrl+E")
+        action(menu, "Flag Photo with a Note…", self._flag, "Ctrl+Shift+F")
+        action(menu, "Remove Flag", lambda: self._change("unflag", lambda photo: replace(photo, note=None)))
+        return menu
+
+    def _change(self, verb: str, change: Callable[[Photo], Photo]) -> None:
+        chosen = self.chosen()
+        self._session.edit_each(f"{verb} {count(len(chosen), 'photo')}", chosen, change)
+
+    def _set_complete(self, complete: bool) -> None:
+        ids = frozenset(each.id for each in self._session.project.categories if complete)
+        self._change("complete" if complete else "reopen", lambda photo: replace(photo, complete=ids))
+
+    def _toggle_excluded(self) -> None:
+        excluded = not all(self._session.project.status(each).excluded for each in self.chosen())
+        self._change("exclude" if excluded else "include", lambda photo: replace(photo, excluded=excluded))
+
+    def _flag(self) -> None:
+        if photo := self._session.photo:
+            note, accepted = QInputDialog.getText(self, "Flag Photo", "Note:", text=photo.note or "")
+            if accepted:
+                self._change("flag", lambda each: replace(each, note=note))
+
+    def _start_search(self) -> None:
+        self.search.setFocus()
+        self.search.selectAll()
+
+    def _open_first_match(self) -> None:
+        self.search.clearFocus()
+        if self.rows.ids and self._session.photo_id not in self.rows.ids:
+            self._session.show_photo(self.rows.ids[0])
+
+    def _reset(self) -> None:
+        self._delegate.thumbnails.clear()
+        self.rows.set_ids([])
+        self.search.clear()
+        self.filter.setCurrentIndex(0)
+        self._refill()
+
+    def _edited(self, change: Change) -> None:
+        """A photo that no longer passes the filter stays listed, so that the list never shifts underfoot."""
+        if change.listing:
+            self._delegate.thumbnails.clear()
+            self._refill()
+        self.table.viewport().update()
+        self._recount.start()
+
+    def _refill(self) -> None:
+        project, passes = self._session.project, FILTERS[self.filter.currentText()]
+        words = self.search.text().casefold().split()
+        ids = list(project.names)
+        if self.filter.currentIndex():
+            ids = [each for each in ids if passes(project, each)]
+        for word in words:
+            ids = [each for each in ids if word in project.names[each].casefold()]
+        self._session.order = ids
+        self.rows.set_ids(ids)
+        self._follow()
+        self._count()
+
+    def _count(self) -> None:
+        done, total = self._session.project.progress()
+        listed = len(self.rows.ids)
+        filtered = f"{listed:,} listed · " if listed != len(self._session.project.names) else ""
+        self.summary.setText(f"{filtered}{done:,} of {total:,} complete")
+        self._progress.setMaximum(max(total, 1))
+        self._progress.setValue(done)
+
+    def _follow(self) -> None:
+        photo_id = self._session.photo_id
+        if self._following:
+            return
+        self._following = True
+        if photo_id is not None and photo_id in self.rows.ids:
+            index = self.rows.index(self.rows.ids.index(photo_id))
+            self.table.selectionModel().setCurrentIndex(
+                index, QItemSelectionModel.SelectionFlag.ClearAndSelect
+            )
+            self.table.scrollTo(index)
+        else:
+            self.table.selectionModel().clear()
+        self._following = False
+
+    def _row_chosen(self, index: QModelIndex) -> None:
+        if index.isValid() and not self._following:
+            self._following = True  # keep the user's selection of several rows
+            self._session.show_photo(self.rows.ids[index.row()])
+            self._following = False

@@ -1,0 +1,106 @@
+"""The rows of the photo list: a thumbnail, a name and a status."""
+
+from typing import Any
+
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QObject, QPersistentModelIndex, QRect, Qt
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
+
+from poselet_studio import theme
+from poselet_studio.session import Session
+from poselet_studio.thumbnails import Thumbnails
+from poselet_studio.widgets import count, tooltip
+from poselets.images import read_image
+from poselets.labels.project import Project
+
+Index = QModelIndex | QPersistentModelIndex
+THUMBNAIL = 56, 42
+
+
+def describe(project: Project, photo_id: int) -> str:
+    status = project.status(photo_id)
+    if photo_id in project.missing or photo_id in project.replaced:
+        return "File missing" if photo_id in project.missing else "File changed"
+    if status.excluded:
+        return "Excluded"
+    parts = [count(status.objects, "object")] if status.objects else []
+    parts += [f"{status.proposals} proposed"] if status.proposals else []
+    parts = parts or ["No objects" if project.is_complete(photo_id) else "Not started"]
+    return ", ".join(parts + ["held out"] * status.held_out)
+
+
+class PhotoRows(QAbstractListModel):
+    def __init__(self, session: Session, parent: QObject) -> None:
+        super().__init__(parent)
+        self._session = session
+        self.ids: list[int] = []
+
+    def set_ids(self, ids: list[int]) -> None:
+        self.beginResetModel()
+        self.ids = ids
+        self.endResetModel()
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return len(self.ids)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role == Qt.ItemDataRole.DisplayRole:
+            return self._session.project.names.get(self.ids[index.row()])
+        if role == Qt.ItemDataRole.ToolTipRole:
+            photo = self._session.project.photo(self.ids[index.row()])
+            notes = [note for note in (photo.note, *(each.note for each in photo.instances)) if note]
+            return tooltip("\n".join([photo.name, *notes]))
+        return None
+
+
+class PhotoDelegate(QStyledItemDelegate):
+    def __init__(self, session: Session, rows: PhotoRows) -> None:
+        super().__init__(rows)
+        self._session, self._rows = session, rows
+        self.thumbnails = Thumbnails(session.jobs, self)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        project, photo_id, look = self._session.project, self._rows.ids[index.row()], theme.colors()
+        if photo_id not in project.names:
+            return
+        status, rect = project.status(photo_id), option.rect.adjusted(6, 1, -4, -1)
+        painter.save()
+        painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(look.selected))
+            painter.drawRoundedRect(rect, 6, 6)
+        painter.setOpacity(0.45 if status.excluded else 1)
+        frame = QRect(rect.left() + 4, rect.center().y() - THUMBNAIL[1] // 2 + 1, *THUMBNAIL)
+        self._paint_thumbnail(painter, frame, photo_id)
+
+        marks = [("done", look.good)] * project.is_complete(photo_id) + [
+            ("flag", look.warning)
+        ] * status.flagged
+        for place, (name, color) in enumerate(marks, 1):
+            theme.draw_icon(
+                painter, QRect(rect.right() - 19 * place, rect.center().y() + 2, 15, 15), name, color
+            )
+        text = QRect(frame.right() + 9, rect.top(), rect.right() - frame.right() - 13, rect.height() // 2)
+        elided = option.fontMetrics.elidedText
+        painter.setPen(QColor(look.text))
+        name = elided(project.names[photo_id], Qt.TextElideMode.ElideMiddle, text.width())
+        painter.drawText(text, Qt.AlignmentFlag.AlignBottom, name)
+        lost = photo_id in project.missing or photo_id in project.replaced
+        painter.setPen(QColor(look.error if lost else look.muted))
+        state = elided(
+            describe(project, photo_id), Qt.TextElideMode.ElideRight, text.width() - 19 * len(marks)
+        )
+        painter.drawText(text.translated(0, text.height() + 2), Qt.AlignmentFlag.AlignTop, state)
+        painter.restore()
+
+    def _paint_thumbnail(self, painter: QPainter, frame: QRect, photo_id: int) -> None:
+        root, name = self._session.project.root, self._session.project.names[photo_id]
+        image = self.thumbnails.get(name, lambda: read_image(root / name, 2 * THUMBNAIL[0]))
+        if image is None or image.isNull():
+            painter.fillRect(frame, QColor(theme.colors().canvas))
+            return
+        crop = QRect(0, 0, 0, 0)
+        crop.setSize(frame.size().scaled(image.size(), Qt.AspectRatioMode.KeepAspectRatio))
+        crop.moveCenter(image.rect().center())
+        painter.drawImage(frame, image, crop)

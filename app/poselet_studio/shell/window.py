@@ -1,0 +1,213 @@
+"""The main window: the photo list, and the workspaces as tabs."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QEvent, QSize, Qt
+from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QMenu, QSplitter, QStackedWidget, QTabBar, QToolButton
+
+from poselet_studio import preferences, theme
+from poselet_studio.canvas import PhotoCanvas
+from poselet_studio.session import Place, Session
+from poselet_studio.shell import registry
+from poselet_studio.shell.bars import Banner, JobsBar
+from poselet_studio.shell.file_menu import FileMenu
+from poselet_studio.shell.lost_photos import LostPhotoBanner
+from poselet_studio.shell.opening import SAMPLE, Opener
+from poselet_studio.shell.photo_list import PhotoList
+from poselet_studio.shell.shortcuts import ShortcutSheet
+from poselet_studio.widgets import action, boxed, button, column, empty_state, label, literal, row
+from poselet_studio.workspace import Workspace
+
+NAME = "Poselet Studio"
+_MESSAGE_MS = 6000
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, model_path: Path | None = None) -> None:
+        super().__init__()
+        theme.apply(preferences.get("theme", "system"))
+        self.session = session = Session(model_path, self)
+        self.opener = Opener(session, self)
+        self.photo_list = PhotoList(session)
+        self.banner = Banner()
+        self.lost_photo = LostPhotoBanner(session, self.opener)
+        self.workspace: Workspace | None = None
+        self._built: dict[str, Workspace] = {}
+        self._start_in = ""
+        self.file_menu = FileMenu(self, session, self.opener, self.open)
+        self._make_menus()
+        self._lay_out()
+        self.setAcceptDrops(True)
+        self.setWindowTitle(NAME)
+        self.resize(self.screen().availableSize().boundedTo(QSize(1600, 960)))
+        self.restoreGeometry(QByteArray.fromBase64(preferences.get("geometry", "").encode()))
+
+        self.opener.opened.connect(self._project_opened)
+        self.opener.failed.connect(self._welcome)
+        session.project_changed.connect(self.banner.dismiss)
+        session.alerted.connect(self.banner.present)
+        session.notified.connect(lambda text: self.statusBar().showMessage(text, _MESSAGE_MS))
+        session.history_changed.connect(self._show_history)
+        session.jumped.connect(self._arrive)
+        self._show_history()
+
+    def open(self, path: Path, workspace: str = "") -> None:
+        """Open photos, a project or a data set, in the workspace that it was left in or else in this one."""
+        if all(each.can_close() for each in self._built.values()):
+            self._start_in = workspace
+            self.opener.open(path)
+
+    def open_sample(self) -> None:
+        self.open(SAMPLE, registry.SAMPLE_WORKSPACE)
+
+    def show_workspace(self, title: str) -> Workspace:
+        if title not in self._built:
+            self._built[title] = registry.build(title, self.session)
+            self._pages.addWidget(self._built[title])
+        old, new = self.workspace, self._built[title]
+        if new is not old:
+            if old:
+                old.deactivated()
+                for menu in old.menus:
+                    self.menuBar().removeAction(menu.menuAction())
+            self.workspace, self.session.workspace = new, title
+            for menu in new.menus:
+                self.menuBar().insertMenu(self._help_menu.menuAction(), menu)
+            self.tabs.setCurrentIndex(registry.titles().index(title))
+            self.photo_list.setVisible(new.shows_photo_list)
+            self._pages.setCurrentWidget(new)
+            new.activated()
+        return new
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.file_menu.dropped(
+            [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        )
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.ActivationChange:
+            self.opener.survey() if self.isActiveWindow() else self.opener.remember()
+        super().changeEvent(event)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not all(each.can_close() for each in self._built.values()):
+            event.ignore()
+            return
+        preferences.put("geometry", bytes(self.saveGeometry().toBase64().data()).decode())
+        self.opener.close()
+        for each in self._built.values():
+            each.shut_down()
+        self.session.close()
+
+    def _lay_out(self) -> None:
+        self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        for title in registry.titles():
+            self.tabs.addTab(title)
+        self.tabs.currentChanged.connect(lambda index: self._switch(registry.titles()[index]))
+        self._saved = label(role="muted")
+        buttons = [QToolButton() for _ in range(3)]
+        for each, its_action in zip(buttons, (self._back, self._undo, self._redo), strict=True):
+            each.setDefaultAction(its_action)
+            each.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        header = row(self.tabs, None, *buttons, spacing=2)
+        header.setContentsMargins(4, 0, 8, 0)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(empty_state("", "Opening…"))
+        right = column(boxed(header, "bar"), self.banner, self.lost_photo, self._pages, spacing=0)
+        right.setStretch(3, 1)
+        splitter = QSplitter(handleWidth=1, childrenCollapsible=False)
+        splitter.addWidget(self.photo_list)
+        splitter.addWidget(boxed(right))
+        splitter.setStretchFactor(1, 1)
+        splitter.setSizes([232, 1])
+        self.setCentralWidget(splitter)
+        self.statusBar().setSizeGripEnabled(False)
+        self.statusBar().addPermanentWidget(JobsBar(self.session.jobs))
+        self.statusBar().addPermanentWidget(boxed(row(self._saved, margin=2)))
+
+    def _make_menus(self) -> None:
+        session, edit, self._help_menu = self.session, QMenu("&Edit", self), QMenu("&Help", self)
+        self._undo = action(edit, "Undo", session.undo, "Ctrl+Z", icon="undo")
+        self._redo = action(edit, "Redo", session.redo, ["Ctrl+Shift+Z", "Ctrl+Y"], icon="redo")
+        action(self._help_menu, "Shortcuts", self._show_shortcuts, "F1")
+        self._menus = [self.file_menu, edit, self._make_view_menu(), self.photo_list.menu, self._help_menu]
+        for menu in self._menus:
+            self.menuBar().addMenu(menu)
+
+    def _make_view_menu(self) -> QMenu:
+        session, menu = self.session, QMenu("&View", self)
+        for number, title in enumerate(registry.titles(), 1):
+            action(menu, title, partial(self._switch, title), f"Ctrl+{number}")
+        self._back = action(menu, "Back", session.back, "Alt+Left", icon="back")
+        self._back.setEnabled(False)
+        menu.addSeparator()
+        action(menu, "Zoom In", lambda: self._zoom(1.5), ["+", "=", "Ctrl++"])
+        action(menu, "Zoom Out", lambda: self._zoom(1 / 1.5), ["-", "Ctrl+-"])
+        action(menu, "Fit Photo", session.view.fit, ["F", "Ctrl+0"])
+        action(menu, "Keep Zoom Between Photos", partial(setattr, session, "keep_zoom"), checked=False)
+        menu.addSeparator()
+        themes, group = menu.addMenu("Theme"), QActionGroup(self)
+        for mode in theme.MODES:
+            chosen = mode == preferences.get("theme", "system")
+            group.addAction(action(themes, mode.title(), partial(self._set_theme, mode), checked=chosen))
+        return menu
+
+    def _switch(self, title: str) -> None:
+        if self.session.is_open:
+            self.show_workspace(title)
+
+    def _zoom(self, factor: float) -> None:
+        if canvas := next((each for each in self.findChildren(PhotoCanvas) if each.isVisible()), None):
+            canvas.zoom(factor)
+
+    def _set_theme(self, mode: str, _: bool) -> None:
+        preferences.put("theme", mode)
+        theme.apply(mode)
+
+    def _project_opened(self, last_workspace: str) -> None:
+        self.setWindowTitle(f"{self.session.project.title} – {NAME}")
+        self._back.setEnabled(False)
+        wanted = [self._start_in, last_workspace, *registry.titles()]
+        self.show_workspace(next(title for title in wanted if title in registry.WORKSPACES))
+
+    def _welcome(self) -> None:
+        if not self.session.is_open:
+            page = empty_state(
+                "Open some photos to start",
+                "Drop a folder of photos, a project, or a COCO or PASCAL VOC data set on this window.",
+                button("Open Folder…", self.file_menu.open_folder, primary=True),
+                button("Open the Sample", self.open_sample),
+            )
+            self._pages.setCurrentIndex(self._pages.addWidget(page))
+
+    def _arrive(self, place: Place) -> None:
+        self._back.setEnabled(bool(self.session.trail))
+        if place.workspace in registry.WORKSPACES:
+            self.show_workspace(place.workspace)
+        if self.workspace:
+            self.workspace.reveal(place.selection)
+
+    def _show_history(self) -> None:
+        history, project = self.session.history, self.session.project
+        steps: tuple[tuple[QAction, str, list], ...] = (
+            (self._undo, "Undo", history.done),
+            (self._redo, "Redo", history.undone),
+        )
+        for its_action, verb, edits in steps:
+            its_action.setEnabled(bool(edits))
+            its_action.setIconText(verb)
+            its_action.setText(f"{verb} {literal(edits[-1].text)}" if edits else verb)
+        self._saved.setText(f"Saved in {project.path.name}" if project.on_disk else "")
+
+    def _show_shortcuts(self) -> None:
+        menus = self._menus + (self.workspace.menus if self.workspace else [])
+        sheet = ShortcutSheet(self, menus, self.workspace.gestures if self.workspace else ())
+        sheet.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        sheet.show()
