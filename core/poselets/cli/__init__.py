@@ -4,6 +4,9 @@ import sys
 
 import typer
 
+from poselets.cli.detect import detect
+from poselets.cli.evaluate import evaluate
+from poselets.cli.train import train
 from poselets.errors import PoseletsError
 
 app = typer.Typer(
@@ -12,6 +15,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(train)
+app.command()(detect)
+app.command()(evaluate)
 
 
 def main() -> None:

@@ -1,0 +1,84 @@
+"""Options and console output that several commands share. Commands import the engine only when they run."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from poselets.errors import PoseletsError
+
+if TYPE_CHECKING:
+    from poselets.batch import Target
+    from poselets.detection.detector import Detector
+    from poselets.results import Result
+
+SOME_SKIPPED = 3  # the exit status when the output is written but some photos are missing from it
+
+console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+class ScoreKind(StrEnum):
+    plain = "q"
+    context = "Q"
+
+
+Images = Annotated[Path | None, typer.Option(help="The folder of the photos, where they cannot be found.")]
+ModelPath = Annotated[
+    Path | None, typer.Option(help="A model file.", show_default="the shipped person model")
+]
+Scores = Annotated[ScoreKind, typer.Option(help="Score activations alone (q) or in context (Q).")]
+PoseletCount = Annotated[
+    int | None, typer.Option("--poselets", help="Use the model's first N.", show_default="all")
+]
+Fast = Annotated[bool, typer.Option("--fast", help="Skip the finest scales, and so the smallest objects.")]
+
+
+def progress_bar() -> Progress:
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+    )
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+
+def check_output(out: Path, inputs: Sequence[Path | None]) -> None:
+    """Fail before the work, not after it."""
+    if out.is_dir():
+        raise PoseletsError(f"--out names a file, but {out} is a folder")
+    if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
+        raise PoseletsError(f"--out would overwrite the input {out}")
+    out.parent.mkdir(parents=True, exist_ok=True)
+
+
+def make_detector(model: Path | None, scores: ScoreKind, poselets: int | None, fast: bool) -> "Detector":
+    from poselets.detection.detector import Detector
+
+    return Detector(model, scores="Q" if scores is ScoreKind.context else "q", poselets=poselets, fast=fast)
+
+
+def run_detector(
+    detector: "Detector", targets: Sequence["Target"], draw: Path | None = None
+) -> tuple[list["Result"], int]:
+    """Every record, and how many photos were named and skipped."""
+    from poselets.batch import detect_all
+
+    results, skipped = [], 0
+    with progress_bar() as bar:
+        for outcome in bar.track(detect_all(detector, targets, draw), len(targets), description="Detecting"):
+            if isinstance(outcome, list):
+                results += outcome
+            else:
+                skipped += 1
+                console.print(f"Skipped: {outcome}")
+    if skipped and skipped == len(targets):
+        raise PoseletsError(
+            "No photo could be read"
+            + ("; if they are elsewhere, give --images" if targets[0].image_id is not None else "")
+        )
+    return results, skipped

@@ -1,0 +1,39 @@
+"""`poselets detect`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from poselets.cli import common
+
+
+def detect(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Photos, folders of photos, or data sets.")
+    ],
+    out: Annotated[Path, typer.Option(help="The COCO results file to write.")],
+    model: common.ModelPath = None,
+    scores: common.Scores = common.ScoreKind.context,
+    poselets: common.PoseletCount = None,
+    fast: common.Fast = False,
+    draw: Annotated[Path | None, typer.Option(help="A folder for pictures of the likely detections.")] = None,
+    images: common.Images = None,
+) -> None:
+    """Find a model's category in photos, and write every hypothesis with its score."""
+    from poselets.batch import find_targets
+    from poselets.results import write_results
+
+    detector = common.make_detector(model, scores, poselets, fast)
+    targets = [
+        target for path in paths for target in find_targets(path, detector.model.info.category, images)
+    ]
+    common.check_output(out, [*paths, model, *(target.path for target in targets)])
+    results, skipped = common.run_detector(detector, targets, draw)
+    write_results(results, out)
+    likely = sum(result.score >= detector.threshold for result in results)
+    common.console.print(
+        f"Wrote {out}: {len(results)} hypotheses in {len(targets) - skipped} of {len(targets)} photos, "
+        f"{likely} above the model's threshold of {detector.threshold:.2f}"
+    )
+    raise typer.Exit(common.SOME_SKIPPED if skipped else 0)

@@ -1,0 +1,89 @@
+"""`poselets train`"""
+
+import time
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+from rich.progress import Progress
+
+from poselets.cli import common
+from poselets.training.progress import Observer, overall
+
+
+class Preset(StrEnum):
+    quick = "quick"
+    full = "full"
+
+
+def train(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="DATASET...", help="Data sets; one must have keypoints.")
+    ],
+    out: Annotated[Path, typer.Option(help="The model file to write.")],
+    category: Annotated[
+        str | None, typer.Option(help="What to learn.", show_default="the one with keypoints")
+    ] = None,
+    negatives: Annotated[
+        list[Path] | None, typer.Option(help="A photo, or folder of photos, without it.")
+    ] = None,
+    preset: Annotated[Preset, typer.Option(help="Up to 40 poselets (quick) or 200 (full).")] = Preset.full,
+    poselets: Annotated[int | None, typer.Option(min=1, max=400, help="How many poselets to select.")] = None,
+    candidates: Annotated[
+        int | None, typer.Option(min=1, max=3000, help="How many to select them from.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed and data give the same model.")] = 0,
+    images: common.Images = None,
+) -> None:
+    """Train a detector. If it is interrupted, the same command resumes it."""
+    from poselets.detection.model_file import save_model
+    from poselets.formats import read_dataset
+    from poselets.training import pipeline
+    from poselets.training.checkpoints import discard_checkpoints
+    from poselets.training.settings import Settings
+
+    datasets = [read_dataset(path, images) for path in paths]
+    common.check_output(out, paths)
+    settings = Settings.preset("quick" if preset is Preset.quick else "full")
+    settings = msgspec.structs.replace(settings, seed=seed, poselets=poselets, candidates=candidates)
+    checkpoints = out.with_name(f"{out.name}.checkpoints")
+    with common.progress_bar() as bar:
+        observer = _ConsoleObserver(bar)
+        model = pipeline.train(
+            datasets,
+            settings,
+            category=category,
+            negatives=negatives or (),
+            checkpoints=checkpoints,
+            observer=observer,
+        )
+    save_model(model, out)
+    discard_checkpoints(checkpoints)
+    observer.say(
+        f"Wrote {out}: {len(model.poselets)} poselets of {model.info.category!r}, "
+        f"which cover {model.info.coverage[-1]:.0%} of {model.info.objects} objects"
+    )
+    raise typer.Exit(common.SOME_SKIPPED if observer.any_skipped else 0)
+
+
+class _ConsoleObserver(Observer):
+    def __init__(self, bar: Progress) -> None:
+        self._bar, self._task = bar, bar.add_task("Starting", total=1)
+        self._start, self._step = time.monotonic(), ""
+        self.any_skipped = False
+
+    def say(self, text: str) -> None:
+        minutes, seconds = divmod(round(time.monotonic() - self._start), 60)
+        common.console.print(f"{minutes:2}:{seconds:02}  {text}")
+
+    def progress(self, step: str, done: float) -> None:
+        if step != self._step:
+            self._step = step
+            self.say(step)
+        self._bar.update(self._task, description=step, completed=overall(step, done))
+
+    def skipped(self, reason: str) -> None:
+        self.any_skipped = True
+        common.console.print(f"Skipped: {reason}")

@@ -1,0 +1,1 @@
+"""Detection as a chain of pure functions over arrays: scan, context, cluster, locate, score."""

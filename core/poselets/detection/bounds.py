@@ -1,0 +1,110 @@
+"""The visible bounds and keypoints of each hypothesis (section 6, steps 3 and 4)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from poselets import boxes
+from poselets.detection.activations import Activations
+from poselets.detection.torsos import Merges, torso_bounds
+from poselets.kernels import kernel
+
+REGRESSION_FEATURES = 10
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """The votes themselves are the activations' `bounds` and `bounds_variance`."""
+
+    modes: np.ndarray  # (H, 4) the mean-shift mode of each bound, cut to the photo
+    features: np.ndarray  # (H, REGRESSION_FEATURES) what the regression sees
+    boxes: np.ndarray  # (H, 4) after its correction
+
+
+def locate(
+    activations: Activations,
+    scores: np.ndarray,
+    merges: Merges,
+    regression: np.ndarray,
+    photo_size: tuple[int, int],
+) -> Bounds:
+    count = len(merges.torsos)
+    modes = _modes(activations.bounds, activations.bounds_variance, scores + 1e-9, merges.assignment, count)
+    modes = _valid(modes, photo_size)
+    size = np.tile(boxes.sizes(modes), 2)
+    means = _weighted_means(activations.bounds, scores[:, None] / activations.bounds_variance, merges)
+    torsos = torso_bounds(merges.torsos)
+    offsets = [np.clip((boxes.clip(other, photo_size) - modes) / size, -1, 1) for other in (means, torsos)]
+    features = np.column_stack([*offsets, np.clip(np.log(size[:, 0] / size[:, 1]), -2, 2), np.ones(count)])
+    return Bounds(modes, features, correct(modes, features, regression, photo_size))
+
+
+def correct(
+    modes: np.ndarray, features: np.ndarray, regression: np.ndarray, photo_size: tuple[int, int]
+) -> np.ndarray:
+    """The regression works in units of the box's own size, so it is the same at every place and scale."""
+    return _valid(modes + np.tile(boxes.sizes(modes), 2) * (features @ regression), photo_size)
+
+
+def predict_keypoints(activations: Activations, scores: np.ndarray, merges: Merges) -> np.ndarray:
+    """(H, K, 3) x, y and how likely the object is to show that keypoint. Surer predictions count for more."""
+    weights = scores[:, None] / np.trace(activations.covariance, axis1=-2, axis2=-1) ** 2
+    votes = np.concatenate([activations.keypoints, activations.keypoint_rate[..., None]], axis=-1)
+    return _weighted_means(votes, weights[..., None], merges)
+
+
+def vote_density(
+    positions: np.ndarray, votes: np.ndarray, variances: np.ndarray, scores: np.ndarray
+) -> np.ndarray:
+    """The density that mean shift climbs, at (m,) positions, for the (n,) votes on one bound."""
+    return np.array([_climb(float(position), votes, variances, scores)[0] for position in positions])
+
+
+def _weighted_means(values: np.ndarray, weights: np.ndarray, merges: Merges) -> np.ndarray:
+    members = (merges.assignment == np.arange(len(merges.torsos))[:, None]).astype(float)
+    weights = weights + 1e-100
+    return np.tensordot(members, values * weights, 1) / np.tensordot(members, weights, 1)
+
+
+def _valid(corners: np.ndarray, photo_size: tuple[int, int]) -> np.ndarray:
+    """Boxes inside the photo and at least a pixel each way."""
+    start = np.clip(corners[:, :2], 0, np.subtract(photo_size, 1))
+    return np.column_stack([start, np.clip(corners[:, 2:], start + 1, photo_size)])
+
+
+@kernel
+def _modes(
+    votes: np.ndarray, variances: np.ndarray, scores: np.ndarray, assignment: np.ndarray, count: int
+) -> np.ndarray:
+    """Mean shift on each bound of each hypothesis, from the vote where the density is highest."""
+    modes = np.empty((count, 4))
+    for hypothesis in range(count):
+        members = np.flatnonzero(assignment == hypothesis)
+        weight = scores[members]
+        for side in range(4):
+            vote, variance = votes[:, side][members], variances[:, side][members]
+            best, mode = -1.0, 0.0
+            for start in vote[:30]:  # the members of highest q
+                density, shifted = _climb(start, vote, variance, weight)
+                if density > best:
+                    best, mode = density, shifted
+            for _ in range(100):
+                previous, mode = mode, _climb(mode, vote, variance, weight)[1]
+                if abs(mode - previous) < 0.02:  # pixels
+                    break
+            modes[hypothesis, side] = mode
+    return modes
+
+
+@kernel
+def _climb(
+    position: float, votes: np.ndarray, variances: np.ndarray, scores: np.ndarray
+) -> tuple[float, float]:
+    """The density of a mixture of Gaussians at `position`, and where one mean-shift step leads."""
+    density = pull = mass = 0.0
+    for i in range(len(votes)):
+        height = scores[i] * np.exp(-0.5 * (position - votes[i]) ** 2 / variances[i]) / np.sqrt(variances[i])
+        density += height
+        pull += height / variances[i] * votes[i]
+        mass += height / variances[i]
+    return density, pull / mass

@@ -1,0 +1,49 @@
+"""How well two activations agree on the keypoints: equations 1 and 2 of the poselets paper."""
+
+import numpy as np
+
+from poselets.detection.activations import Activations
+from poselets.kernels import kernel
+
+UNRELATED = 1000.0  # distances stop here, which is also the distance of activations that share no keypoint
+MIN_RATE = 0.3  # a poselet predicts a keypoint if at least this share of its objects have it
+
+
+def distances(activations: Activations) -> np.ndarray:
+    """(n, n) float32 symmetrised KL divergence, averaged over the keypoints that both predict."""
+    precision, moments, predicted = _factors(activations)
+    width = 6 * predicted.shape[1]
+    one_way = precision.reshape(-1, width) @ moments.reshape(-1, width).T
+    return _symmetrise(one_way, predicted @ predicted.T)
+
+
+def keypoint_divergences(activations: Activations, first: int, second: int) -> np.ndarray:
+    """(K,) the divergence of two activations at each keypoint; NaN where either does not predict it."""
+    precision, moments, predicted = _factors(activations[[first, second]])
+    return np.where(predicted.all(axis=0), (precision * moments[::-1]).sum(axis=(0, 2)) / 2 - 2, np.nan)
+
+
+def _factors(activations: Activations) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Two (n, K, 6) factors, and the (n, K) keypoints that each activation predicts.
+
+    The dot product of i's first factor and j's second is the expected squared Mahalanobis distance of j's
+    Gaussian under i's. So one matrix product compares every pair.
+    """
+    x, y = np.moveaxis(activations.keypoints, -1, 0)
+    xx, xy, yy = (activations.covariance[..., row, column] for row, column in ((0, 0), (0, 1), (1, 1)))
+    a, b, c = np.array([yy, -xy, xx]) / (xx * yy - xy**2)  # the inverse covariance
+    pull_x, pull_y = a * x + b * y, b * x + c * y
+    precision = np.stack([a, 2 * b, c, -2 * pull_x, -2 * pull_y, pull_x * x + pull_y * y], axis=-1)
+    moments = np.stack([xx + x * x, xy + x * y, yy + y * y, x, y, np.ones_like(x)], axis=-1)
+    predicted = (activations.keypoint_rate >= MIN_RATE).astype(np.float32)
+    return precision * predicted[..., None], moments * predicted[..., None], predicted
+
+
+@kernel
+def _symmetrise(one_way: np.ndarray, shared: np.ndarray) -> np.ndarray:
+    result = np.zeros(one_way.shape, np.float32)
+    for i in range(len(result)):
+        for j in range(i):
+            mean = (one_way[i, j] + one_way[j, i]) / (2 * shared[i, j]) - 2 if shared[i, j] else UNRELATED
+            result[i, j] = result[j, i] = min(max(mean, 0.0), UNRELATED)
+    return result

@@ -1,0 +1,67 @@
+"""A model made ready to run on photos."""
+
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from poselets.detection.activations import activate, find_peaks
+from poselets.detection.consistency import distances
+from poselets.detection.model import Model, Scores
+from poselets.detection.model_file import load_model
+from poselets.detection.trace import Detections, Evidence, Trace, interpret
+from poselets.errors import PoseletsError
+from poselets.features.pyramid import pyramid
+from poselets.features.scan import FilterBank
+from poselets.shipped import PERSON_MODEL
+
+_FAST_SHRINK = 2  # `fast` searches photos with this many times fewer pixels
+
+
+class Detector:
+    """Finds a model's category in photos. One detector can serve several threads at once."""
+
+    def __init__(
+        self,
+        model: Model | Path | str | None = None,
+        *,
+        scores: Scores = "Q",
+        poselets: int | None = None,
+        fast: bool = False,
+    ) -> None:
+        """`model` defaults to the shipped person model. `poselets` takes its first N; `fast` skips small objects."""
+        self.model = model if isinstance(model, Model) else load_model(model or PERSON_MODEL)
+        count = self.model.counts[-1] if poselets is None else poselets
+        self.scores, self.layers = scores, self.model.layers_for(count, scores)
+        self.poselets = self.model.poselets[:count]
+        self.scales = scales = self.model.info.scales
+        if fast:
+            self.scales = msgspec.structs.replace(
+                scales,
+                max_enlargement=scales.max_enlargement / _FAST_SHRINK**0.5,
+                min_pixels=scales.min_pixels // _FAST_SHRINK,
+                max_pixels=scales.max_pixels // _FAST_SHRINK,
+            )
+        filters = self.poselets.filters
+        self._bank = FilterBank(filters.weights, filters.bias, filters.shape)
+
+    @property
+    def threshold(self) -> float:
+        """The score from which a hypothesis is worth showing."""
+        return self.layers.threshold
+
+    def trace(self, image: np.ndarray) -> Trace:
+        """Every stage of the detection in a (height, width, 3) uint8 RGB photo."""
+        if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
+            raise PoseletsError(
+                f"A photo must be (height, width, 3) uint8 RGB, not {image.shape} {image.dtype}"
+            )
+        peaks, _ = find_peaks(self._bank, pyramid(image, self.scales), self.poselets.statistics.threshold)
+        activations = activate(peaks, self.poselets)
+        size = image.shape[1], image.shape[0]
+        evidence = Evidence(size, self.model.info.skeleton, activations, distances(activations))
+        return interpret(evidence, self.layers, self.scores)
+
+    def detect(self, image: np.ndarray) -> Detections:
+        """Every hypothesis, however weak; `.above(detector.threshold)` keeps the likely ones."""
+        return self.trace(image).detections

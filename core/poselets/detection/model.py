@@ -1,0 +1,129 @@
+"""What training learns. Lengths are in cells, counted from the centre of a poselet's window."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+from poselets.arrays import Table
+from poselets.errors import PoseletsError
+from poselets.features.pyramid import Scales
+from poselets.files import content_digest
+from poselets.labels import Skeleton
+
+Scores = Literal["q", "Q"]
+
+
+@dataclass(frozen=True)
+class Filters(Table):
+    """The linear classifier of each poselet."""
+
+    weights: np.ndarray  # (P, rows, columns, CHANNELS); a smaller shape fills the top-left corner
+    bias: np.ndarray  # (P,)
+    shape: np.ndarray  # (P, 2) rows and columns
+
+
+@dataclass(frozen=True)
+class Statistics(Table):
+    """What each poselet's activations on the training photos showed."""
+
+    threshold: np.ndarray  # (P,) the least margin that counts as an activation
+    logistic: np.ndarray  # (P, 2) slope and offset from margin to q
+    keypoint_mean: np.ndarray  # (P, K, 2)
+    keypoint_covariance: np.ndarray  # (P, K, 2, 2)
+    keypoint_rate: np.ndarray  # (P, K) the share of true activations whose object has that keypoint
+    bounds_mean: np.ndarray  # (P, 4) left, top, right, bottom of the object
+    bounds_variance: np.ndarray  # (P, 4)
+    precision: np.ndarray  # (P,) the share of labelled activations that were true
+    coverage: np.ndarray  # (P,) the share of objects with keypoints that it fired on
+
+
+@dataclass(frozen=True)
+class Seeds(Table):
+    """The keypoint configuration that defines each poselet."""
+
+    points: np.ndarray  # (P, K, 3) x, y and visibility, which is 0 outside the window
+    shape: np.ndarray  # (P, 2) rows and columns
+    cutoff: np.ndarray  # (P,) the distance of its farthest training example
+
+
+@dataclass(frozen=True)
+class Examples(Table):
+    """Each poselet's training examples, nearest first; the first is its seed."""
+
+    photo: np.ndarray  # (P, E) index into `Info.photos`; -1 past the last example
+    instance: np.ndarray  # (P, E) the object's id in its data set
+    transform: np.ndarray  # (P, E, 2, 3) cells to photo pixels; a mirrored copy has a negative determinant
+    distance: np.ndarray  # (P, E)
+
+
+@dataclass(frozen=True)
+class Poselets(Table):
+    """Poselets in the order of their selection."""
+
+    filters: Filters
+    statistics: Statistics
+    seeds: Seeds
+    examples: Examples
+    patch: np.ndarray  # (P, rows × CELL, columns × CELL, 3) uint8 average example, placed as the weights are
+
+    def average_patch(self, index: int) -> np.ndarray:
+        """One poselet's average example, without padding."""
+        rows, columns = self.filters.shape[index] * len(self.patch[index]) // len(self.filters.weights[index])
+        return self.patch[index, :rows, :columns]
+
+
+@dataclass(frozen=True)
+class Layers:
+    """Everything after the scan, fitted for the first N poselets and one kind of score."""
+
+    tau: float  # activations closer than this are consistent
+    context: np.ndarray  # (N, N + 1) a row of weights and a bias that give the log-odds of Q
+    torso_overlap: float  # clusters whose torsos overlap more than this merge
+    regression: np.ndarray  # (features, 4) corrects the bounds
+    scoring: np.ndarray  # (N + 1,) non-negative weights and a bias that give the log-odds of the score
+    threshold: float  # the score with the best F1 on the training photos
+
+
+class Info(Struct, frozen=True):
+    category: str
+    skeleton: Skeleton
+    scales: Scales
+    visibility_weight: float  # λ of the distance between keypoint configurations
+    sources: tuple[str, ...]  # the names of the training sets
+    photos: tuple[tuple[int, str, str], ...]  # each training photo's source, name and content digest
+    objects: int  # how many had keypoints
+    seed: int
+    coverage: tuple[float, ...]  # the share of those objects covered by the first 1, 2... poselets
+
+
+@dataclass(frozen=True)
+class Model:
+    info: Info
+    poselets: Poselets
+    layers: dict[tuple[int, Scores], Layers]
+
+    @property
+    def counts(self) -> list[int]:
+        """The numbers of poselets that it can run with, in rising order."""
+        return sorted({count for count, _ in self.layers})
+
+    def trained_on(self, photo: Path) -> bool:
+        """Whether that file, under any name, was among the training photos."""
+        return photo.is_file() and content_digest(photo) in self._digests
+
+    @cached_property
+    def _digests(self) -> frozenset[str]:
+        return frozenset(digest for _, _, digest in self.info.photos)
+
+    def layers_for(self, count: int, scores: Scores) -> Layers:
+        if count not in self.counts:
+            raise PoseletsError(
+                f"This model runs with {', '.join(map(str, self.counts))} poselets, not {count}"
+            )
+        if (count, scores) not in self.layers:
+            raise PoseletsError(f"Scores are q or Q, not {scores!r}")
+        return self.layers[count, scores]

@@ -1,0 +1,87 @@
+"""Model files: a versioned .npz of arrays and JSON metadata, read without pickle."""
+
+import zipfile
+import zlib
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from poselets.arrays import flatten, unflatten
+from poselets.detection.bounds import REGRESSION_FEATURES
+from poselets.detection.model import Info, Layers, Model, Poselets, Scores
+from poselets.errors import PoseletsError
+from poselets.features.hog import CHANNELS
+from poselets.files import replacing
+
+FORMAT_VERSION = 1
+MAX_UNPACKED_BYTES = 500 * 2**20
+_KIND = "poselets"
+
+
+class _Header(Struct):
+    kind: str
+    version: int
+
+
+class _Metadata(_Header):
+    info: Info
+    layers: list[tuple[int, Scores]]
+
+
+def save_model(model: Model, path: Path | str) -> None:
+    metadata = _Metadata(_KIND, FORMAT_VERSION, model.info, list(model.layers))
+    arrays = {"metadata": np.frombuffer(msgspec.json.encode(metadata), np.uint8)}
+    arrays |= flatten(model.poselets, "poselets")
+    for key, layers in model.layers.items():
+        arrays |= flatten(layers, _layers_name(*key))
+    with replacing(Path(path)) as temporary, temporary.open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, **arrays)
+
+
+def load_model(path: Path | str) -> Model:
+    if not Path(path).is_file():
+        raise PoseletsError(f"There is no model file at {path}")
+    try:
+        with np.lib.npyio.NpzFile(path) as arrays:
+            if arrays.zip and sum(member.file_size for member in arrays.zip.infolist()) > MAX_UNPACKED_BYTES:
+                raise PoseletsError(
+                    f"{path} unpacks to over {MAX_UNPACKED_BYTES >> 20} MB, which no model does"
+                )
+            text = arrays["metadata"].tobytes()
+            header = msgspec.json.decode(text, type=_Header)
+            if header.kind != _KIND:
+                raise PoseletsError(f"{path} is a {header.kind!r} model; a poselet model is needed")
+            if header.version > FORMAT_VERSION:
+                raise PoseletsError(f"{path} was made by a newer Poselet Studio; upgrade to use it")
+            metadata = msgspec.json.decode(text, type=_Metadata)
+            layers = {key: unflatten(Layers, arrays, _layers_name(*key)) for key in metadata.layers}
+            return _checked(Model(metadata.info, unflatten(Poselets, arrays, "poselets"), layers))
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, EOFError, msgspec.DecodeError):
+        raise PoseletsError(
+            f"{path} is not a model, or is damaged: give a .npz made by `poselets train`"
+        ) from None
+
+
+def _layers_name(count: int, scores: Scores) -> str:
+    return f"layers_{count}_{'context' if scores == 'Q' else 'plain'}"  # file systems may ignore letter case
+
+
+def _checked(model: Model) -> Model:
+    """Kernels do not check their indices, so the sizes that they rely on must agree."""
+    poselets, count = model.poselets, len(model.poselets)
+    fits = [
+        max(model.counts) == count,
+        all(len(array) == count for array in flatten(poselets, "").values()),
+        poselets.filters.weights.shape[3:] == (CHANNELS,),
+        poselets.statistics.keypoint_mean.shape == (count, len(model.info.skeleton.names), 2),
+        *(
+            (layers.context.shape, layers.scoring.shape, layers.regression.shape)
+            == ((n, n + 1), (n + 1,), (REGRESSION_FEATURES, 4))
+            for (n, _), layers in model.layers.items()
+        ),
+    ]
+    if not all(fits):
+        raise ValueError("the arrays do not fit together")
+    return model

@@ -1,0 +1,95 @@
+"""The record of every stage of one detection, and the chain that makes it from the activations."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from poselets import boxes
+from poselets.arrays import Table
+from poselets.detection.activations import Activations
+from poselets.detection.bounds import Bounds, locate, predict_keypoints
+from poselets.detection.clustering import Clusters, cluster
+from poselets.detection.context import Context, rescore
+from poselets.detection.model import Layers, Scores
+from poselets.detection.scoring import Scoring, best_scores, score
+from poselets.detection.torsos import Merges, merge_clusters
+from poselets.labels import Skeleton
+
+
+@dataclass(frozen=True)
+class Detections(Table):
+    """Hypotheses in photo pixels, highest score first."""
+
+    box: np.ndarray  # (H, 4) left, top, right, bottom
+    score: np.ndarray  # (H,) from 0 to 1
+    torso: np.ndarray  # (H, 4) centre x and y, length, and angle in radians
+    keypoints: np.ndarray  # (H, K, 3) x, y, and how likely the object is to show it
+    hypothesis: np.ndarray  # (H,) its row in the trace's merges, bounds and scoring
+
+    @property
+    def shown(self) -> np.ndarray:
+        """(H, K) the keypoints worth drawing: likely to be there, and inside the box or nearly."""
+        reach = 0.55 * boxes.sizes(self.box)[:, None]
+        inside = (abs(self.keypoints[..., :2] - boxes.centers(self.box)[:, None]) <= reach).all(axis=-1)
+        return inside & (self.keypoints[..., 2] >= 0.5)
+
+    def above(self, threshold: float) -> "Detections":
+        return self[self.score >= threshold]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the scan found in one photo. No later setting changes it."""
+
+    photo_size: tuple[int, int]  # width, height
+    skeleton: Skeleton
+    activations: Activations
+    distances: np.ndarray  # (n, n) between activations
+
+
+@dataclass(frozen=True)
+class Trace(Evidence):
+    layers: Layers  # the settings that made it
+    scores: Scores  # which score the clustering and later stages used
+    context: Context
+    clusters: Clusters
+    merges: Merges
+    bounds: Bounds
+    scoring: Scoring
+    detections: Detections
+
+    @property
+    def activation_scores(self) -> np.ndarray:
+        """(n,) q or Q, whichever was used."""
+        return self.context.Q if self.scores == "Q" else self.activations.q
+
+
+def interpret(evidence: Evidence, layers: Layers, scores: Scores) -> Trace:
+    """Run every stage after the scan. Given a trace and changed layers, it gives that trace's new outcome."""
+    activations, distances = evidence.activations, evidence.distances
+    context = rescore(activations, distances, layers.tau, layers.context)
+    strength = context.Q if scores == "Q" else activations.q
+    clusters = cluster(distances, strength, layers.tau)
+    voters = clusters.assignment[:, None] == np.arange(clusters.count)
+    if scores == "Q":  # with context, every compatible activation helps to place a torso
+        voters |= clusters.linkage < layers.tau
+    merges = merge_clusters(activations, strength, clusters, voters, evidence.skeleton, layers.torso_overlap)
+    bounds = locate(activations, strength, merges, layers.regression, evidence.photo_size)
+    features = best_scores(activations.poselet, strength, merges, len(layers.context))
+    scoring = score(features, bounds.boxes, layers.scoring)
+    keypoints = predict_keypoints(activations, strength, merges)
+    detections = Detections(bounds.boxes, scoring.scores, merges.torsos, keypoints, np.arange(len(keypoints)))
+    return Trace(
+        evidence.photo_size,
+        evidence.skeleton,
+        activations,
+        distances,
+        layers,
+        scores,
+        context,
+        clusters,
+        merges,
+        bounds,
+        scoring,
+        detections[np.argsort(-detections.score, kind="stable")],
+    )

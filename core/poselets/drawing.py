@@ -1,0 +1,36 @@
+"""Detections drawn onto a copy of the photo."""
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from poselets.detection.trace import Detections
+from poselets.labels import Skeleton
+
+_BOX, _LEFT, _RIGHT, _MIDDLE = "#F0E442", "#56B4E9", "#E69F00", "#FFFFFF"  # from Okabe and Ito's palette
+
+
+def draw_detections(image: np.ndarray, detections: Detections, skeleton: Skeleton) -> Image.Image:
+    """Boxes with scores, and skeletons with the left side blue and the right orange."""
+    picture = Image.fromarray(image)
+    pen, width = ImageDraw.Draw(picture), max(2, max(picture.size) // 350)
+    colours = [_MIDDLE] * len(skeleton.names)
+    for left, right in skeleton.mirror_pairs:
+        colours[left], colours[right] = _LEFT, _RIGHT
+    for box, score, points, shown in zip(
+        detections.box.tolist(),
+        detections.score,
+        detections.keypoints[..., :2].tolist(),
+        detections.shown,
+        strict=True,
+    ):
+        pen.rectangle(box, outline=_BOX, width=width)
+        for a, b in skeleton.edges:
+            if shown[a] and shown[b]:
+                pen.line(points[a] + points[b], colours[a] if colours[a] == colours[b] else _MIDDLE, width)
+        for k in np.flatnonzero(shown):
+            pen.circle(points[k], 1.5 * width, colours[k], "black")
+        corner = box[0] + 2 * width, box[1] + width
+        pen.text(
+            corner, f"{score:.2f}", _BOX, font_size=7 * width, stroke_width=width // 2, stroke_fill="black"
+        )
+    return picture

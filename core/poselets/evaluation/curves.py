@@ -1,0 +1,54 @@
+"""Precision, recall and false alarms as the score threshold falls."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from poselets.evaluation.matching import Outcome
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Running counts over detections, highest score first, without the ignored ones."""
+
+    scores: np.ndarray  # (n,)
+    hits: np.ndarray  # (n,)
+    false_alarms: np.ndarray  # (n,)
+    objects: int  # how many there were to find
+
+    @classmethod
+    def of(cls, scores: np.ndarray, outcomes: np.ndarray, objects: int) -> "Curve":
+        order = np.argsort(-scores, kind="stable")
+        order = order[outcomes[order] != Outcome.IGNORED]
+        hit = outcomes[order] == Outcome.HIT
+        return cls(scores[order], np.cumsum(hit), np.cumsum(~hit), int(objects))
+
+    @property
+    def recall(self) -> np.ndarray:
+        return self.hits / max(self.objects, 1)
+
+    @property
+    def precision(self) -> np.ndarray:
+        return self.hits / (self.hits + self.false_alarms)
+
+    @property
+    def ap(self) -> float:
+        """VOC2007's average precision: the mean of the best precision at recall 0, 0.1 ... 1 or beyond."""
+        reached = (10 * self.hits >= tenth * self.objects for tenth in range(11))
+        return float(np.mean([self.precision[rows].max(initial=0) for rows in reached]))
+
+    @property
+    def area(self) -> float:
+        """The whole area under the precision envelope, as VOC measures from 2010."""
+        envelope = np.maximum.accumulate(self.precision[::-1])[::-1]
+        return float(np.diff(self.recall, prepend=0) @ envelope)
+
+    @property
+    def best_threshold(self) -> float:
+        """The score at which F1 peaks."""
+        f1 = self.hits / (self.hits + self.false_alarms + self.objects)
+        return float(self.scores[f1.argmax()]) if len(f1) else 0.5
+
+    def recall_at(self, false_alarms: float) -> float:
+        """The best recall with at most that many false alarms: a point on the ROC curve."""
+        return float(self.recall[self.false_alarms <= false_alarms].max(initial=0))

@@ -1,0 +1,87 @@
+"""Which detections found which objects, by the rules of PASCAL VOC."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from poselets import boxes
+from poselets.arrays import Table
+from poselets.labels import Instance
+
+MIN_OVERLAP = 0.5
+
+
+class Outcome(IntEnum):
+    IGNORED = -1
+    FALSE = 0
+    HIT = 1
+
+
+@dataclass(frozen=True)
+class Truth(Table):
+    """Labelled objects as arrays."""
+
+    instance: np.ndarray  # (m,) ids
+    box: np.ndarray  # (m, 4) left, top, right, bottom
+    points: np.ndarray  # (m, K, 3) x, y and visibility; all 0 for a box-only object
+    crowd: np.ndarray  # (m,)
+    difficult: np.ndarray  # (m,)
+
+    @classmethod
+    def of(cls, instances: Sequence[Instance], keypoints: int = 0) -> "Truth":
+        """`keypoints` is K, the length of their skeleton; 0 leaves the keypoints out."""
+        points = np.zeros((len(instances), keypoints, 3))
+        for row, instance in enumerate(instances):
+            if keypoints and instance.keypoints and not instance.crowd:
+                points[row] = instance.points
+        return cls(
+            np.array([instance.id for instance in instances], np.int64),
+            np.array([instance.box.corners for instance in instances], float).reshape(-1, 4),
+            points,
+            np.array([instance.crowd for instance in instances], bool),
+            np.array([instance.difficult for instance in instances], bool),
+        )
+
+    @property
+    def required(self) -> np.ndarray:
+        """(m,) the objects that a detector should find."""
+        return ~(self.crowd | self.difficult)
+
+    @property
+    def posed(self) -> np.ndarray:
+        """(m,) the objects that have keypoints."""
+        return self.points[..., 2].any(axis=1)
+
+
+@dataclass(frozen=True)
+class Matches(Table):
+    """One row a detection, in the order given."""
+
+    score: np.ndarray  # (n,)
+    outcome: np.ndarray  # (n,) Outcome
+    nearest: np.ndarray  # (n,) the row of the object that it overlaps most, or -1
+    overlap: np.ndarray  # (n,) their IoU
+
+
+def match(corners: np.ndarray, scores: np.ndarray, truth: Truth, min_overlap: float = MIN_OVERLAP) -> Matches:
+    """Match one photo's (n, 4) boxes.
+
+    Each goes to the object that it overlaps most. The best-scored match of an object is a hit and later ones
+    are false. Matches of difficult objects are ignored, and so are false boxes that lie mostly in a crowd.
+    """
+    overlaps = np.column_stack(
+        [np.zeros(len(corners)), boxes.iou(corners[:, None], truth.box) * ~truth.crowd]
+    )
+    nearest, overlap = overlaps.argmax(axis=1) - 1, overlaps.max(axis=1)
+    close = overlap >= min_overlap
+    outcome = np.full(len(corners), Outcome.FALSE)
+    outcome[(boxes.share_inside(corners[:, None], truth.box[truth.crowd]) >= 0.5).any(axis=1)] = (
+        Outcome.IGNORED
+    )
+    order = np.argsort(-scores, kind="stable")
+    order = order[close[order]]
+    outcome[order[np.unique(nearest[order], return_index=True)[1]]] = Outcome.HIT
+    outcome[close & np.append(truth.difficult, False)[nearest]] = Outcome.IGNORED
+    return Matches(scores, outcome, nearest, overlap)

@@ -1,0 +1,108 @@
+"""Every measure of one set of results against one category's labels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from msgspec import Struct
+
+from poselets.detection.torsos import torso_bounds, torso_ends, torsos_between
+from poselets.errors import PoseletsError
+from poselets.evaluation.coco_metrics import coco_ap
+from poselets.evaluation.curves import Curve
+from poselets.evaluation.matching import Matches, Truth, match
+from poselets.labels import Category, Dataset, Photo, Skeleton
+from poselets.results import Result, group_by_photo
+
+FALSE_ALARMS_PER_PHOTO = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)  # where the torso ROC is read
+
+
+class Report(Struct, omit_defaults=True):
+    """Rates and average precisions run from 0 to 1."""
+
+    category: str
+    photos: int
+    objects: int  # without difficult ones and crowds
+    detections: int
+    ap: float  # VOC2007's 11-point measure
+    ap_area: float  # the whole area, as from VOC2010
+    recall: float  # at any score
+    coco_box: dict[str, float]
+    coco_keypoints: dict[str, float] | None = None
+    torso_roc: list[tuple[float, float]] | None = (
+        None  # false alarms per photo, and the share of torsos found
+    )
+
+
+def measurable_photos(dataset: Dataset, category: Category) -> list[Photo]:
+    """The complete photos: in any other, a false alarm cannot be told from an unlabelled object."""
+    photos = [photo for photo in dataset.photos if category.id in photo.complete]
+    if not any(Truth.of(photo.instances_of(category)).required.any() for photo in photos):
+        raise PoseletsError(f"Evaluation needs photos that are marked complete and hold a {category.name!r}")
+    return photos
+
+
+def likely_category(dataset: Dataset, results: Sequence[Result]) -> Category:
+    """The category that results are meant for: the one they name, or with keypoints, or the only one, or person."""
+    named = {result.category_id for result in results}
+    for candidates in (
+        [each for each in dataset.categories if named == {each.id}],
+        [each for each in dataset.categories if each.skeleton.names],
+        list(dataset.categories),
+        [each for each in dataset.categories if each.name.casefold() == "person"],
+    ):
+        if len(candidates) == 1:
+            return candidates[0]
+    raise PoseletsError(f"Choose one with --category: {', '.join(each.name for each in dataset.categories)}")
+
+
+def evaluate(dataset: Dataset, category: Category, results: Sequence[Result]) -> Report:
+    photos, skeleton = measurable_photos(dataset, category), category.skeleton
+    grouped = group_by_photo(results, dataset, category)
+    found = [result for photo in photos for result in grouped[photo.id]]
+    truths = [Truth.of(photo.instances_of(category), len(skeleton.names)) for photo in photos]
+    curve = _curve(photos, truths, grouped, np.array([result.corners for result in found]))
+    report = Report(
+        category.name,
+        len(photos),
+        curve.objects,
+        len(found),
+        curve.ap,
+        curve.area,
+        float(curve.recall.max(initial=0)),
+        coco_ap("bbox", photos, category, grouped),
+    )
+    if any(truth.posed.any() for truth in truths) and {len(each.keypoints) for each in found} == {
+        3 * len(skeleton.names)
+    }:
+        report.coco_keypoints = coco_ap("keypoints", photos, category, grouped)
+        if skeleton.torso:
+            torsos = torsos_between(
+                torso_ends(np.array([result.points[:, :2] for result in found]), skeleton)
+            )
+            torsos = np.array([result.torso or torso for result, torso in zip(found, torsos, strict=True)])
+            roc = _curve(
+                photos, [_torso_truth(truth, skeleton) for truth in truths], grouped, torso_bounds(torsos)
+            )
+            if roc.objects:
+                report.torso_roc = [
+                    (rate, roc.recall_at(rate * len(photos))) for rate in FALSE_ALARMS_PER_PHOTO
+                ]
+    return report
+
+
+def _curve(
+    photos: list[Photo], truths: list[Truth], grouped: Mapping[int, list[Result]], corners: np.ndarray
+) -> Curve:
+    """`corners` holds the boxes of all the photos' results, one photo after another."""
+    scores = [np.array([result.score for result in grouped[photo.id]]) for photo in photos]
+    by_photo = np.split(corners.reshape(-1, 4), np.cumsum([len(each) for each in scores])[:-1])
+    matches = Matches.concatenate([match(*each) for each in zip(by_photo, scores, truths, strict=True)])
+    return Curve.of(matches.score, matches.outcome, sum(truth.required.sum() for truth in truths))
+
+
+def _torso_truth(truth: Truth, skeleton: Skeleton) -> Truth:
+    """The labelled torsos. An object that lacks a shoulder or hip becomes a region to ignore."""
+    whole = truth.points[:, list(skeleton.torso or ()), 2].all(axis=1)
+    bounds = torso_bounds(torsos_between(torso_ends(truth.points[..., :2], skeleton)))
+    return replace(truth, box=np.where(whole[:, None], bounds, truth.box), crowd=~whole)

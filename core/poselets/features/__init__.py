@@ -1,0 +1,1 @@
+"""Gradient features, their pyramid over scale, and the scan of a filter bank across it."""

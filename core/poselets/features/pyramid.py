@@ -1,0 +1,103 @@
+"""Features of a photo at every scale, and of single windows cut from it."""
+
+from dataclasses import dataclass
+from math import floor, log2, sqrt
+
+import cv2
+import numpy as np
+from msgspec import Struct
+
+from poselets.features.hog import BLANK_CELL, CELL, hog
+from poselets.parallel import parallel_map
+
+PADDING = 3  # blank cells round each level, so that a window can hang over the photo's edge
+_SMALLEST_LEVEL = 4  # cells
+
+
+class Scales(Struct, frozen=True):
+    """Which scales of a photo are searched."""
+
+    levels_per_octave: int = 5
+    max_enlargement: float = 2.0
+    min_pixels: int = 750_000  # a smaller photo is enlarged towards this
+    max_pixels: int = 2_250_000  # a larger one is shrunk to this
+
+    def first(self, width: int, height: int) -> float:
+        """The finest scale for a photo of that size."""
+        pixels = width * height
+        return min(sqrt(np.clip(pixels, self.min_pixels, self.max_pixels) / pixels), self.max_enlargement)
+
+    def all(self, width: int, height: int) -> np.ndarray:
+        first = self.first(width, height)
+        octaves = log2(first * min(width, height) / (_SMALLEST_LEVEL * CELL))
+        return first * 0.5 ** (
+            np.arange(floor(octaves * self.levels_per_octave) + 1) / self.levels_per_octave
+        )
+
+
+@dataclass(frozen=True)
+class Level:
+    features: np.ndarray  # (rows, columns, CHANNELS) int8, padding included
+    cell: float  # photo pixels per cell
+
+
+class Octaves:
+    """A photo at full size, half size and so on, so that it can be resampled without aliasing."""
+
+    def __init__(self, image: np.ndarray) -> None:
+        """`image` is (height, width, channels) uint8."""
+        self.height, self.width = image.shape[:2]
+        self._images = [image]
+        while min(self._images[-1].shape[:2]) >= 4:
+            self._images.append(
+                cv2.resize(self._images[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+            )
+
+    def resized(self, scale: float) -> np.ndarray:
+        source, source_scale = self._source(scale)
+        return cv2.resize(source, None, fx=scale / source_scale, fy=scale / source_scale)
+
+    def patch(self, transform: np.ndarray, shape: tuple[int, int], cell: int = CELL) -> np.ndarray:
+        """The pixels of a window of (rows, columns) cells, drawn at `cell` pixels a cell.
+
+        `transform` (2, 3) takes cells, counted from the window's centre, to photo pixels.
+        """
+        size = np.array(shape[::-1]) * cell
+        source, source_scale = self._source(cell / np.hypot(*transform[:, 0]))
+        linear = transform[:, :2] * (source_scale / cell)
+        # OpenCV counts from the centre of the first pixel.
+        offset = transform[:, 2] * source_scale + linear @ (0.5 - size / 2) - 0.5
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        matrix = np.column_stack([linear, offset])
+        return cv2.warpAffine(source, matrix, size.tolist(), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+    def _source(self, scale: float) -> tuple[np.ndarray, float]:
+        octave = min(max(floor(1e-6 - log2(scale)), 0), len(self._images) - 1)
+        return self._images[octave], 0.5**octave
+
+
+def pyramid(image: np.ndarray, scales: Scales) -> list[Level]:
+    """The levels of a (height, width, 3) uint8 photo, finest first; none if it is too small for a window."""
+    octaves = Octaves(image)
+
+    def level(scale: float) -> Level:
+        cells = hog(octaves.resized(scale))
+        blank_row = np.tile(BLANK_CELL, (1, cells.shape[1] + 2 * PADDING, 1))
+        padded = blank_row.repeat(len(cells) + 2 * PADDING, axis=0)
+        padded[PADDING:-PADDING, PADDING:-PADDING] = cells
+        return Level(padded, CELL / scale)
+
+    return list(parallel_map(level, scales.all(octaves.width, octaves.height)))
+
+
+def cut_window(
+    octaves: Octaves, transform: np.ndarray, shape: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """A window's pixels and its (rows, columns, CHANNELS) features. Arguments are as for `Octaves.patch`."""
+    rows, columns = shape
+    pixels = octaves.patch(transform, (rows + 2, columns + 2))  # normalising a cell needs its neighbours
+    features = hog(pixels)[1:-1, 1:-1]
+    down, across = np.arange(rows)[:, None] - (rows - 1) / 2, np.arange(columns) - (columns - 1) / 2
+    x, y = (a * across + b * down + offset for a, b, offset in transform)
+    features[(x < 0) | (y < 0) | (x > octaves.width) | (y > octaves.height)] = BLANK_CELL
+    return pixels[CELL:-CELL, CELL:-CELL], features

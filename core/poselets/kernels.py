@@ -1,0 +1,28 @@
+"""How hot loops are compiled."""
+
+import os
+from collections.abc import Callable
+from typing import TypeVar
+
+import numba
+import numpy as np
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable)
+
+if "NUMBA_CACHE_DIR" not in os.environ:  # Numba's default is to write into the install
+    os.environ["NUMBA_CACHE_DIR"] = str(user_cache_path("poselet-studio") / "kernels")
+    numba.core.config.reload_config()
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, cached on disk and free of the GIL. Sums may be reordered so that they vectorise."""
+    fast = {"reassoc", "contract", "arcp", "nsz"}
+    return numba.njit(cache=True, nogil=True, fastmath=fast, error_model="numpy")(function)
+
+
+@kernel
+def pair_iou(a: np.ndarray, b: np.ndarray) -> float:
+    """`boxes.iou` for two (4,) boxes, for use inside other kernels."""
+    shared = max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
+    return shared / max((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared, 1e-12)

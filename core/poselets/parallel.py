@@ -1,0 +1,40 @@
+"""One pool of threads for the whole engine. NumPy, OpenCV and our kernels release the GIL."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+_THREAD_NAME = "poselets-worker"
+_pool = ThreadPoolExecutor(CORES, _THREAD_NAME)
+_libraries = cache(ThreadpoolController)
+
+
+def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` on every core, in order and only a few items ahead. A nested call runs on its caller's core."""
+    alone = isinstance(items, Sized) and len(items) == 1  # then its own nested calls get every core
+    if alone or threading.current_thread().name.startswith(_THREAD_NAME):
+        yield from map(function, items)
+        return
+    pending: deque[Future[Result]] = deque()
+    with _libraries().limit(limits=1, user_api="blas"):
+        try:
+            for item in items:
+                pending.append(_pool.submit(function, item))
+                if len(pending) > 3 * CORES:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            for future in pending:
+                future.cancel()

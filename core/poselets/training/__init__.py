@@ -1,0 +1,1 @@
+"""Training: one module for each step of the poselets paper's section 3, and for each later layer."""

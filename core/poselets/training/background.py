@@ -1,0 +1,137 @@
+"""The photos that negatives come from, held in memory as one array of cells."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from poselets import boxes
+from poselets.arrays import Table, rank_within
+from poselets.detection.activations import find_peaks
+from poselets.errors import PoseletsError
+from poselets.features.hog import CHANNELS, UNIT
+from poselets.features.pyramid import PADDING, Level, pyramid
+from poselets.features.scan import FilterBank
+from poselets.images import read_image
+from poselets.training.corpus import Corpus
+from poselets.training.progress import Progress
+from poselets.training.settings import Settings
+
+_MAX_CELLS = 45_000_000  # about 1 GB
+_MAX_ON_OBJECT = 0.2  # share of a negative window that may lie in an object's box
+_MINING_CHUNK = 20  # photos between raises of the thresholds
+
+
+@dataclass(frozen=True)
+class Windows(Table):
+    """Places in the background."""
+
+    origin: np.ndarray  # (n,) the top-left cell
+    stride: np.ndarray  # (n,) cells in a row of its level
+    fold: np.ndarray  # (n,) of its photo
+
+
+@dataclass(frozen=True)
+class HardNegatives(Table):
+    filter: np.ndarray  # (n,)
+    margin: np.ndarray  # (n,)
+    windows: Windows
+
+
+class Background:
+    """Pyramids of complete photos, those with the least of the category in them."""
+
+    def __init__(self, corpus: Corpus, settings: Settings, progress: Progress) -> None:
+        complete = [photo for photo in corpus.photos if photo.complete]
+        complete.sort(
+            key=lambda photo: (boxes.area(photo.truth.box).sum() / np.prod(photo.size), photo.digest)
+        )
+        chosen = complete[: settings.background_photos]
+        self.cells = np.empty((_MAX_CELLS, CHANNELS), np.int8)  # only the part that is written takes memory
+        stored, used = [], 0
+        pyramids = progress.map(lambda photo: pyramid(read_image(photo.path), settings.scales), chosen)
+        for photo, levels in zip(chosen, pyramids, strict=True):
+            ends = used + np.cumsum([0, *(level.features.size // CHANNELS for level in levels)])
+            if ends[-1] > _MAX_CELLS:
+                break
+            views = []
+            for level, start, end in zip(levels, ends, ends[1:], strict=False):
+                views.append(Level(self.cells[start:end].reshape(level.features.shape), level.cell))
+                views[-1].features[:] = level.features
+            if views:
+                stored.append((photo, views, ends[:-1]))
+            used = ends[-1]
+        self._stored = sorted(stored, key=lambda each: each[0].digest)  # mixes the sources
+
+    def __len__(self) -> int:
+        return len(self._stored)
+
+    def features(self, windows: Windows, shape: np.ndarray) -> np.ndarray:
+        """(n, rows × columns × CHANNELS) int8."""
+        cells = np.add.outer(
+            windows.origin[:, None] + np.outer(windows.stride, np.arange(shape[0])), np.arange(shape[1])
+        )
+        return self.cells.take(cells.ravel(), axis=0).reshape(len(windows), shape.prod() * CHANNELS)
+
+    def random_windows(self, shape: np.ndarray, count: int, random: np.random.Generator) -> Windows:
+        """About `count` windows of (rows, columns) cells, uniform over photos, levels and places."""
+        found = []
+        for index, (_, levels, _) in enumerate(self._stored):
+            room = np.array([level.features.shape[:2] for level in levels]) - shape + 1
+            places = room.clip(0).prod(axis=1)
+            if places.any():
+                level = random.choice(
+                    len(levels), -(-count // len(self)), p=places**0.5 / (places**0.5).sum()
+                )
+                row, column = random.integers(room[level]).T
+                corner = np.column_stack([column, row]) - PADDING
+                cell = np.array([each.cell for each in levels])[level, None]
+                clear = self._clear(index, cell * np.column_stack([corner, corner + shape[::-1]]))
+                found.append(self._windows(index, level, row, column)[clear])
+        if sum(map(len, found)) < 100:
+            raise PoseletsError(
+                "The objects fill the complete photos: training needs some background, as --negatives"
+            )
+        return Windows.concatenate(found)
+
+    def mine(
+        self, bank: FilterBank, photos: np.ndarray, floor: float, keep: int, progress: Progress
+    ) -> HardNegatives:
+        """Each filter's `keep` best windows in those photos, with margins over `floor`."""
+        thresholds = np.full(len(bank.shapes), floor, np.float32)
+
+        def scan(index: int) -> HardNegatives:
+            peaks, hits = find_peaks(bank, self._stored[index][1], thresholds)
+            windows = self._windows(index, hits.level, hits.row, hits.column)
+            return HardNegatives(hits.filter, hits.margin, windows)[self._clear(index, peaks.window)]
+
+        found: list[HardNegatives] = []
+        chunks = np.array_split(photos, -(-len(photos) // _MINING_CHUNK))
+        for chunk, span in zip(chunks, progress.split(*map(len, chunks)), strict=True):
+            hard = HardNegatives.concatenate([*found, *span.map(scan, chunk)])
+            rank = rank_within(hard.filter, hard.margin)
+            thresholds[hard.filter[rank == keep - 1]] = hard.margin[rank == keep - 1]
+            found = [hard[rank < keep]]
+        return found[0]
+
+    def statistics(self, shape: np.ndarray, windows: Windows) -> tuple[np.ndarray, np.ndarray]:
+        """The (D,) mean and (D, D) covariance of the features of such windows."""
+        total, products = 0.0, 0.0
+        for start in range(0, len(windows), 5000):
+            features = self.features(windows[start : start + 5000], shape) / np.float32(UNIT)
+            total, products = (
+                total + features.sum(axis=0, dtype=float),
+                products + (features.T @ features).astype(float),
+            )
+        mean = np.divide(total, len(windows))
+        return mean, products / len(windows) - np.outer(mean, mean)
+
+    def _windows(self, index: int, level: np.ndarray, row: np.ndarray, column: np.ndarray) -> Windows:
+        photo, levels, starts = self._stored[index]
+        stride = np.array([each.features.shape[1] for each in levels])[level]
+        return Windows(starts[level] + row * stride + column, stride, np.full(len(level), photo.fold))
+
+    def _clear(self, index: int, windows: np.ndarray) -> np.ndarray:
+        """Which (n, 4) windows neither lie on an object nor hold one at a size that a poselet could show."""
+        return (boxes.share_inside(windows[:, None], self._stored[index][0].truth.box) <= _MAX_ON_OBJECT).all(
+            axis=1
+        )

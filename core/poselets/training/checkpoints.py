@@ -1,0 +1,45 @@
+"""Finished steps kept on disk, so that an interrupted training resumes after the last of them."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from poselets.arrays import flatten, unflatten
+from poselets.files import replacing
+
+Record = TypeVar("Record")
+_SUFFIX = ".step.npz"
+
+
+class Checkpoints:
+    def __init__(self, folder: Path | None, inputs: str) -> None:
+        """`inputs` describes all that the results depend on. Checkpoints of other inputs are deleted."""
+        self._folder, self._key = folder, hashlib.sha256(inputs.encode()).hexdigest()[:12]
+        for path in folder.glob(f"*{_SUFFIX}") if folder else ():
+            if not path.name.startswith(self._key):
+                path.unlink()
+
+    def step(self, name: str, kind: type[Record], compute: Callable[[], Record]) -> Record:
+        """The stored result of a step, or else a fresh one, which is then stored."""
+        if self._folder is None:
+            return compute()
+        path = self._folder / f"{self._key}-{name}{_SUFFIX}"
+        if path.exists():
+            with np.load(path) as arrays:
+                return unflatten(kind, arrays, name)
+        result = compute()
+        with replacing(path) as temporary:
+            np.savez(temporary, allow_pickle=False, **flatten(result, name))
+        return result
+
+
+def discard_checkpoints(folder: Path) -> None:
+    """Delete the checkpoints in a folder, and the folder if that empties it."""
+    for path in folder.glob(f"*{_SUFFIX}"):
+        path.unlink()
+    with suppress(OSError):
+        folder.rmdir()

@@ -1,0 +1,192 @@
+"""The photos and objects of one category, gathered from several data sets."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from poselets.errors import PoseletsError, UnreadablePhoto
+from poselets.evaluation.matching import Truth
+from poselets.files import content_digest
+from poselets.images import find_photos, read_image
+from poselets.keypoints import keypoint_columns, take_keypoints
+from poselets.labels import Category, Dataset, Instance, Skeleton
+from poselets.training.progress import Observer, Progress
+from poselets.training.settings import FOLDS
+
+MIN_OBJECTS = 20  # with keypoints
+MIN_PHOTOS = 2 * FOLDS  # that show such objects
+MIN_KEYPOINTS = 3  # of one object; fewer fit any other exactly
+
+
+@dataclass(frozen=True)
+class TrainingPhoto:
+    source: int  # which data set it came from
+    name: str
+    path: Path
+    size: tuple[int, int]  # width, height
+    instances: tuple[Instance, ...]
+    truth: Truth  # the same objects, with keypoints in the order of the corpus's skeleton
+    complete: bool  # everything else in it is background
+    digest: str = ""
+    fold: int = 0
+
+
+@dataclass(frozen=True)
+class Corpus:
+    category: str
+    skeleton: Skeleton
+    sources: tuple[str, ...]
+    photos: tuple[TrainingPhoto, ...]
+
+    @cached_property
+    def objects(self) -> Truth:
+        return Truth.concatenate(
+            [Truth.of([], len(self.skeleton.names)), *(photo.truth for photo in self.photos)]
+        )
+
+    @cached_property
+    def object_photo(self) -> np.ndarray:
+        """(M,) the photo of each object."""
+        return np.repeat(np.arange(len(self.photos)), [len(photo.truth) for photo in self.photos])
+
+    @cached_property
+    def folds(self) -> np.ndarray:
+        """The fold of each photo."""
+        return np.array([photo.fold for photo in self.photos])
+
+    def fingerprint(self) -> str:
+        """Changes whenever a photo or label does."""
+        digest = hashlib.sha256(repr(self.skeleton).encode())
+        for photo in self.photos:
+            digest.update(repr((photo.digest, photo.complete, photo.instances)).encode())
+        return digest.hexdigest()
+
+    def lacks(self) -> list[str]:
+        """What must be labelled before training can start, in plain words."""
+        usable = (self.objects.points[..., 2] > 0).sum(axis=1) >= MIN_KEYPOINTS
+        objects, photos = usable.sum(), len(set(self.object_photo[usable]))
+        needs = []
+        if objects < MIN_OBJECTS or photos < MIN_PHOTOS:
+            needs.append(
+                f"at least {MIN_OBJECTS} {self.category!r} objects with {MIN_KEYPOINTS} or more keypoints, "
+                f"in at least {MIN_PHOTOS} photos (there are {objects} in {photos})"
+            )
+        if (complete := sum(photo.complete for photo in self.photos)) < MIN_PHOTOS:
+            needs.append(
+                f"at least {MIN_PHOTOS} photos that are marked complete or are given as negatives, "
+                f"to learn the background from (there are {complete})"
+            )
+        return needs
+
+
+def keypoint_category(datasets: Sequence[Dataset], name: str | None = None) -> Category:
+    """The category to train: the named one, or the only one with keypoints."""
+    posed: dict[str, Category] = {}
+    for dataset in datasets:
+        used = Counter(
+            each.category_id for photo in dataset.photos for each in photo.instances if each.has_keypoints
+        )
+        for category in dataset.categories:
+            if used[category.id]:
+                posed.setdefault(category.name.casefold(), category)
+    names = ", ".join(category.name for category in posed.values())
+    if not posed:
+        raise PoseletsError(
+            f"Training needs at least {MIN_OBJECTS} objects with keypoints, and none is labelled"
+        )
+    if name is None and len(posed) > 1:
+        raise PoseletsError(f"Several categories have keypoints; choose one with --category: {names}")
+    if name is not None and name.casefold() not in posed:
+        raise PoseletsError(f"No {name!r} object has keypoints; these categories have them: {names}")
+    return posed[name.casefold()] if name else next(iter(posed.values()))
+
+
+def gather(
+    datasets: Sequence[Dataset], category: str | None = None, negatives: Sequence[Path] = ()
+) -> Corpus:
+    """Collect one category's labels, reading no photo. `negatives` are photos, or folders of them, without it."""
+    chosen = keypoint_category(datasets, category)
+    count = len(chosen.skeleton.names)
+    photos = []
+    for source, dataset in enumerate(datasets):
+        local = dataset.find_category(chosen.name)
+        if local is None:
+            raise PoseletsError(
+                f"The data set of {dataset.root} has no category {chosen.name!r}; "
+                "if its photos show none, give their folder as --negatives"
+            )
+        columns = _shared_columns(local, chosen)
+        for photo in dataset.photos:
+            instances, complete = tuple(photo.instances_of(local)), local.id in photo.complete
+            truth = Truth.of(instances, len(local.skeleton.names))
+            truth = replace(truth, points=take_keypoints(truth.points, columns))
+            if (instances or complete) and not photo.held_out:
+                size = photo.width, photo.height
+                photos.append(
+                    TrainingPhoto(source, photo.name, dataset.path(photo), size, instances, truth, complete)
+                )
+    for source, place in enumerate(negatives, len(datasets)):
+        folder, names = (place, find_photos(place)) if place.is_dir() else (place.parent, [place.name])
+        if not names or not place.exists():
+            raise PoseletsError(f"There are no photos at {place}")
+        photos += [
+            TrainingPhoto(source, name, folder / name, (0, 0), (), Truth.of([], count), True)
+            for name in names
+        ]
+    places = [*(dataset.root for dataset in datasets), *negatives]
+    sources = tuple("/".join(place.resolve().parts[1:][-2:]) for place in places)
+    return Corpus(chosen.name, chosen.skeleton, sources, tuple(photos))
+
+
+def verify(corpus: Corpus, observer: Observer, progress: Progress) -> Corpus:
+    """Leave out the photos that cannot be trained on, and deal the rest into folds."""
+    _require_enough(corpus)
+    photos, reasons = [], []
+    for result in progress.map(_verified, corpus.photos):
+        if isinstance(result, str):
+            reasons.append(result)
+        else:
+            photos.append(result)
+    if not photos:
+        raise PoseletsError(f"No photo could be used ({reasons[0]}); if they are elsewhere, give --images")
+    for reason in reasons:
+        observer.skipped(reason)
+    # Dealt in turn, photos with keypoints first; copies of one photo share a fold.
+    deck = sorted(photos, key=lambda photo: (not photo.truth.posed.any(), photo.digest))
+    folds = {
+        digest: turn % FOLDS for turn, digest in enumerate(dict.fromkeys(photo.digest for photo in deck))
+    }
+    return _require_enough(
+        replace(corpus, photos=tuple(replace(photo, fold=folds[photo.digest]) for photo in photos))
+    )
+
+
+def _verified(photo: TrainingPhoto) -> TrainingPhoto | str:
+    try:
+        height, width = read_image(photo.path).shape[:2]
+    except UnreadablePhoto as error:
+        return str(error)
+    if all(photo.size) and photo.size != (width, height):
+        return f"{photo.path} is {width}×{height}, but its labels are for {photo.size[0]}×{photo.size[1]}"
+    return replace(photo, size=(width, height), digest=content_digest(photo.path))
+
+
+def _require_enough(corpus: Corpus) -> Corpus:
+    if needs := corpus.lacks():
+        raise PoseletsError(f"Training needs {', and '.join(needs)}")
+    return corpus
+
+
+def _shared_columns(local: Category, chosen: Category) -> list[int]:
+    """`keypoint_columns`, for skeletons that must have enough in common."""
+    columns = keypoint_columns(chosen.skeleton, local.skeleton)
+    if local.skeleton.names and sum(column >= 0 for column in columns) < min(MIN_KEYPOINTS, len(columns)):
+        raise PoseletsError(
+            f"The data sets name the keypoints of {chosen.name!r} differently, so they cannot combine"
+        )
+    return columns

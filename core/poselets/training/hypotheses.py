@@ -1,0 +1,68 @@
+"""Fitting section 6: the bounds regression, the score of a cluster, and the threshold on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from poselets import boxes
+from poselets.detection.bounds import REGRESSION_FEATURES
+from poselets.detection.trace import Trace
+from poselets.evaluation.matching import MIN_OVERLAP, Truth
+from poselets.training.linear import fit_logistic, fit_nonnegative_svm
+
+_REGRESSION_OVERLAP = 0.45
+_NEGATIVE_OVERLAP = 0.1
+_RIDGE = 1.0
+_COST = 0.1
+
+
+@dataclass(frozen=True)
+class Hypotheses:
+    """What the later fits need of one training photo's trace."""
+
+    truth: Truth
+    complete: bool
+    photo_size: tuple[int, int]
+    modes: np.ndarray  # (H, 4)
+    geometry: np.ndarray  # (H, REGRESSION_FEATURES)
+    evidence: sparse.csr_array  # (H, N)
+
+    @classmethod
+    def of(cls, trace: Trace, truth: Truth, complete: bool) -> "Hypotheses":
+        evidence = sparse.csr_array(trace.scoring.features)
+        return cls(truth, complete, trace.photo_size, trace.bounds.modes, trace.bounds.features, evidence)
+
+
+def fit_regression(photos: Sequence[Hypotheses]) -> np.ndarray:
+    """(REGRESSION_FEATURES, 4) by ridge regression, over the strongest match of each object."""
+    features, targets = [np.zeros((0, REGRESSION_FEATURES))], [np.zeros((0, 4))]
+    for photo in photos:
+        truth = photo.truth.box[photo.truth.required]
+        close = boxes.iou(truth[:, None], photo.modes) >= _REGRESSION_OVERLAP
+        if close.any():
+            found = close.any(axis=1)
+            best = (close * photo.evidence.sum(axis=1))[found].argmax(axis=1)
+            features.append(photo.geometry[best])
+            targets.append((truth[found] - photo.modes[best]) / np.tile(boxes.sizes(photo.modes[best]), 2))
+    x, y = np.concatenate(features), np.concatenate(targets)
+    return np.linalg.solve(x.T @ x + _RIDGE * np.eye(REGRESSION_FEATURES), x.T @ y)
+
+
+def fit_scoring(photos: Sequence[Hypotheses], corners: Sequence[np.ndarray]) -> np.ndarray:
+    """(N + 1,) non-negative weights and a bias that give log-odds, from each photo's (H, 4) corrected boxes."""
+    positive, negative = [], []
+    for photo, found in zip(photos, corners, strict=True):
+        overlap = boxes.iou(found[:, None], photo.truth.box)
+        in_crowd = boxes.share_inside(found[:, None], photo.truth.box[photo.truth.crowd]) > _NEGATIVE_OVERLAP
+        positive.append((overlap[:, ~photo.truth.crowd] > MIN_OVERLAP).any(axis=1))
+        negative.append(photo.complete & (overlap < _NEGATIVE_OVERLAP).all(axis=1) & ~in_crowd.any(axis=1))
+    used = np.concatenate(positive) | np.concatenate(negative)
+    evidence, true = (
+        sparse.vstack([photo.evidence for photo in photos], "csr")[used],
+        np.concatenate(positive)[used],
+    )
+    weights = fit_nonnegative_svm(evidence, true, _COST)
+    slope, offset = fit_logistic(evidence @ weights[:-1] + weights[-1], true)
+    return np.append(slope * weights[:-1], slope * weights[-1] + offset)

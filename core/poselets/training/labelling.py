@@ -1,0 +1,52 @@
+"""Step 3: which activations are true, which false, and which cannot be told."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from poselets import boxes
+from poselets.arrays import Table
+from poselets.detection.activations import Peaks
+from poselets.detection.model import Seeds
+from poselets.evaluation.matching import Truth
+from poselets.training.alignment import MAX_DISTANCE, align
+
+TRUE_OVERLAP = 0.35
+FALSE_OVERLAP = 0.1
+_ON_UNPOSED = 0.3  # share of a window in a box without keypoints from which it may show that object
+_REACH = 1.0
+
+
+class Verdict(IntEnum):
+    UNKNOWN = -1
+    FALSE = 0
+    TRUE = 1
+
+
+@dataclass(frozen=True)
+class Labels(Table):
+    verdict: np.ndarray  # (n,) Verdict
+    owner: np.ndarray  # (n,) the object whose patch, of either rank, it overlaps by TRUE_OVERLAP; or -1
+
+
+def label_activations(
+    peaks: Peaks, seeds: Seeds, truth: Truth, complete: bool, visibility_weight: float
+) -> Labels:
+    """Label one photo's activations.
+
+    Aligning a poselet's seed with an object gives the patch where it should fire. The patch is primary truth if
+    it is as near to the seed as a training example, and secondary if farther. An activation is true if it overlaps
+    a primary patch, and false if it is clear of both kinds and of whatever has no keypoints, in a complete photo.
+    """
+    found = align(seeds.points, seeds.shape, truth.points, visibility_weight)[peaks.poselet]
+    size = np.abs(found.scale)[..., None] * seeds.shape[peaks.poselet, None, ::-1]
+    patches = boxes.around(np.stack([found.center.real, found.center.imag], axis=-1), size)
+    overlap = boxes.iou(peaks.window[:, None], patches) * (found.distance < MAX_DISTANCE)
+    primary = overlap * (found.distance <= seeds.cutoff[peaks.poselet, None] * _REACH)
+    true = (primary > TRUE_OVERLAP).any(axis=1)
+    unposed = boxes.share_inside(peaks.window[:, None], truth.box[~truth.posed]) >= _ON_UNPOSED
+    false = complete & (overlap < FALSE_OVERLAP).all(axis=1) & ~unposed.any(axis=1)
+    best = np.column_stack([np.full(len(peaks), TRUE_OVERLAP), np.where(true[:, None], primary, overlap)])
+    verdict = np.select([true, false], [Verdict.TRUE, Verdict.FALSE], Verdict.UNKNOWN)
+    return Labels(verdict.astype(np.int8), best.argmax(axis=1) - 1)

@@ -1,0 +1,99 @@
+"""Fits the layers after the scan, by running the detector's own stages over the training photos."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from poselets.arrays import rows_by_group
+from poselets.detection.activations import Peaks, activate
+from poselets.detection.bounds import REGRESSION_FEATURES, correct
+from poselets.detection.consistency import distances
+from poselets.detection.context import context_features
+from poselets.detection.model import Layers, Poselets, Scores
+from poselets.detection.scoring import score
+from poselets.detection.trace import Evidence, interpret
+from poselets.evaluation.curves import Curve
+from poselets.evaluation.matching import Matches, match
+from poselets.training.context import count_pairs, fit_context, fit_tau
+from poselets.training.corpus import Corpus
+from poselets.training.hypotheses import Hypotheses, fit_regression, fit_scoring
+from poselets.training.labelling import Labels, Verdict, label_activations
+from poselets.training.progress import Progress
+from poselets.training.settings import Settings
+
+OFFERED_COUNTS = (10, 40, 100, 200)
+SCORES: tuple[Scores, ...] = ("q", "Q")
+_TORSO_OVERLAP = 0.4
+_TAU_PHOTOS = 500
+
+
+def offered_counts(poselets: int) -> list[int]:
+    return [count for count in OFFERED_COUNTS if count < poselets] + [poselets]
+
+
+def fit_layers(
+    corpus: Corpus, peaks: list[Peaks], poselets: Poselets, settings: Settings, progress: Progress
+) -> dict[Scores, Layers]:
+    """The layers for these poselets, from each training photo's held-out peaks."""
+    count, photos = len(poselets), range(len(corpus.photos))
+    for_tau, for_features, for_context, for_hypotheses = progress.split(1, 4, 2, 8)
+
+    def evidence(index: int) -> Evidence:
+        activations = activate(peaks[index][peaks[index].poselet < count], poselets)
+        return Evidence(corpus.photos[index].size, corpus.skeleton, activations, distances(activations))
+
+    def labelled(index: int) -> tuple[Evidence, Labels]:
+        found, photo = evidence(index), corpus.photos[index]
+        arguments = poselets.seeds, photo.truth, photo.complete, settings.visibility_weight
+        return found, label_activations(found.activations, *arguments)
+
+    def pairs(index: int) -> np.ndarray:
+        found, labels = labelled(index)
+        return count_pairs(found.distances, labels)
+
+    posed = [index for index in photos if corpus.photos[index].truth.posed.any()]
+    tau = fit_tau(np.sum(list(for_tau.map(pairs, posed[:: -(-len(posed) // _TAU_PHOTOS)])), axis=0))
+
+    def context_rows(index: int) -> tuple[np.ndarray, ...]:
+        found, labels = labelled(index)
+        known = labels.verdict != Verdict.UNKNOWN
+        features = context_features(found.activations, found.distances, tau, count)[1][known].astype(
+            np.float16
+        )
+        fold = np.full(len(features), corpus.folds[index])
+        return found.activations.poselet[known], features, labels.verdict[known] == Verdict.TRUE, fold
+
+    poselet, *columns = map(np.concatenate, zip(*for_features.map(context_rows, photos), strict=True))
+    rows = rows_by_group(poselet, count)
+    fitted = for_context.map(lambda p: fit_context(p, *(column[rows[p]] for column in columns)), range(count))
+    context = np.stack(list(fitted), axis=1)  # (FOLDS, N, N + 1)
+    columns.clear()
+    draft = Layers(
+        tau, context.mean(axis=0), _TORSO_OVERLAP, np.zeros((REGRESSION_FEATURES, 4)), np.zeros(count + 1), 0
+    )
+
+    def hypotheses(index: int) -> list[Hypotheses]:
+        found, photo = evidence(index), corpus.photos[index]
+        held_out = replace(draft, context=context[photo.fold])
+        return [
+            Hypotheses.of(interpret(found, held_out, scores), photo.truth, photo.complete)
+            for scores in SCORES
+        ]
+
+    by_scores = zip(*for_hypotheses.map(hypotheses, photos), strict=True)
+    return {scores: _finish(draft, found) for scores, found in zip(SCORES, by_scores, strict=True)}
+
+
+def _finish(draft: Layers, photos: tuple[Hypotheses, ...]) -> Layers:
+    regression = fit_regression(photos)
+    corners = [correct(photo.modes, photo.geometry, regression, photo.photo_size) for photo in photos]
+    weights = fit_scoring(photos, corners)
+    complete = [(photo, found) for photo, found in zip(photos, corners, strict=True) if photo.complete]
+    matches = Matches.concatenate(
+        [
+            match(found, score(photo.evidence.toarray(), found, weights).scores, photo.truth)
+            for photo, found in complete
+        ]
+    )
+    curve = Curve.of(matches.score, matches.outcome, sum(photo.truth.required.sum() for photo, _ in complete))
+    return replace(draft, regression=regression, scoring=weights, threshold=curve.best_threshold)

@@ -1,0 +1,42 @@
+"""The features and the average picture of each candidate's examples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from poselets.arrays import Table, rows_by_group
+from poselets.features.hog import CELL, CHANNELS
+from poselets.features.pyramid import Octaves, cut_window
+from poselets.images import read_image
+from poselets.training.corpus import Corpus
+from poselets.training.examples import Candidates
+from poselets.training.progress import Progress
+
+
+@dataclass(frozen=True)
+class Patches(Table):
+    features: np.ndarray  # (P, E, D) int8; each flattened window fills the start of its row
+    fold: np.ndarray  # (P, E) of each example's photo; -1 past the last example
+    average: (
+        np.ndarray
+    )  # (P, rows × CELL, columns × CELL, 3) uint8; a smaller shape fills the top-left corner
+
+
+def cut_patches(corpus: Corpus, candidates: Candidates, progress: Progress) -> Patches:
+    examples, shapes = candidates.examples, candidates.seeds.shape
+    found = examples.photo >= 0
+    slots = np.argwhere(found)  # candidate, rank
+    work = [slots[rows] for rows in rows_by_group(examples.photo[found], len(corpus.photos)) if len(rows)]
+
+    def cut(slots: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        octaves = Octaves(read_image(corpus.photos[examples.photo[*slots[0]]].path))
+        return [cut_window(octaves, examples.transform[p, rank], shapes[p]) for p, rank in slots]
+
+    features = np.zeros((*found.shape, shapes.prod(axis=1).max() * CHANNELS), np.int8)
+    sums = np.zeros((len(shapes), *shapes.max(axis=0) * CELL, 3), np.uint32)
+    for photo_slots, windows in zip(work, progress.map(cut, work), strict=True):
+        for (p, rank), (pixels, cells) in zip(photo_slots, windows, strict=True):
+            features[p, rank, : cells.size] = cells.ravel()
+            sums[p, : pixels.shape[0], : pixels.shape[1]] += pixels
+    average = np.rint(sums / found.sum(axis=1)[:, None, None, None]).astype(np.uint8)
+    return Patches(features, np.where(found, corpus.folds[examples.photo], -1), average)

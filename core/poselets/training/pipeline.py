@@ -1,0 +1,203 @@
+"""The steps of training, in order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from poselets.arrays import rows_by_group
+from poselets.detection.activations import Peaks
+from poselets.detection.model import Info, Layers, Model, Poselets, Scores, Seeds, Statistics
+from poselets.errors import PoseletsError
+from poselets.features.hog import CELL
+from poselets.labels import Dataset
+from poselets.training.background import Background
+from poselets.training.calibration import calibrate
+from poselets.training.checkpoints import Checkpoints
+from poselets.training.classifiers import Classifiers, bootstrap, whitened_classifiers
+from poselets.training.corpus import Corpus, gather, verify
+from poselets.training.examples import Candidates, find_candidates
+from poselets.training.layers import fit_layers, offered_counts
+from poselets.training.patches import Patches, cut_patches
+from poselets.training.progress import Observer, Progress
+from poselets.training.selection import coverage_curve, covers, select
+from poselets.training.settings import FOLDS, Settings
+from poselets.training.survey import Survey, scan_fold
+
+_CANDIDATE_ROUNDS = (0, 0.1), (0.1, 0.35)  # the part of the background that each round mines
+_SELECTED_ROUNDS = (0.35, 1), (0, 1)
+
+
+def train(
+    datasets: Sequence[Dataset],
+    settings: Settings = Settings(),  # noqa: B008 (it is frozen)
+    *,
+    category: str | None = None,
+    negatives: Sequence[Path] = (),
+    checkpoints: Path | None = None,
+    observer: Observer | None = None,
+) -> Model:
+    """Train a detector of one category. Finished steps are kept in the `checkpoints` folder and reused."""
+    observer = observer or Observer()
+    corpus = verify(gather(datasets, category, negatives), observer, Progress(observer, "Checking photos"))
+    settings = settings.fitted_to(int(corpus.objects.posed.sum()))
+    inputs = repr((version("poselet-studio"), settings, corpus.fingerprint()))
+    return _Training(corpus, settings, Checkpoints(checkpoints, inputs), observer).run()
+
+
+@dataclass(frozen=True)
+class _Choice:
+    rows: np.ndarray  # (P,) the selected candidates, in order
+    coverage: np.ndarray  # (P,)
+
+
+@dataclass(frozen=True)
+class _LayerPair:
+    plain: Layers
+    context: Layers
+
+
+@dataclass
+class _Training:
+    corpus: Corpus
+    settings: Settings
+    checkpoints: Checkpoints
+    observer: Observer
+
+    def run(self) -> Model:
+        candidates, patch, classifiers = self._choose_and_train()
+        self.__dict__.pop("_background", None)  # frees a gigabyte
+        photos = np.arange(len(self.corpus.photos))
+        survey = self._survey(
+            "scan", photos, classifiers, candidates.seeds, self._progress("Scanning all photos")
+        )
+        statistics, choice = self._select(survey, photos, candidates.seeds)
+        poselets = Poselets(classifiers.filters(), statistics, candidates.seeds, candidates.examples, patch)[
+            choice.rows
+        ]
+        rank = np.full(len(classifiers), len(classifiers))
+        rank[choice.rows] = np.arange(len(choice.rows))
+        peaks = replace(survey.peaks, poselet=rank[survey.peaks.poselet])
+        by_photo = [peaks[rows] for rows in rows_by_group(survey.photo, len(photos))]
+        return Model(self._info(choice), poselets, self._layers(poselets, by_photo))
+
+    def _choose_and_train(self) -> tuple[Candidates, np.ndarray, Classifiers]:
+        """The selected candidates, their average patches and their final classifiers."""
+        step, corpus, settings = self.checkpoints.step, self.corpus, self.settings
+        candidates = step(
+            "examples",
+            Candidates,
+            lambda: find_candidates(corpus, settings, self._progress("Finding examples")),
+        )
+        patches = step(
+            "patches", Patches, lambda: cut_patches(corpus, candidates, self._progress("Cutting patches"))
+        )
+        for index, (rows, columns) in enumerate(candidates.seeds.shape * CELL):
+            self.observer.candidate(index, patches.average[index, :rows, :columns])
+        classifiers = step(
+            "whitened",
+            Classifiers,
+            lambda: whitened_classifiers(patches, candidates.seeds.shape, self._background, settings.seed),
+        )
+        classifiers = self._rounds(
+            "candidates", _CANDIDATE_ROUNDS, classifiers, patches, self._progress("Training candidates")
+        )
+
+        posed = np.flatnonzero([photo.truth.posed.any() for photo in corpus.photos])
+        photos = np.sort(np.random.default_rng(settings.seed).permutation(posed)[: settings.survey_photos])
+        survey = self._survey(
+            "survey", photos, classifiers, candidates.seeds, self._progress("Selecting poselets")
+        )
+        choice = self._select(survey, photos, candidates.seeds)[1]
+        self.observer.selected(choice.rows, choice.coverage)
+
+        candidates, patches, classifiers = (
+            candidates[choice.rows],
+            patches[choice.rows],
+            classifiers[choice.rows],
+        )
+        classifiers = self._rounds(
+            "selected", _SELECTED_ROUNDS, classifiers, patches, self._progress("Mining hard negatives")
+        )
+        rows, columns = classifiers.shape.max(axis=0) * CELL
+        return candidates, patches.average[:, :rows, :columns], classifiers
+
+    def _rounds(
+        self,
+        name: str,
+        parts: Sequence[tuple[float, float]],
+        classifiers: Classifiers,
+        patches: Patches,
+        progress: Progress,
+    ) -> Classifiers:
+        def run(before: Classifiers, part: tuple[float, float], span: Progress) -> Classifiers:
+            photos = np.arange(
+                int(part[0] * len(self._background)), np.ceil(part[1] * len(self._background)), dtype=int
+            )
+            return bootstrap(before, patches, self._background, photos, self.settings, span)
+
+        spans = progress.split(*(end - start + 0.1 for start, end in parts))
+        for number, (part, span) in enumerate(zip(parts, spans, strict=True)):
+            classifiers = self.checkpoints.step(
+                f"{name}{number}", Classifiers, partial(run, classifiers, part, span)
+            )
+        return classifiers
+
+    def _survey(
+        self, name: str, photos: np.ndarray, classifiers: Classifiers, seeds: Seeds, progress: Progress
+    ) -> Survey:
+        parts = []
+        for fold, span in enumerate(progress.split(*[1] * FOLDS)):
+            if (self.corpus.folds[photos] == fold).any():
+                scan = partial(scan_fold, self.corpus, photos, fold, classifiers, seeds, self.settings, span)
+                parts.append(self.checkpoints.step(f"{name}{fold}", Survey, scan))
+        return Survey.concatenate(parts)
+
+    def _select(self, survey: Survey, photos: np.ndarray, seeds: Seeds) -> tuple[Statistics, _Choice]:
+        objects = self.corpus.objects
+        posed = int(objects.posed[np.isin(self.corpus.object_photo, photos)].sum())
+        statistics = calibrate(survey, seeds, objects, posed)
+        covered = covers(survey, statistics, len(objects)) & (statistics.precision > 0)[:, None]
+        rows = select(covered, self.settings.poselets or len(covered))
+        if not len(rows):
+            raise PoseletsError(
+                "No poselet learned to find its own pattern: training needs more labelled objects"
+            )
+        return statistics, _Choice(rows, coverage_curve(covered[rows], posed))
+
+    def _layers(self, poselets: Poselets, peaks: list[Peaks]) -> dict[tuple[int, Scores], Layers]:
+        def fit(count: int, span: Progress) -> _LayerPair:
+            fitted = fit_layers(self.corpus, peaks, poselets[:count], self.settings, span)
+            return _LayerPair(fitted["q"], fitted["Q"])
+
+        counts = offered_counts(len(poselets))
+        layers: dict[tuple[int, Scores], Layers] = {}
+        spans = self._progress("Fitting later layers").split(*(count + 40 for count in counts))
+        for count, span in zip(counts, spans, strict=True):
+            pair = self.checkpoints.step(f"layers{count}", _LayerPair, partial(fit, count, span))
+            layers[count, "q"], layers[count, "Q"] = pair.plain, pair.context
+        return layers
+
+    def _info(self, choice: _Choice) -> Info:
+        corpus, settings = self.corpus, self.settings
+        return Info(
+            corpus.category,
+            corpus.skeleton,
+            settings.scales,
+            settings.visibility_weight,
+            corpus.sources,
+            tuple((photo.source, photo.name, photo.digest) for photo in corpus.photos),
+            int(corpus.objects.posed.sum()),
+            settings.seed,
+            tuple(choice.coverage.round(4).tolist()),
+        )
+
+    @cached_property
+    def _background(self) -> Background:
+        return Background(self.corpus, self.settings, self._progress("Reading backgrounds"))
+
+    def _progress(self, step: str) -> Progress:
+        return Progress(self.observer, step)

@@ -1,0 +1,68 @@
+"""How training tells its caller what it is doing."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from poselets.parallel import parallel_map
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Each step in order, with its usual share of the time.
+STEPS = {
+    "Checking photos": 0.01,
+    "Finding examples": 0.02,
+    "Cutting patches": 0.04,
+    "Reading backgrounds": 0.02,
+    "Training candidates": 0.17,
+    "Selecting poselets": 0.24,
+    "Mining hard negatives": 0.12,
+    "Scanning all photos": 0.25,
+    "Fitting later layers": 0.13,
+}
+
+
+class Observer:
+    """Override what you want to hear of. An exception raised here stops training, which can then resume."""
+
+    def progress(self, step: str, done: float) -> None:
+        """`done` is the finished share of a step named in STEPS."""
+
+    def skipped(self, reason: str) -> None:
+        """A photo is left out of training."""
+
+    def candidate(self, index: int, patch: np.ndarray) -> None:
+        """A candidate has its examples. `patch` is its (height, width, 3) uint8 average example."""
+
+    def selected(self, candidates: np.ndarray, coverage: np.ndarray) -> None:
+        """The (P,) chosen candidates in order, and the share of objects that the first 1, 2... cover."""
+
+
+class Progress:
+    """A span of one step's progress bar."""
+
+    def __init__(self, observer: Observer, step: str, start: float = 0, length: float = 1) -> None:
+        self._observer, self._step, self._start, self._length = observer, step, start, length
+
+    def report(self, done: float) -> None:
+        self._observer.progress(self._step, self._start + done * self._length)
+
+    def split(self, *weights: float) -> list["Progress"]:
+        """Consecutive spans with lengths in those proportions."""
+        lengths = np.array(weights) * self._length / sum(weights)
+        starts = self._start + np.cumsum(lengths) - lengths
+        return [Progress(self._observer, self._step, *span) for span in zip(starts, lengths, strict=True)]
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item] | np.ndarray) -> Iterator[Result]:
+        """`parallel_map` that fills this span."""
+        for done, result in enumerate(parallel_map(function, items), 1):
+            self.report(done / len(items))
+            yield result
+
+
+def overall(step: str, done: float) -> float:
+    """The finished share of the whole training."""
+    shares = list(STEPS.values())
+    return sum(shares[: list(STEPS).index(step)]) + done * STEPS[step]

@@ -1,0 +1,39 @@
+"""What a user can choose about training."""
+
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from poselets.features.pyramid import Scales
+
+Preset = Literal["quick", "full"]
+FOLDS = 4  # each photo is scored by filters that were trained without its quarter of the photos
+
+
+class Settings(Struct, frozen=True):
+    seed: int = 0
+    candidates: int | None = None  # seed windows that get a classifier; None suits the data
+    poselets: int | None = None  # how many of them are selected; None suits the data
+    most_poselets: int = 200  # the limit when it is left to the data
+    examples: int = 250  # nearest examples that train each one, at most
+    shapes: tuple[tuple[int, int], ...] = ((10, 7), (11, 6), (8, 8), (7, 9))  # rows and columns of cells
+    visibility_weight: float = 0.5  # λ in the distance between keypoint configurations
+    svm_cost: float = 0.005
+    background_photos: int = 600  # at most this many are mined for hard negatives
+    survey_photos: int = 700  # at most this many are scanned by every candidate
+    scales: Scales = Scales()
+
+    @classmethod
+    def preset(cls, name: Preset) -> "Settings":
+        return cls() if name == "full" else cls(most_poselets=40, background_photos=200, survey_photos=300)
+
+    def fitted_to(self, objects: int) -> "Settings":
+        """With the open choices made for that many objects with keypoints."""
+        poselets = self.poselets or min(self.most_poselets, max(objects // 8, 40))
+        return msgspec.structs.replace(
+            self,
+            candidates=self.candidates or poselets * (4 if poselets > 100 else 3),
+            poselets=poselets,
+            examples=min(self.examples, max(objects // 2, 20)),
+        )

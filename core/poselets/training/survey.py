@@ -1,0 +1,70 @@
+"""Step 3: a scan of the training photos that keeps each poselet's strongest activations."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from poselets.arrays import Table, rank_within
+from poselets.detection.activations import Peaks, find_peaks
+from poselets.detection.model import Seeds
+from poselets.features.pyramid import pyramid
+from poselets.features.scan import FilterBank
+from poselets.images import read_image
+from poselets.training.classifiers import MARGIN_FLOOR, Classifiers
+from poselets.training.corpus import Corpus
+from poselets.training.labelling import Labels, label_activations
+from poselets.training.progress import Progress
+from poselets.training.settings import Settings
+
+_PER_OBJECT = 2  # activations kept of each poselet, for each object with keypoints
+_CHUNK = 100  # photos between raises of the thresholds
+
+
+@dataclass(frozen=True)
+class Survey(Table):
+    """Activations over many photos. Here an owner is a row of the corpus's objects."""
+
+    photo: np.ndarray  # (n,)
+    peaks: Peaks
+    labels: Labels
+
+
+def scan_fold(
+    corpus: Corpus,
+    photos: np.ndarray,
+    fold: int,
+    classifiers: Classifiers,
+    seeds: Seeds,
+    settings: Settings,
+    progress: Progress,
+) -> Survey:
+    """Scan those of the photos that are in one fold, with the filters that never saw them.
+
+    A filter scores its own training patches too highly; these activations are as new photos will give.
+    """
+    photos = photos[corpus.folds[photos] == fold]
+    keep = _PER_OBJECT * max(
+        sum(corpus.photos[index].truth.posed.sum() for index in photos), len(photos) // 2, 1
+    )
+    thresholds = np.full(len(classifiers), MARGIN_FLOOR, np.float32)
+    scan = partial(_scan_photo, corpus, classifiers.bank(fold), thresholds, seeds, settings)
+    found: list[Survey] = []
+    chunks = np.array_split(photos, -(-len(photos) // _CHUNK))
+    for chunk, span in zip(chunks, progress.split(*map(len, chunks)), strict=True):
+        survey = Survey.concatenate([*found, *span.map(scan, chunk)])
+        rank = rank_within(survey.peaks.poselet, survey.peaks.margin)
+        last = survey.peaks[rank == keep - 1]
+        thresholds[last.poselet] = last.margin
+        found = [survey[rank < keep]]
+    return found[0]
+
+
+def _scan_photo(
+    corpus: Corpus, bank: FilterBank, thresholds: np.ndarray, seeds: Seeds, settings: Settings, index: int
+) -> Survey:
+    photo = corpus.photos[index]
+    peaks, _ = find_peaks(bank, pyramid(read_image(photo.path), settings.scales), thresholds)
+    labels = label_activations(peaks, seeds, photo.truth, photo.complete, settings.visibility_weight)
+    owner = np.where(labels.owner < 0, -1, labels.owner + np.searchsorted(corpus.object_photo, index))
+    return Survey(np.full(len(peaks), index), peaks, Labels(labels.verdict, owner))
