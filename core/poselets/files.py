@@ -1,22 +1,36 @@
-"""Writing a file so that a failure leaves what was there, and recognising a file by its content."""
+"""Writing files without ever leaving half of one, or replacing one by accident."""
 
 import hashlib
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a temporary path to write, which takes the place of `path` if the block succeeds."""
+    """A new name beside `path` to write to. It takes the place of `path` if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        yield temporary
-        temporary.replace(path)
+        yield partial
+        partial.replace(path)
     finally:
-        temporary.unlink(missing_ok=True)
+        partial.unlink(missing_ok=True)
+
+
+def write_new(path: Path, content: bytes) -> Path:
+    """Write to `path`, or to name-2, name-3... if it holds something else. Returns where the content is."""
+    for number in count(1):
+        target = path.with_stem(f"{path.stem}-{number}") if number > 1 else path
+        if not target.exists():
+            with replacing(target) as partial:
+                partial.write_bytes(content)
+        elif target.read_bytes() != content:
+            continue
+        break
+    return target
 
 
 def content_digest(path: Path) -> str:

@@ -3,8 +3,9 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -53,6 +54,19 @@ def find_photos(folder: Path) -> list[str]:
             if name[name.rfind(".") :].lower() in PHOTO_SUFFIXES and not name.startswith(".")
         ]
     return sorted(names)
+
+
+def relative_name(path: Path, folder: Path) -> str:
+    """The POSIX path that leads from a folder to `path`; in full if that is on another Windows drive."""
+    try:
+        return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+    except ValueError:
+        return path.absolute().as_posix()
+
+
+def holds_any(folder: Path, names: Iterable[str]) -> bool:
+    """Whether a folder holds one of the first few of these files."""
+    return any(os.path.isfile(folder / name) for name in islice(names, 20))  # noqa: PTH113 (never raises)
 
 
 def natural_order(names: Sequence[str]) -> list[int]:

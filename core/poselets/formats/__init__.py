@@ -4,7 +4,7 @@ from pathlib import Path
 
 from poselets.errors import PoseletsError
 from poselets.formats import coco, project, voc
-from poselets.images import PHOTO_SUFFIXES, find_photos
+from poselets.images import find_photos
 from poselets.labels import Dataset, Photo
 from poselets.labels.presets import default_category
 from poselets.labels.project import DEFAULT_NAME, SUFFIX, Project
@@ -25,16 +25,20 @@ def read_dataset(path: Path | str, images: Path | None = None) -> Dataset:
     for each in _FORMATS:
         if each.recognises(path):
             return each.read(path, images)
+    if several := coco.files_in(path):
+        raise PoseletsError(f"{path} holds several data sets; name one: {', '.join(p.name for p in several)}")
     raise PoseletsError(
         f"{path} is not a data set: give a project, a COCO .json file, or a PASCAL VOC folder or split list"
     )
 
 
 def project_file(path: Path) -> Path:
-    """Where the project for a folder, photo or data set is kept, whether or not it exists yet."""
-    if path.is_file() and path.suffix.lower() in PHOTO_SUFFIXES:
-        path = path.parent
-    return project.find(path) or (path / DEFAULT_NAME if path.is_dir() else path.with_suffix(SUFFIX))
+    """Where the project for a folder or data set is kept, whether or not it exists yet."""
+    if found := project.find(path):
+        return found
+    if path.is_dir() and not voc.recognises(path):
+        path = coco.find(path) or path  # the same project, whether its file or its folder is opened
+    return path / DEFAULT_NAME if path.is_dir() else path.with_suffix(SUFFIX)
 
 
 def open_project(path: Path, kept_at: Path | None = None) -> Project:
@@ -44,8 +48,6 @@ def open_project(path: Path, kept_at: Path | None = None) -> Project:
     """
     if not path.exists():
         raise PoseletsError(f"{path} does not exist")
-    if path.is_file() and path.suffix.lower() in PHOTO_SUFFIXES:
-        path = path.parent
     file = kept_at or project_file(path)
     if file.exists():
         return Project.open(file)

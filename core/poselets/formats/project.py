@@ -1,10 +1,13 @@
 """Poselet Studio's own project file, as a data set."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from poselets.errors import PoseletsError
+from poselets.files import replacing
 from poselets.labels import Dataset
+from poselets.labels.backups import back_up
+from poselets.labels.database import Damaged
 from poselets.labels.folder import follow, survey
 from poselets.labels.project import DEFAULT_NAME, SUFFIX, Project
 
@@ -42,4 +45,16 @@ def read(path: Path, images: Path | None = None) -> Dataset:
 def write(dataset: Dataset, path: Path) -> None:
     with closing(Project.new(dataset, path)) as project:
         follow(project, survey(project))
-        project.move_to(path)
+        save_over(project, path)
+
+
+def save_over(project: Project, path: Path) -> None:
+    with replacing(path) as partial:
+        project.move_to(partial)
+        project.close()
+
+
+def back_up_if_project(path: Path) -> None:
+    """Keep a copy of a project that is about to be replaced."""
+    with suppress(Damaged):
+        back_up(path)

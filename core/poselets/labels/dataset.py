@@ -42,6 +42,10 @@ class Box(NamedTuple):
         return cls(float(left), float(top), float(right - left), float(bottom - top))
 
     @property
+    def center(self) -> tuple[float, float]:
+        return self.x + self.width / 2, self.y + self.height / 2
+
+    @property
     def corners(self) -> tuple[float, float, float, float]:
         return self.x, self.y, self.x + self.width, self.y + self.height
 

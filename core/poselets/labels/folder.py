@@ -3,12 +3,12 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
 from poselets.errors import PoseletsError
-from poselets.images import find_photos, fingerprint, image_size
+from poselets.images import find_photos, fingerprint, holds_any, image_size, relative_name
 from poselets.labels.database import encode_name
 from poselets.labels.project import Change, Project
 
@@ -45,7 +45,7 @@ def survey(project: Project, check: Callable[[], None] = lambda: None) -> Survey
     absent = {
         photo_id
         for photo_id, name in names.items()
-        if photo_id not in moved and name not in present and not os.path.isfile(root / name)  # noqa: PTH113
+        if photo_id not in moved and name not in present and not holds_any(root, [name])
     }
     unlabelled = names.keys() - labelled.keys()
     dropped = {each for each in unlabelled if names[each] in taken or (follows and each in absent)}
@@ -91,7 +91,8 @@ def add_photos(project: Project, names: list[str]) -> Change:
 
 def relink(project: Project, photo_id: int, file: Path) -> Change:
     """Declare that a photo's labels belong to this file."""
-    name, size = Path(os.path.relpath(file, project.root)).as_posix(), image_size(file)
+    name = PurePosixPath(relative_name(file.parent, project.root), file.name).as_posix()
+    size = image_size(file)
     others = [each for each, known in project.names.items() if known == name and each != photo_id]
     if any(project.status(each).objects and each not in project.replaced for each in others):
         raise PoseletsError(f"{name} has labels of its own in this project")

@@ -1,10 +1,10 @@
 """Object masks, kept in the two forms that COCO uses."""
 
-import warnings
-
 import numpy as np
 from msgspec import Struct
 from pycocotools import mask as coco_mask
+
+from poselets.errors import PoseletsError
 
 
 class Polygons(Struct, frozen=True, tag="polygons"):
@@ -30,13 +30,68 @@ def encode_mask(pixels: np.ndarray) -> Rle:
     return Rle(pixels.shape[0], pixels.shape[1], encoded["counts"].decode())
 
 
+def to_rle(mask: Mask, height: int, width: int) -> Rle:
+    """A mask of either form as run lengths, in a photo of that size."""
+    if isinstance(mask, Rle):
+        return mask
+    far = 2 * max(height, width)  # pycocotools walks every edge, however far outside the photo it goes
+    outlines = [np.clip(outline, -far, far).tolist() for outline in mask.outlines if len(outline) >= 6]
+    if not outlines:
+        return encode_mask(np.zeros((height, width), bool))
+    merged = coco_mask.merge(coco_mask.frPyObjects(outlines, height, width))
+    return Rle(height, width, merged["counts"].decode())
+
+
 def decode_mask(mask: Mask, height: int, width: int) -> np.ndarray:
     """The (height, width) boolean array of a mask in a photo of that size."""
-    if isinstance(mask, Rle):
-        encoded = {"size": [mask.height, mask.width], "counts": mask.counts}
-    elif outlines := [list(outline) for outline in mask.outlines if len(outline) >= 6]:
-        encoded = coco_mask.merge(coco_mask.frPyObjects(outlines, height, width))
-    else:
-        return np.zeros((height, width), bool)
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # pycocotools on NumPy 2
-        return coco_mask.decode(encoded).astype(bool)
+    rle = to_rle(mask, height, width)
+    return _expand(run_lengths(rle), rle.height)
+
+
+def run_lengths(mask: Rle) -> np.ndarray:
+    """The lengths of the runs down the columns, alternately outside and inside the mask."""
+    runs: list[int] = []
+    value = shift = 0
+    for code in mask.counts.encode():  # five bits a character, then a bit that says whether more follow
+        value |= ((code - 48) & 0x1F) << shift
+        shift += 5
+        if not (code - 48) & 0x20:
+            value -= (1 << shift) if (code - 48) & 0x10 else 0
+            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
+            value = shift = 0
+        elif shift > 60:
+            break
+    if min(runs, default=-1) < 0 or sum(runs) != mask.height * mask.width:
+        raise PoseletsError(f"A mask's run lengths do not fill its {mask.width} × {mask.height} pixels")
+    return np.array(runs)
+
+
+def mask_patch(mask: Rle) -> tuple[int, int, np.ndarray]:
+    """The left, top and boolean pixels of the smallest rectangle around a mask, without decoding the rest."""
+    runs = run_lengths(mask)
+    inside = np.flatnonzero(runs[1::2]) * 2 + 1
+    if not len(inside):
+        return 0, 0, np.zeros((0, 0), bool)
+    ends = np.cumsum(runs)
+    left, right = ends[inside[0] - 1] // mask.height, -(-ends[inside[-1]] // mask.height)
+    cut = np.clip(ends, left * mask.height, right * mask.height)
+    columns = _expand(np.diff(cut, prepend=left * mask.height), mask.height)
+    rows = np.flatnonzero(columns.any(axis=1))
+    return int(left), int(rows[0]), columns[rows[0] : rows[-1] + 1]
+
+
+def mask_corners(mask: Mask) -> np.ndarray:
+    """(n, 2) points whose extent is the mask's; none if it is empty."""
+    if isinstance(mask, Polygons):
+        return np.array([value for outline in mask.outlines for value in outline], float).reshape(-1, 2)
+    left, top, pixels = mask_patch(mask)
+    corners = np.array([(left, top), (left + pixels.shape[1], top + pixels.shape[0])], float)
+    return corners if pixels.size else corners[:0]
+
+
+def mask_area(mask: Mask, height: int, width: int) -> int:
+    return int(run_lengths(to_rle(mask, height, width))[1::2].sum())
+
+
+def _expand(runs: np.ndarray, height: int) -> np.ndarray:
+    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(-1, height).T

@@ -3,14 +3,14 @@
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import msgspec
 from msgspec.structs import replace
 
-from poselets.images import fingerprint, natural_order
+from poselets.images import fingerprint, holds_any, natural_order, relative_name
 from poselets.labels import database
 from poselets.labels.database import BLANK, Conflict, Database, Status, StoreError
 from poselets.labels.dataset import Dataset, Photo
@@ -74,7 +74,7 @@ class Project:
     @classmethod
     def open(cls, path: Path, in_memory: bool = False) -> Self:
         """The project in a file. With `in_memory`, a copy for reading that leaves the file alone."""
-        db, path = Database(path), path.absolute()
+        db, path = Database(path), path.resolve()
         if in_memory:
             file, db = db, db.in_memory()
             file.close()
@@ -83,8 +83,7 @@ class Project:
             return cls(db, path, beside)
         sample = [os.fsdecode(name) for (name,) in db.query("SELECT name FROM photos LIMIT 20")]
         places = beside, Path(db.get("meta", "absolute_root", "."))
-        found = (place for place in places if any(os.path.isfile(place / name) for name in sample))  # noqa: PTH113
-        return cls(db, path, next(found, beside))
+        return cls(db, path, next((place for place in places if holds_any(place, sample)), beside))
 
     def close(self) -> None:
         self.db.close()
@@ -315,10 +314,7 @@ def _last_object_id(photos: Iterable[Photo]) -> int:
 
 def _root_entries(root: Path, project_file: Path) -> dict[str, str]:
     """The photo folder as seen from the project, and in full in case the project moves without it."""
-    relative = root
-    with suppress(ValueError):  # on another Windows drive
-        relative = Path(os.path.relpath(root, project_file.parent))
-    return {"root": relative.as_posix(), "absolute_root": root.as_posix()}
+    return {"root": relative_name(root, project_file.parent), "absolute_root": root.as_posix()}
 
 
 def _differ(before: Photo, after: Photo) -> bool:

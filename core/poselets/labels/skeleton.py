@@ -29,6 +29,17 @@ class Skeleton(Struct, frozen=True):
         return cls(tuple(names), tuple(edges), pairs, (*torso[0][0], *torso[1][0]) if all(torso) else None)
 
     @property
+    def is_sound(self) -> bool:
+        """Whether every index names a keypoint, and no keypoint has two mirror twins."""
+        count, paired = len(self.names), [index for pair in self.mirror_pairs for index in pair]
+        indices = [*paired, *(index for edge in self.edges for index in edge), *(self.torso or ())]
+        return (
+            all(0 <= index < count for index in indices)
+            and len(set(paired)) == len(paired)
+            and {len(self.definitions), len(self.layout)} <= {0, count}
+        )
+
+    @property
     def mirror_order(self) -> list[int]:
         """The permutation that swaps left and right."""
         order = list(range(len(self.names)))
@@ -40,11 +51,13 @@ class Skeleton(Struct, frozen=True):
 def _mirror_pairs(names: Sequence[str]) -> tuple[Pair, ...]:
     """Pairs of names that differ in one "left" or in an L at the edge of a word: L_Hip, leftear, earL."""
     index = {name.lower(): i for i, name in enumerate(names)}
-    pairs = []
+    pairs: list[Pair] = []
+    taken: set[int] = set()
     for left, name in enumerate(names):
         for side in re.finditer(r"(?i:left|(?<![a-z])l|l(?![a-z]))|(?<=[a-z])L", name):
             twin = name[: side.start()] + ("right" if len(side[0]) > 1 else "r") + name[side.end() :]
-            if twin.lower() in index:
-                pairs.append((left, index[twin.lower()]))
+            if twin.lower() in index and taken.isdisjoint(pair := (left, index[twin.lower()])):
+                pairs.append(pair)
+                taken.update(pair)
                 break
     return tuple(pairs)

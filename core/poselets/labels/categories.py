@@ -1,0 +1,117 @@
+"""Changing a project's categories and skeletons, with the labels carried along."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from poselets.errors import PoseletsError
+from poselets.labels.dataset import Category, Instance, Photo, Visibility
+from poselets.labels.edits import Categories, Edit
+from poselets.labels.skeleton import Skeleton
+
+Sources = Sequence[int | None]  # for each new keypoint, its old index; None if it is new
+
+
+def rearranged(skeleton: Skeleton, sources: Sources) -> Skeleton:
+    """The skeleton with keypoints reordered, removed or added. A new one has no name yet."""
+    index = {old: new for new, old in enumerate(sources)}
+
+    def pick(values: Sequence, blank: object) -> tuple:
+        return tuple(blank if old is None else values[old] for old in sources) if values else ()
+
+    def carry(groups: Iterable[Sequence[int]]) -> tuple:
+        return tuple(tuple(index[i] for i in group) for group in groups if all(i in index for i in group))
+
+    torso = carry([skeleton.torso] if skeleton.torso else [])
+    return Skeleton(
+        pick(skeleton.names, "") or ("",) * len(sources),
+        carry(skeleton.edges),
+        carry(skeleton.mirror_pairs),
+        torso[0] if torso else None,
+        pick(skeleton.definitions, ""),
+        pick(skeleton.layout, (0.5, 0.5)),
+    )
+
+
+def check_categories(categories: Sequence[Category]) -> None:
+    """Raises unless every category and keypoint has a name of its own."""
+    groups = [("category", [each.name for each in categories])]
+    groups += [(f"keypoint of {each.name}", list(each.skeleton.names)) for each in categories]
+    for what, names in groups:
+        if not all(name.strip() for name in names):
+            raise PoseletsError(f"Every {what} needs a name")
+        if repeated := [name for name, times in Counter(map(str.casefold, names)).items() if times > 1]:
+            raise PoseletsError(f"More than one {what} is called “{repeated[0]}”")
+
+
+def recategorise(
+    photos: Iterable[Photo], before: Categories, after: Categories, sources: Mapping[int, Sources]
+) -> Edit:
+    """The edit that gives a project new categories. `sources` has an entry for each old one that stays."""
+    check_categories(after)
+    new = {each.id: each.skeleton.names for each in after}
+    altered = {
+        each.id
+        for each in before
+        if new.get(each.id) != each.skeleton.names
+        or list(sources[each.id]) != list(range(len(each.skeleton.names)))
+    }
+
+    def carry(instances: tuple[Instance, ...]) -> tuple[Instance, ...]:
+        return tuple(
+            _with_sources(each, sources[each.category_id]) if each.category_id in altered else each
+            for each in instances
+            if each.category_id in new
+        )
+
+    pairs = []
+    for photo in photos:
+        complete = photo.complete.intersection(new)
+        if complete != photo.complete or any(
+            e.category_id in altered for e in photo.instances + photo.proposals
+        ):
+            carried = replace(photo, instances=carry(photo.instances), proposals=carry(photo.proposals))
+            pairs.append((photo, replace(carried, complete=complete)))
+    return Edit("edit categories", tuple(pairs), (before, after) if pairs or before != after else None)
+
+
+def reassigned(instance: Instance, old: Category, new: Category) -> Instance:
+    """The object in another category. Raises rather than lose a placed keypoint that has no namesake there."""
+    placed = (
+        name for name, state in zip(old.skeleton.names, instance.keypoints[2::3], strict=False) if state
+    )
+    known = {plain_name(name) for name in new.skeleton.names}
+    if lost := [name for name in placed if plain_name(name) not in known]:
+        raise PoseletsError(f"{new.name} has no keypoint called {lost[0]}; delete that point first")
+    return replace(_with_sources(instance, namesakes(old.skeleton, new.skeleton)), category_id=new.id)
+
+
+def namesakes(old: Skeleton, new: Skeleton) -> list[int | None]:
+    """For each keypoint of `new`, the index of the one in `old` with the same name."""
+    index = {plain_name(name): i for i, name in enumerate(old.names)}
+    return [index.pop(plain_name(name), None) for name in new.names]
+
+
+def plain_name(name: str) -> str:
+    """A keypoint's name in one spelling: L_Hip and left_hip are both "left hip"."""
+    words = name.casefold().replace("_", " ").replace("-", " ").split()
+    return " ".join({"l": "left", "r": "right"}.get(word, word) for word in words)
+
+
+def keypoint_counts(photos: Iterable[Photo], category: Category) -> tuple[int, np.ndarray]:
+    """The number of objects, and (K, 3) counts of absent, occluded and visible for each keypoint."""
+    instances = [each for photo in photos for each in photo.instances_of(category) if not each.crowd]
+    blank = (0,) * len(category.skeleton.names)
+    states = np.array([each.keypoints[2::3] or blank for each in instances]).reshape(
+        len(instances), len(blank)
+    )
+    return len(instances), np.stack([(states == state).sum(axis=0) for state in Visibility], axis=1)
+
+
+def _with_sources(instance: Instance, sources: Sources) -> Instance:
+    if not (old := instance.keypoints):
+        return instance
+    rows = ((0.0, 0.0, 0.0) if i is None else old[3 * i : 3 * i + 3] for i in sources)
+    return replace(instance, keypoints=tuple(value for row in rows for value in row))

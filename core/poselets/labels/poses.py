@@ -1,0 +1,124 @@
+"""What can be done to one object. `size` is the photo's (width, height); nothing is put outside it."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from poselets.labels.dataset import Box, Instance, Visibility
+from poselets.labels.masks import Mask, Polygons, mask_corners
+from poselets.labels.painting import warp_mask
+from poselets.labels.skeleton import Skeleton
+
+Size = tuple[int, int]
+_PADDING = 0.1  # of the longer side of the keypoints' extent
+_DECIMALS = 2
+
+
+def box_around(points: np.ndarray, mask: Mask | None, size: Size) -> Box | None:
+    """The extent of (K, 3) keypoints, padded; with a mask, the extent of it and the visible keypoints."""
+    if mask and len(corners := mask_corners(mask)):
+        return clipped_box(np.vstack([corners, points[points[:, 2] == Visibility.VISIBLE, :2]]), size)
+    placed = points[points[:, 2] > 0, :2]
+    if not len(placed):
+        return None
+    padding = max(_PADDING * np.ptp(placed, axis=0).max(), 1)
+    return clipped_box(np.vstack([placed - padding, placed + padding]), size)
+
+
+def clipped_box(points: np.ndarray, size: Size) -> Box:
+    """The extent of (n, 2) points, within the photo if its size is known."""
+    points = np.clip(points, 0, size) if all(size) else points
+    low = points.min(axis=0).round(_DECIMALS)
+    return Box(*low.tolist(), *(points.max(axis=0) - low).round(_DECIMALS).tolist())
+
+
+def within_reach(points: np.ndarray, size: Size) -> np.ndarray:
+    """(K, 3) keypoints, with any that were imported outside the photo brought to its edge."""
+    return np.clip(points, 0, (*size, Visibility.VISIBLE))
+
+
+def with_keypoint(
+    instance: Instance, skeleton: Skeleton, index: int, at: tuple[float, float], state: int, size: Size
+) -> Instance:
+    """The object with one keypoint placed, moved, changed in visibility or, if ABSENT, removed."""
+    points = instance.points if instance.keypoints else np.zeros((len(skeleton.names), 3))
+    points[index] = (*np.clip(at, 0, size).round(_DECIMALS), state) if state else 0
+    return _fitted(replace(instance, keypoints=_flat(points)), size)
+
+
+def with_box(instance: Instance, box: Box) -> Instance:
+    """The object with a box set by hand, which no longer follows its keypoints."""
+    return replace(instance, box=box, auto_box=False, area=instance.area if instance.mask else None)
+
+
+def with_mask(instance: Instance, mask: Mask | None, size: Size) -> Instance:
+    return _fitted(replace(instance, mask=mask, area=None), size)
+
+
+def with_following_box(instance: Instance, size: Size) -> Instance:
+    return _fitted(replace(instance, auto_box=True), size)
+
+
+def swapped(instance: Instance, skeleton: Skeleton, only: int | None = None) -> Instance:
+    """Left and right exchanged: everywhere, or `only` for the pair that holds one keypoint."""
+    if not instance.keypoints:
+        return instance
+    order = [
+        twin if only is None or only in (index, twin) else index
+        for index, twin in enumerate(skeleton.mirror_order)
+    ]
+    return replace(instance, keypoints=_flat(instance.points[order]))
+
+
+def moved(instance: Instance, offset: tuple[float, float], size: Size) -> Instance:
+    """The object shifted as far as it can go with all its keypoints, or else its box, in the photo."""
+    points = instance.points
+    anchors = (
+        points[points[:, 2] > 0, :2] if instance.has_keypoints else np.reshape(instance.box.corners, (2, 2))
+    )
+    shift = np.clip(offset, np.minimum(-anchors.min(axis=0), 0), np.maximum(size - anchors.max(axis=0), 0))
+    return transformed(instance, np.column_stack([np.eye(2), shift]), size) if shift.any() else instance
+
+
+def turned(instance: Instance, degrees: float, scale: float, size: Size) -> Instance:
+    """The object turned clockwise and scaled about the middle of its box."""
+    cos, sin = scale * np.cos(np.radians(degrees)), scale * np.sin(np.radians(degrees))
+    linear, middle = np.array([[cos, -sin], [sin, cos]]), np.array(instance.box.center)
+    return transformed(instance, np.column_stack([linear, middle - linear @ middle]), size)
+
+
+def pasted(instance: Instance, source: Size, target: Size) -> Instance:
+    """The object at the same place and share of a photo of another size, keeping its shape."""
+    if source == target:
+        return instance
+    scale = min(target[0] / source[0], target[1] / source[1])
+    shift = (np.array(target) - scale * np.array(source)) / 2
+    return transformed(instance, np.column_stack([scale * np.eye(2), shift]), target)
+
+
+def transformed(instance: Instance, matrix: np.ndarray, size: Size) -> Instance:
+    """The keypoints, box and mask under a (2, 3) affine map."""
+    linear, shift = matrix[:, :2], matrix[:, 2]
+    points = instance.points
+    placed = points[:, 2] > 0
+    points[placed, :2] = np.clip(points[placed, :2] @ linear.T + shift, 0, size).round(_DECIMALS)
+    # The box goes with the ellipse inside it; its corners would make it grow with every turn.
+    half = np.linalg.norm(linear * instance.box[2:], axis=1) / 2
+    middle = linear @ instance.box.center + shift
+    mask = instance.mask
+    if isinstance(mask, Polygons):
+        outlines = (np.reshape(outline, (-1, 2)) @ linear.T + shift for outline in mask.outlines)
+        mask = Polygons(tuple(_flat(np.clip(outline, 0, size).round(_DECIMALS)) for outline in outlines))
+    elif mask:
+        mask = warp_mask(mask, matrix, size)
+    box = clipped_box(np.array([middle - half, middle + half]), size)
+    area = instance.area and instance.area * abs(float(np.linalg.det(linear)))
+    return _fitted(replace(instance, keypoints=_flat(points), box=box, mask=mask, area=area), size)
+
+
+def _fitted(instance: Instance, size: Size) -> Instance:
+    box = box_around(instance.points, instance.mask, size) if instance.auto_box else None
+    return replace(instance, box=box) if box else instance
+
+
+def _flat(values: np.ndarray) -> tuple[float, ...]:
+    return tuple(values.ravel().tolist())
