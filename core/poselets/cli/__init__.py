@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from poselets.cli.convert import convert
 from poselets.cli.detect import detect
 from poselets.cli.evaluate import evaluate
 from poselets.cli.train import train
@@ -18,6 +19,7 @@ app = typer.Typer(
 app.command()(train)
 app.command()(detect)
 app.command()(evaluate)
+app.command()(convert)
 
 
 def main() -> None:
