@@ -1,4 +1,4 @@
-"""Writing files without ever leaving half of one, or replacing one by accident."""
+"""Writing files without ever leaving half of one, or replacing one by accident; and their digests."""
 
 import hashlib
 import uuid
@@ -12,7 +12,7 @@ from pathlib import Path
 def replacing(path: Path) -> Iterator[Path]:
     """A new name beside `path` to write to. It takes the place of `path` if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")  # some writers go by the suffix
     try:
         yield partial
         partial.replace(path)
