@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
@@ -42,6 +42,18 @@ def image_size(path: Path | str) -> tuple[int, int]:
         return (height, width) if turned else (width, height)
 
 
+def crop_square(pixels: np.ndarray, left: int, top: int, side: int, out_side: int) -> np.ndarray:
+    """A square of a photo, resized to (out_side, out_side, 3). What lies outside the photo is grey."""
+    square, scale = Image.new("RGB", (out_side, out_side), "dimgrey"), out_side / side
+    x, y = max(left, 0), max(top, 0)
+    inside = pixels[y : max(top + side, 0), x : max(left + side, 0)]
+    if inside.size:
+        size = max(round(inside.shape[1] * scale), 1), max(round(inside.shape[0] * scale), 1)
+        part = Image.fromarray(inside).resize(size, reducing_gap=2)
+        square.paste(part, (round((x - left) * scale), round((y - top) * scale)))
+    return np.asarray(square)
+
+
 def find_photos(folder: Path) -> list[str]:
     """Sorted relative POSIX paths of the photos below `folder`, leaving out hidden files and folders."""
     names = []
@@ -62,6 +74,11 @@ def relative_name(path: Path, folder: Path) -> str:
         return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
     except ValueError:
         return path.absolute().as_posix()
+
+
+def photo_name(file: Path, root: Path) -> str:
+    """A file's name in a data set. A link keeps its own name."""
+    return PurePosixPath(relative_name(file.parent, root), file.name).as_posix()
 
 
 def holds_any(folder: Path, names: Iterable[str]) -> bool:

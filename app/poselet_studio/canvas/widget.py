@@ -63,6 +63,11 @@ class PhotoCanvas(QWidget):
         picture = self.session.picture
         return self.view.viewport(picture.size if picture else (1, 1), self.width(), self.height())
 
+    @property
+    def is_click(self) -> bool:
+        """Whether a button is down and has not been dragged."""
+        return self._pressed_at is not None and self._panned_to is None
+
     def paint_overlay(self, painter: QPainter, viewport: Viewport) -> None:
         for overlay in self.overlays:
             _isolated(overlay, painter, viewport)
@@ -131,7 +136,7 @@ class PhotoCanvas(QWidget):
             self._panned_to = position
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        was_click = self._pressed_at is not None and self._panned_to is None
+        was_click = self.is_click
         self._pressed_at = self._panned_to = None
         if was_click and event.button() == Qt.MouseButton.LeftButton and self.session.picture:
             self.clicked.emit(*self.viewport.to_photo(event.position()))

@@ -7,12 +7,15 @@ from pathlib import Path
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu
 
 from poselet_studio.canvas.saving import save_view
+from poselet_studio.jobs import Job
 from poselet_studio.session import Session
-from poselet_studio.shell.opening import Opener, recent
-from poselet_studio.widgets import action, literal
+from poselet_studio.shell.adding import VIDEO_SUFFIXES, FramesDialog, copy_photos
+from poselet_studio.shell.opening import Opener, is_installed, recent
+from poselet_studio.widgets import action, count, literal
 from poselet_studio.workspace import Workspace
 from poselets.errors import PoseletsError
-from poselets.labels import backups
+from poselets.images import PHOTO_SUFFIXES, photo_name
+from poselets.labels import backups, folder
 from poselets.labels.project import SUFFIX
 
 
@@ -27,6 +30,11 @@ class FileMenu(QMenu):
         self.recent = self.addMenu("Open Recent")
         self.recent.aboutToShow.connect(self._list_recent)
         self.addSeparator()
+        action(self, "Add Photos…", self._choose_photos)
+        action(self, "Add Frames from a Video…", self._choose_video)
+        action(self, "Look for New Photos", opener.survey, "F5")
+        self.addSeparator()
+        action(self, "Export as COCO…", self._export, "Ctrl+Shift+E")
         action(self, "Save View as Picture…", self._save_view, "Ctrl+Shift+S")
         self.backups = self.addMenu("Restore Backup")
         self.backups.aboutToShow.connect(self._list_backups)
@@ -38,7 +46,76 @@ class FileMenu(QMenu):
             self._open(Path(chosen))
 
     def dropped(self, paths: list[Path]) -> None:
-        self._open(paths[0])
+        """Photos join the open project and a video gives frames; anything else is opened."""
+        if paths[0].suffix.lower() in VIDEO_SUFFIXES:
+            self._take_frames(paths[0])
+        elif self._can_grow and all(each.suffix.lower() in PHOTO_SUFFIXES for each in paths):
+            self._add(partial(copy_photos, paths, self._session.project.root), "Adding photos")
+        else:
+            self._open(paths[0])
+
+    @property
+    def _can_grow(self) -> bool:
+        return self._session.is_open and not is_installed(self._session.project.root)
+
+    def _choose_photos(self) -> None:
+        kinds = f"Photos ({' '.join(f'*{suffix}' for suffix in sorted(PHOTO_SUFFIXES))})"
+        if chosen := QFileDialog.getOpenFileNames(self._window, "Add Photos", "", kinds)[0]:
+            self.dropped([Path(each) for each in chosen])
+
+    def _choose_video(self) -> None:
+        kinds = f"Videos ({' '.join(f'*{suffix}' for suffix in VIDEO_SUFFIXES)});;All files (*)"
+        if chosen := QFileDialog.getOpenFileName(self._window, "Add Frames from a Video", "", kinds)[0]:
+            self._take_frames(Path(chosen))
+
+    def _take_frames(self, video: Path) -> None:
+        """Into the open project; or, from the sample, into a folder beside the video, which is then opened."""
+        joins = self._can_grow
+        target = self._session.project.root / video.stem if joins else video.with_name(f"{video.stem}-frames")
+        dialog = FramesDialog(self._window, video, target)
+
+        def start() -> None:
+            if joins:
+                self._add(dialog.work(), "Taking frames")
+            else:
+                self._session.jobs.run(dialog.work(), lambda _: self._open(target), title="Taking frames")
+
+        dialog.accepted.connect(start)
+        dialog.open()
+
+    def _add(self, work: Callable[[Job], list[Path]], title: str) -> None:
+        session, project = self._session, self._session.project
+
+        def add(files: list[Path]) -> None:
+            names = [photo_name(file, project.root) for file in files]
+            if session.project is project and session.maintain(lambda: folder.add_photos(project, names)):
+                session.show_photo(next(key for key, name in project.names.items() if name == names[0]))
+                session.notify(f"Added {count(len(names), 'photo')}")
+
+        session.jobs.run(work, add, title=title)
+
+    def _export(self) -> None:
+        session, project = self._session, self._session.project
+        if not session.is_open:
+            return
+        near = Path.home() if is_installed(project.root) else project.path.parent
+        suggestion = str(near / f"{project.title}-export.json")
+        if chosen := QFileDialog.getSaveFileName(self._window, "Export as COCO", suggestion, "COCO (*.json)")[
+            0
+        ]:
+            if Path(chosen).resolve() == project.path.resolve():
+                session.alert("That is the project itself. Choose another name.")
+                return
+
+            def export(_: Job) -> str:
+                from poselets.formats.export import export_coco
+
+                changed = f" Left out {count(len(project.replaced), 'photo')} whose file has changed."
+                return f"Wrote {chosen} ({export_coco(project.dataset(), Path(chosen))})." + changed * bool(
+                    project.replaced
+                )
+
+            session.jobs.run(export, lambda text: session.alert(text, error=False), title="Exporting")
 
     def _open_file(self) -> None:
         kinds = f"Projects and data sets (*{SUFFIX} *.json *.txt);;All files (*)"

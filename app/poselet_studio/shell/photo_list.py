@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from msgspec.structs import replace
-from PySide6.QtCore import QItemSelectionModel, QModelIndex, Qt, QTimer
+from PySide6.QtCore import QEvent, QItemSelectionModel, QModelIndex, Qt, QTimer
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QComboBox,
@@ -36,12 +37,29 @@ FILTERS: dict[str, Callable[[Project, int], object]] = {
 }
 
 
+class _SearchBox(QLineEdit):
+    """Keeps every plain key to itself, so that typing never edits labels. Esc and Tab leave it."""
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QKeyEvent):
+            if event.type() == QEvent.Type.KeyPress and event.key() in (Qt.Key.Key_Escape, Qt.Key.Key_Tab):
+                self.clearFocus()
+                return True
+            if (
+                event.type() == QEvent.Type.ShortcutOverride
+                and not event.modifiers() & Qt.KeyboardModifier.ControlModifier
+            ):
+                event.accept()
+                return True
+        return super().event(event)
+
+
 class PhotoList(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
         self._following = False
-        self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
+        self.search = _SearchBox(placeholderText="Search", clearButtonEnabled=True)
         self.search.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.filter = QComboBox()
         self.filter.addItems(list(FILTERS))
@@ -184,6 +202,7 @@ class PhotoList(QWidget):
 
     def _row_chosen(self, index: QModelIndex) -> None:
         if index.isValid() and not self._following:
+            self.search.clearFocus()
             self._following = True  # keep the user's selection of several rows
             self._session.show_photo(self.rows.ids[index.row()])
             self._following = False

@@ -17,7 +17,8 @@ _COLUMNS = 3
 def shortcuts_of(menu: QMenu) -> Iterator[tuple[str, str]]:
     for each in menu.actions():
         if isinstance(submenu := each.menu(), QMenu):
-            yield from shortcuts_of(submenu)
+            summary = submenu.property("keys")  # such as "Arrows", in place of four lines
+            yield from [(submenu.title(), summary)] if summary else shortcuts_of(submenu)
         elif keys := [key.toString(QKeySequence.SequenceFormat.NativeText) for key in each.shortcuts()]:
             yield each.iconText().rstrip("…"), " or ".join(keys[:2])
 

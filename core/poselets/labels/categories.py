@@ -77,6 +77,19 @@ def recategorise(
     return Edit("edit categories", tuple(pairs), (before, after) if pairs or before != after else None)
 
 
+def what_is_lost(edit: Edit) -> tuple[int, int]:
+    """How many objects an edit deletes, and how many placed keypoints from the objects that stay."""
+    objects = points = 0
+    for before, after in edit.photos:
+        kept = {each.id: each for each in after.instances} if after else {}
+        for each in before.instances if before else ():
+            if each.id in kept:
+                points += sum(map(bool, each.keypoints[2::3])) - sum(map(bool, kept[each.id].keypoints[2::3]))
+            else:
+                objects += 1
+    return objects, points
+
+
 def reassigned(instance: Instance, old: Category, new: Category) -> Instance:
     """The object in another category. Raises rather than lose a placed keypoint that has no namesake there."""
     placed = (

@@ -3,12 +3,12 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from msgspec import Struct
 
 from poselets.errors import PoseletsError
-from poselets.images import find_photos, fingerprint, holds_any, image_size, relative_name
+from poselets.images import find_photos, fingerprint, holds_any, image_size, photo_name
 from poselets.labels.database import encode_name
 from poselets.labels.project import Change, Project
 
@@ -91,7 +91,7 @@ def add_photos(project: Project, names: list[str]) -> Change:
 
 def relink(project: Project, photo_id: int, file: Path) -> Change:
     """Declare that a photo's labels belong to this file."""
-    name = PurePosixPath(relative_name(file.parent, project.root), file.name).as_posix()
+    name = photo_name(file, project.root)
     size = image_size(file)
     others = [each for each, known in project.names.items() if known == name and each != photo_id]
     if any(project.status(each).objects and each not in project.replaced for each in others):

@@ -1,0 +1,257 @@
+"""What the keys and menus do to the selected object and the photo."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from poselet_studio.annotate.editor import Editor
+from poselet_studio.annotate.painting import spoken
+from poselet_studio.jobs import Job
+from poselet_studio.session import ObjectRef
+from poselet_studio.widgets import count
+from poselets.errors import PoseletsError
+from poselets.images import image_size
+from poselets.labels import Category, Instance, Origin, Rle, Visibility, poses
+from poselets.labels.categories import reassigned
+from poselets.labels.edits import accept, with_instance, without
+
+_PASTE_OFFSET = 0.04  # of the photo's width, so that a copy does not hide its original
+
+
+class _Copied(NamedTuple):
+    instance: Instance
+    category: Category
+    size: tuple[int, int]
+
+
+class Commands:
+    def __init__(self, editor: Editor) -> None:
+        self._editor, self._session = editor, editor.session
+        self.copied: _Copied | None = None
+
+    # Keypoints
+
+    def step_keypoint(self, step: int) -> None:
+        """Select the next placed keypoint, going on into the next object."""
+        editor, order = self._editor, []
+        for instance in editor.objects:
+            order.append((ObjectRef(instance.id), not instance.has_keypoints))
+            order += [
+                (ObjectRef(instance.id, i), bool(state)) for i, state in enumerate(instance.keypoints[2::3])
+            ]
+        order = order[::step]
+        start = next((i + 1 for i, (ref, _) in enumerate(order) if ref == self._session.selection), 0)
+        self._session.select(next((ref for ref, stops in order[start:] + order[:start] if stops), None))
+
+    def toggle_occluded(self) -> None:
+        """The keypoint under the mouse, or else the selected one."""
+        if (hovered := self._editor.hovered) and hovered.keypoint is not None:
+            self._session.select(hovered)
+        if found := self._placed_keypoint():
+            instance, index = found
+            points = instance.points
+            points[index, 2] = Visibility.OCCLUDED + Visibility.VISIBLE - points[index, 2]
+            changed = replace(instance, keypoints=tuple(points.ravel().tolist()))
+            self._editor.commit(f"change {self._name(instance, index)}", changed, index)
+
+    def nudge(self, dx: float, dy: float) -> None:
+        editor = self._editor
+        if found := self._placed_keypoint():
+            x, y, state = poses.within_reach(found[0].points, editor.size)[found[1]]
+            self._set_keypoint("nudge", *found, (x + dx, y + dy), state)
+        elif editor.selected and editor.keypoint is None:
+            editor.commit("nudge object", poses.moved(editor.selected, (dx, dy), editor.size))
+
+    def delete(self) -> None:
+        if found := self._placed_keypoint():
+            self._set_keypoint("remove", *found, (0, 0), Visibility.ABSENT)
+        elif self._editor.keypoint is None:
+            self.delete_object()
+
+    def swap(self, pair_only: bool = False) -> None:
+        editor = self._editor
+        if (instance := editor.selected) and not (pair_only and editor.keypoint is None):
+            skeleton, index = editor.skeleton(instance), editor.keypoint
+            if not skeleton.mirror_pairs:
+                self._session.notify(
+                    "This skeleton has no mirror pairs; add them in Categories and Skeletons"
+                )
+            swapped = poses.swapped(instance, skeleton, index if pair_only else None)
+            editor.commit(
+                "swap left and right", swapped, None if index is None else skeleton.mirror_order[index]
+            )
+
+    # Objects
+
+    def select_object(self, position: int) -> None:
+        if position < len(objects := self._editor.objects):
+            self._editor.select(objects[position])
+
+    def step_object(self) -> None:
+        objects, selected = self._editor.objects, self._editor.selected
+        self.select_object((objects.index(selected) + 1) % len(objects) if selected else 0)
+
+    def delete_object(self) -> None:
+        if (instance := self._editor.selected) and (photo := self._editor.photo):
+            text = "reject proposal" if self._editor.is_proposal(instance) else "delete object"
+            self._session.edit(text, without(photo, instance.id))
+
+    def accept_proposal(self) -> None:
+        if (instance := self._editor.selected) and (photo := self._editor.photo):
+            self._session.edit("accept proposal", accept(photo, instance.id))
+
+    def turn(self, degrees: float, scale: float = 1) -> None:
+        if instance := self._editor.selected:
+            turned = poses.turned(instance, degrees, scale, self._editor.size)
+            self._editor.commit("rotate object" if degrees else "scale object", turned)
+
+    def follow_box(self) -> None:
+        if (instance := self._editor.selected) and (instance.has_keypoints or instance.mask):
+            self._editor.commit("fit box", poses.with_following_box(instance, self._editor.size))
+
+    def change(self, text: str, **fields: object) -> None:
+        if instance := self._editor.selected:
+            self._editor.commit(text, replace(instance, **fields), self._editor.keypoint)
+
+    def toggle_difficult(self) -> None:
+        if instance := self._editor.selected:
+            self.change("change difficulty", difficult=not instance.difficult)
+
+    def set_category(self, category: Category) -> None:
+        if instance := self._editor.selected:
+            try:
+                moved = reassigned(instance, self._editor.category_of(instance), category)
+            except PoseletsError as error:
+                self._session.alert(str(error))
+            else:
+                self._editor.select(instance)
+                self._editor.commit(
+                    "change category", replace(moved, auto_box=moved.auto_box and moved.has_keypoints)
+                )
+
+    # Masks
+
+    def start_mask(self) -> None:
+        editor, session = self._editor, self._session
+        if (instance := editor.selected) is None or (pixels := session.pixels) is None:
+            return
+        skeleton, project, photo_id = editor.skeleton(instance), session.project, session.photo_id
+
+        def cut(_: Job) -> Rle | None:
+            from poselets.grabcut import start_mask
+
+            seed = poses.with_mask(instance, None, editor.size)  # an earlier mask must not shrink the box
+            return start_mask(pixels, seed, skeleton)
+
+        def keep(mask: Rle | None) -> None:
+            here = session.project is project and session.photo_id == photo_id and editor.photo
+            if not (here and editor.photo and editor.photo.find(instance.id) == instance):
+                session.notify("The mask was dropped, because the object or the photo changed meanwhile")
+            elif mask is None:
+                session.notify("Nothing in the box stands out. Paint the mask with R.")
+            elif session.edit(
+                "start mask", with_instance(editor.photo, poses.with_mask(instance, mask, editor.size))
+            ):
+                session.notify("Touch up the mask with the brush (R) and eraser (E)")
+
+        session.jobs.run(cut, keep, key="grabcut", title="Finding the outline")
+
+    def delete_mask(self) -> None:
+        if instance := self._editor.selected:
+            kept = replace(instance, auto_box=instance.auto_box and instance.has_keypoints)
+            self._editor.commit("delete mask", poses.with_mask(kept, None, self._editor.size))
+
+    # Copying
+
+    def copy(self) -> None:
+        if instance := self._editor.selected:
+            self.copied = _Copied(instance, self._editor.category_of(instance), self._editor.size)
+            self._session.notify("Copied. Ctrl+V pastes it into any photo.")
+            self._editor.changed.emit()
+
+    def paste(self) -> None:
+        if self.copied:
+            self._paste(self.copied)
+
+    def duplicate(self) -> None:
+        if instance := self._editor.selected:
+            self._paste(_Copied(instance, self._editor.category_of(instance), self._editor.size))
+
+    def carry_over(self) -> None:
+        """Copy the objects of the photo before this one, except those that are here already."""
+        editor, session, previous_id = self._editor, self._session, self._session.neighbour(-1)
+        if (photo := editor.photo) is None or previous_id is None:
+            return
+        previous = session.project.photo(previous_id)
+        size = (
+            (previous.width, previous.height)
+            if previous.width
+            else image_size(session.project.file(previous_id))
+        )
+        copies = [self._fresh(poses.pasted(each, size, editor.size)) for each in previous.instances]
+        copies = [each for each in copies if not self._has_twin(each)]
+        if session.edit("carry over", replace(photo, instances=(*photo.instances, *copies))):
+            session.notify(f"Carried over {count(len(copies), 'object')} from {previous.name}")
+
+    # The photo
+
+    def complete_and_next(self) -> None:
+        session, project = self._session, self._session.project
+        if (photo := self._editor.photo) is None:
+            return
+        everything = frozenset(each.id for each in project.categories)
+        if session.edit("complete photo", replace(photo, complete=everything)):
+            self.next_unfinished()
+
+    def next_unfinished(self) -> None:
+        session, order = self._session, self._session.order
+        start = order.index(session.photo_id) + 1 if session.photo_id in order else 0
+        found = next(filter(session.project.is_unfinished, order[start:] + order[:start]), None)
+        if found is None:
+            session.notify("Every listed photo is complete")
+        else:
+            session.show_photo(found)
+
+    def _paste(self, copied: _Copied) -> None:
+        editor, name = self._editor, copied.category.name
+        category = next(
+            (each for each in self._session.project.categories if each.name == name), editor.category
+        )
+        if editor.photo is None or category is None:
+            return
+        try:
+            instance = reassigned(copied.instance, copied.category, category)
+        except PoseletsError as error:
+            self._session.alert(str(error))
+            return
+        instance = self._fresh(poses.pasted(instance, copied.size, editor.size))
+        step = _PASTE_OFFSET * editor.size[0] * (1 if instance.box.center[0] < editor.size[0] / 2 else -1)
+        for _ in editor.objects:
+            if self._has_twin(instance):
+                instance = poses.moved(instance, (step, 0), editor.size)
+        editor.commit("paste object", instance)
+
+    def _fresh(self, instance: Instance) -> Instance:
+        new_id = self._session.project.new_id()
+        return replace(instance, id=new_id, origin=Origin.DRAWN, model="", score=None, note=None)
+
+    def _has_twin(self, instance: Instance) -> bool:
+        return any(
+            each.box == instance.box and each.keypoints == instance.keypoints for each in self._editor.objects
+        )
+
+    def _placed_keypoint(self) -> tuple[Instance, int] | None:
+        instance, index = self._editor.selected, self._editor.keypoint
+        if instance and index is not None and instance.keypoints and instance.keypoints[3 * index + 2]:
+            return instance, index
+        return None
+
+    def _name(self, instance: Instance, index: int) -> str:
+        return spoken(self._editor.skeleton(instance).names[index])
+
+    def _set_keypoint(
+        self, verb: str, instance: Instance, index: int, at: tuple[float, float], state: int
+    ) -> None:
+        editor = self._editor
+        changed = poses.with_keypoint(instance, editor.skeleton(instance), index, at, state, editor.size)
+        editor.commit(f"{verb} {self._name(instance, index)}", changed, index)

@@ -1,0 +1,241 @@
+"""The details on the right: the photo's objects, and the keypoints of the selected one."""
+
+from typing import NamedTuple
+
+from PySide6.QtCore import QPointF, QRect, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QComboBox, QScrollArea, QSizePolicy, QWidget
+
+from poselet_studio import theme
+from poselet_studio.annotate.commands import Commands
+from poselet_studio.annotate.editor import Editor
+from poselet_studio.annotate.figure import Figure
+from poselet_studio.annotate.painting import color_of, spoken
+from poselet_studio.canvas import palette
+from poselet_studio.canvas.drawing import draw_keypoint, side_colors
+from poselet_studio.widgets import boxed, button, column, label, row
+from poselets.labels import Category, Instance, Origin, Visibility
+
+_STATES = {Visibility.ABSENT: "–", Visibility.OCCLUDED: "occluded", Visibility.VISIBLE: "visible"}
+
+
+class Row(NamedTuple):
+    text: str
+    detail: str
+    color: QColor
+    state: Visibility = Visibility.VISIBLE  # how its dot is drawn
+    flagged: bool = False
+
+
+class Rows(QScrollArea):
+    """A plain list that is cheap to refill at every edit, and never takes the keyboard."""
+
+    chosen = Signal(int)
+    opened = Signal(int)
+
+    def __init__(self, placeholder: str = "") -> None:
+        super().__init__(widgetResizable=True)
+        self.rows: list[Row] = []
+        self.current: int | None = None
+        self.placeholder = placeholder
+        self.sheet = _Sheet(self)
+        self.setWidget(self.sheet)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setMinimumHeight(2 * self.row_height)
+
+    @property
+    def row_height(self) -> int:
+        return self.fontMetrics().height() + 8
+
+    def sizeHint(self) -> QSize:
+        return QSize(200, 3 * self.row_height)
+
+    def present(self, rows: list[Row], current: int | None) -> None:
+        if (rows, current) != (self.rows, self.current):
+            moved, self.rows, self.current = current != self.current, rows, current
+            self.sheet.setMinimumHeight(len(rows) * self.row_height)
+            self.sheet.update()
+            if moved and current is not None:
+                self.ensureVisible(0, round((current + 0.5) * self.row_height), 0, 2 * self.row_height)
+
+
+class _Sheet(QWidget):
+    def __init__(self, owner: Rows) -> None:
+        super().__init__()
+        self._list = owner
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        owner, look, height = self._list, theme.colors(), self._list.row_height
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            if not owner.rows:
+                painter.setPen(QColor(look.muted))
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, owner.placeholder)
+            for index in range(
+                event.rect().top() // height, min(event.rect().bottom() // height + 1, len(owner.rows))
+            ):
+                self._paint_row(
+                    painter,
+                    QRect(0, index * height, self.width(), height),
+                    owner.rows[index],
+                    index == owner.current,
+                )
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if (index := int(event.position().y() // self._list.row_height)) < len(self._list.rows):
+            self._list.chosen.emit(index)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if self._list.current is not None:
+            self._list.opened.emit(self._list.current)
+
+    def _paint_row(self, painter: QPainter, rect: QRect, entry: Row, current: bool) -> None:
+        look, metrics, middle = theme.colors(), self.fontMetrics(), Qt.AlignmentFlag.AlignVCenter
+        if current:
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(look.selected))
+            painter.drawRoundedRect(rect, 5, 5)
+        painter.setOpacity(1 if entry.state else 0.35)
+        draw_keypoint(
+            painter, QPointF(11, rect.center().y() + 1), entry.color, 4, entry.state == Visibility.OCCLUDED
+        )
+        painter.setOpacity(1)
+        rect = rect.adjusted(23, 0, -6, 0)
+        if entry.flagged:
+            theme.draw_icon(
+                painter, QRect(rect.right() - 13, rect.center().y() - 6, 14, 14), "flag", look.warning
+            )
+            rect.adjust(0, 0, -18, 0)
+        painter.setPen(QColor(look.muted))
+        painter.drawText(rect, middle | Qt.AlignmentFlag.AlignRight, entry.detail)
+        painter.setPen(QColor(look.text))
+        room = rect.width() - metrics.horizontalAdvance(entry.detail) - 8
+        painter.drawText(rect, middle, metrics.elidedText(entry.text, Qt.TextElideMode.ElideRight, room))
+
+
+class Panel(QWidget):
+    keypoint_chosen = Signal(int)
+
+    def __init__(self, editor: Editor, commands: Commands) -> None:
+        super().__init__()
+        self._editor = editor
+        self.category = QComboBox()
+        self.category.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.category.setToolTip("The category of new objects")
+        self.category.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.category.setMinimumContentsLength(9)
+        self._categories: tuple[Category, ...] = ()
+        self._photo_note = label(wrap=True)
+        self.objects = Rows("Press N to label the first")
+        self.about = label(role="muted", wrap=True)
+        self._verdict = boxed(
+            row(
+                button("Accept", commands.accept_proposal, primary=True, tip="Make it a label (Enter)"),
+                button("Reject", commands.delete_object, tip="Delete"),
+            )
+        )
+        self.figure = Figure()
+        self.figure.setMinimumHeight(150)
+        self.figure.setMaximumHeight(280)
+        self.name = label(role="title")
+        self._place = label(role="muted")
+        self.definition = label(role="muted", wrap=True)
+        self.definition.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.definition.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 2)
+        for text in (self.name, self.about, self.definition, self._photo_note):
+            text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.keypoints = Rows()
+        title = row(self.name, self._place)
+        title.setStretch(0, 1)
+        guide = column(self.figure, title, self.definition, self.keypoints, spacing=5)
+        guide.setStretch(0, 5)
+        guide.setStretch(3, 4)
+        self._guide = boxed(guide)
+        self._heading = label("Objects", "heading")
+        layout = column(
+            self._photo_note,
+            row(self._heading, None, self.category),
+            self.objects,
+            self.about,
+            self._verdict,
+            self._guide,
+            margin=10,
+        )
+        layout.setStretchFactor(self.objects, 1)
+        layout.setStretchFactor(self._guide, 4)
+        self.setLayout(layout)
+        self.setMinimumWidth(230)
+
+        self.category.activated.connect(lambda index: editor.choose_category(self._categories[index].id))
+        self.objects.chosen.connect(commands.select_object)
+        self.objects.opened.connect(lambda index: editor.session.view.show_box(editor.objects[index].box))
+        self.figure.chosen.connect(self.keypoint_chosen)
+        self.keypoints.chosen.connect(self.keypoint_chosen)
+
+    def refresh(self) -> None:
+        editor, selected, photo = self._editor, self._editor.selected, self._editor.session.photo
+        if (categories := editor.session.project.categories) != self._categories:
+            self._categories = categories
+            self.category.clear()
+            self.category.addItems([each.name for each in categories])
+        self.category.setCurrentIndex(categories.index(editor.category) if editor.category else -1)
+        note = photo.note if photo else None
+        self._photo_note.setText(f"Flagged: {note}" if note else "This photo is flagged")
+        self._photo_note.setVisible(note is not None)
+        objects = photo.instances + photo.proposals if photo else ()
+        self.objects.present(
+            [self._row(number, each) for number, each in enumerate(objects, 1)],
+            objects.index(selected) if selected else None,
+        )
+        self.about.setText(self._about(selected) if selected else " ")
+        self._verdict.setVisible(selected is not None and editor.is_proposal(selected))
+        category = editor.category_of(selected) if selected else editor.category
+        self._guide.setVisible(bool(category and category.skeleton.names))
+        if category and category.skeleton.names:
+            self._show_keypoints(category, selected)
+
+    def _row(self, number: int, instance: Instance) -> Row:
+        editor, states = self._editor, instance.keypoints[2::3]
+        parts = [f"{sum(map(bool, states))}/{len(states)}"] if instance.has_keypoints else []
+        parts += ["mask"] if instance.mask else []
+        detail = "proposed" if editor.is_proposal(instance) else " · ".join(parts) or "box"
+        return Row(
+            f"{number}  {editor.title(instance)}",
+            detail,
+            color_of(editor, instance),
+            flagged=instance.note is not None,
+        )
+
+    def _about(self, instance: Instance) -> str:
+        origin = instance.origin.capitalize()
+        if instance.origin == Origin.MODEL:
+            verb = "Proposed by" if self._editor.is_proposal(instance) else "Accepted from"
+            origin = f"{verb} {instance.model}" + (
+                "" if instance.score is None else f", score {instance.score:.2f}"
+            )
+        parts = [origin, *["difficult"] * instance.difficult, *["box follows it"] * instance.auto_box]
+        return " · ".join(parts) + (f"\nFlagged: {instance.note}" if instance.note else "")
+
+    def _show_keypoints(self, category: Category, selected: Instance | None) -> None:
+        editor, skeleton = self._editor, self._editor.guide(category)
+        current = editor.keypoint if editor.next_keypoint is None else editor.next_keypoint
+        states = selected.keypoints[2::3] if selected and selected.keypoints else (0,) * len(skeleton.names)
+        self.figure.present(skeleton, states, current)
+        colors = side_colors(skeleton)
+        rows = zip(skeleton.names, map(Visibility, map(int, states)), colors, strict=True)
+        self.keypoints.present(
+            [Row(spoken(name), _STATES[state], color, state) for name, state, color in rows], current
+        )
+        if current is None:
+            self.name.setText(category.name)
+            self._place.setText(f"{len(skeleton.names)} keypoints")
+            self.definition.setText("Click a keypoint to select it, or to place it." if selected else "")
+            return
+        self.name.setText(spoken(skeleton.names[current]))
+        self._place.setText(f"{current + 1} of {len(skeleton.names)}")
+        side = {
+            id(palette.LEFT): "Their own left, not yours.",
+            id(palette.RIGHT): "Their own right, not yours.",
+        }
+        self.definition.setText(skeleton.definitions[current] or side.get(id(colors[current]), ""))

@@ -1,0 +1,58 @@
+"""Bringing more photos into a project: files, and frames of a video."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QRadioButton, QSpinBox, QWidget
+
+from poselet_studio.jobs import Job
+from poselet_studio.widgets import button, column, label, row
+from poselets.files import write_new
+
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv")
+
+
+def copy_photos(files: list[Path], root: Path, job: Job) -> list[Path]:
+    """The files in the project's folder: copied there if they are not, and never over another."""
+    inside = []
+    for done, file in enumerate(files):
+        job.report(done, len(files))
+        is_inside = file.parent.resolve().is_relative_to(root.resolve())
+        inside.append(file if is_inside else write_new(root / file.name, file.read_bytes()))
+    return inside
+
+
+class FramesDialog(QDialog):
+    def __init__(self, parent: QWidget, video: Path, folder: Path) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Add Frames from a Video")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._video, self._folder = video, folder
+        self.count = QSpinBox(minimum=1, maximum=5000, value=50)
+        self.varied = QRadioButton("Chosen to differ from each other")
+        self.varied.setChecked(True)
+        self.setLayout(
+            column(
+                label(video.name, "title"),
+                row(label("Frames to take"), self.count, None),
+                self.varied,
+                QRadioButton("Evenly spaced"),
+                label(f"They are saved in {folder}", "muted", wrap=True),
+                row(None, button("Cancel", self.reject), button("Take Frames", self.accept, primary=True)),
+                margin=16,
+                spacing=10,
+            )
+        )
+        self.setMinimumWidth(420)
+
+    def work(self) -> Callable[[Job], list[Path]]:
+        """What takes the frames, as they are chosen now."""
+        video, folder, count, varied = self._video, self._folder, self.count.value(), self.varied.isChecked()
+
+        def take(job: Job) -> list[Path]:
+            from poselets.video import take_frames
+
+            return take_frames(video, folder, count, varied, job.report)
+
+        return take
