@@ -32,8 +32,8 @@ class Checkpoints:
             with np.load(path) as arrays:
                 return unflatten(kind, arrays, name)
         result = compute()
-        with replacing(path) as temporary:
-            np.savez(temporary, allow_pickle=False, **flatten(result, name))
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            np.savez(file, allow_pickle=False, **flatten(result, name))
         return result
 
 

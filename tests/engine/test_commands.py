@@ -1,0 +1,86 @@
+import json
+import shutil
+import sys
+
+import pytest
+
+from figures import FIGURES
+from poselets.cli import main
+from poselets.detection.model_file import load_model
+from poselets.images import image_size
+
+TEST_SET, PHOTO = FIGURES / "test.json", FIGURES / "images" / "test_001.jpg"
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Runs the command in a temporary folder, and gives its status, output and messages."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["poselets", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        status, (out, messages) = stopped.value.code, capsys.readouterr()
+        return (1, out, messages + status) if isinstance(status, str) else (status or 0, out, messages)
+
+    return run
+
+
+def test_train_writes_a_model_and_leaves_nothing_else(run, tmp_path):
+    status, out, messages = run("train", TEST_SET, "--out", "m.npz", "--poselets", 3, "--candidates", 6)
+    assert (status, out) == (0, "") and "Selecting poselets" in messages
+    assert [path.name for path in tmp_path.glob("m.*")] == ["m.npz"]
+    assert load_model(tmp_path / "m.npz").counts == [3]
+
+
+def test_a_model_of_the_sample_finds_held_out_figures_and_its_results_score_the_same(run, figures_model_path):
+    direct = json.loads(run("evaluate", TEST_SET, "--model", figures_model_path, "--json")[1])
+    assert direct["ap"] > 0.9 and direct["coco_keypoints"]["ap50"] > 0.5
+    assert run("detect", TEST_SET, "--model", figures_model_path, "--out", "r.json")[0] == 0
+    assert json.loads(run("evaluate", TEST_SET, "--results", "r.json", "--json")[1]) == direct
+    assert f"{direct['ap']:.1%}" in run("evaluate", TEST_SET, "--results", "r.json")[1]
+
+
+@pytest.mark.parametrize("options", [("--scores", "q"), ("--poselets", 10), ("--fast",)])
+def test_options_change_the_scores_and_still_find_the_figures(run, figures_model_path, tmp_path, options):
+    for name, given in ("usual", ()), ("other", options):
+        run("detect", PHOTO, "--model", figures_model_path, "--out", name, *given)
+    usual, other = (json.loads((tmp_path / name).read_text()) for name in ("usual", "other"))
+    assert usual[0]["score"] != other[0]["score"] > 0.5
+    assert set(other[0]) == {"file_name", "bbox", "score", "keypoints", "torso"}
+    assert other[0]["file_name"] == PHOTO.name
+
+
+def test_bad_photos_are_named_and_the_rest_is_written(run, figures_model_path, tmp_path):
+    (tmp_path / "in" / "[b]猫").mkdir(parents=True)
+    shutil.copy(PHOTO, tmp_path / "in" / "[b]猫" / "a.JPG")
+    shutil.copy(PHOTO, tmp_path / "in" / "[b]猫" / "a.png")
+    (tmp_path / "in" / "[i]cut.jpg").write_bytes(PHOTO.read_bytes()[:900])
+    status, _, messages = run(
+        "detect", "in", "gone.jpg", "--model", figures_model_path, "--out", "r.json", "--draw", "d"
+    )
+    assert status == 3 and "[i]cut.jpg" in messages and "gone.jpg" in messages
+    records = json.loads((tmp_path / "r.json").read_bytes())
+    assert {record["file_name"] for record in records} == {"[b]猫/a.JPG", "[b]猫/a.png"}
+    assert [image_size(path) for path in (tmp_path / "d").rglob("*.jpg")] == [(240, 180)] * 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("detect", "a.jpg", "--out", "r.json", "--model", "a.jpg"), "not a model"),
+        (("detect", "a.jpg", "--out", "r.json", "--model", "m.npz", "--poselets", 7), "10, 16 poselets"),
+        (("detect", "a.jpg", "--out", "a.jpg", "--model", "m.npz"), "overwrite"),
+        (("detect", "a.jpg", "--out", "r.json", "--model", "m.npz", "--draw", "."), "another folder"),
+        (("evaluate", TEST_SET, "--model", "m.npz", "--category", "cat"), "it has: figure"),
+        (("evaluate", "nowhere.json"), "does not exist"),
+        (("train", TEST_SET, "--out", "n.npz", "--category", "cat"), "these categories have them: figure"),
+    ],
+)
+def test_a_mistake_gets_one_line(run, figures_model_path, tmp_path, arguments, message):
+    shutil.copy(PHOTO, tmp_path / "a.jpg")
+    shutil.copy(figures_model_path, tmp_path / "m.npz")
+    status, out, messages = run(*arguments)
+    assert (status, out) == (1, "") and message in messages and "\n" not in messages
+    assert (tmp_path / "a.jpg").read_bytes() == PHOTO.read_bytes()

@@ -1,0 +1,38 @@
+"""The synthetic sample, and a model trained on it once for all tests."""
+
+import pytest
+
+from poselets.detection.detector import Detector
+from poselets.detection.model_file import save_model
+from poselets.features.pyramid import Scales
+from poselets.formats import read_dataset
+from poselets.images import read_image
+from poselets.shipped import SAMPLE_DATA
+from poselets.training.pipeline import train
+from poselets.training.settings import Settings
+
+FIGURES = SAMPLE_DATA / "figures"
+SMALL = Settings(candidates=36, poselets=16, shapes=((8, 6), (6, 6)), scales=Scales(max_enlargement=1.4))
+
+
+@pytest.fixture(scope="session")
+def figures_model():
+    return train([read_dataset(FIGURES / "train.json")], SMALL)
+
+
+@pytest.fixture(scope="session")
+def figures_model_path(figures_model, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "figures.npz"
+    save_model(figures_model, path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def figures_image():
+    """A held-out picture of two figures."""
+    return read_image(FIGURES / "images" / "test_001.jpg")
+
+
+@pytest.fixture(scope="session")
+def figures_trace(figures_model, figures_image):
+    return Detector(figures_model).trace(figures_image)
