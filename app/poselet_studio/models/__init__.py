@@ -1,0 +1,1 @@
+"""The current model, which the detector's workspaces share."""

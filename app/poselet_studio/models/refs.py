@@ -1,0 +1,26 @@
+"""Selections that the detector's workspaces hand each other through `Session.jump`."""
+
+from typing import Literal, NamedTuple
+
+Corners = tuple[float, float, float, float]  # left, top, right, bottom in photo pixels
+Stage = Literal["detections", "activations", "context", "clusters", "bounds", "score"]
+
+
+class PoseletRef(NamedTuple):
+    """A poselet of the current model. Poselets shows it; Inspect filters to it."""
+
+    index: int  # type: ignore[assignment]
+
+
+class ActivationRef(NamedTuple):
+    """That poselet's activation nearest to a window in the current photo."""
+
+    poselet: int
+    window: Corners
+
+
+class StageRef(NamedTuple):
+    """One of Inspect's views, on the object or detection with those corners."""
+
+    stage: Stage
+    box: Corners
