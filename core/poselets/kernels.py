@@ -6,13 +6,27 @@ from typing import TypeVar
 
 import numba
 import numpy as np
+from numba.core import event
 from platformdirs import user_cache_path
+
+from poselets import compiling
 
 Function = TypeVar("Function", bound=Callable)
 
 if "NUMBA_CACHE_DIR" not in os.environ:  # Numba's default is to write into the install
     os.environ["NUMBA_CACHE_DIR"] = str(user_cache_path("poselet-studio") / "kernels")
     numba.core.config.reload_config()
+
+
+class _Watcher(event.Listener):
+    def on_start(self, _: event.Event) -> None:
+        compiling.begun.set()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Watcher())
 
 
 def kernel(function: Function) -> Function:

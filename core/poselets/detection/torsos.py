@@ -17,6 +17,7 @@ class Merges:
     """A torso is its centre's x and y, its length, and its angle: 0 when the hips lie straight below."""
 
     cluster_torsos: np.ndarray  # (C, 4) before merging
+    cluster_mass: np.ndarray  # (C, 4) the weight of the votes for their ends, which a merge averages by
     steps: np.ndarray  # (C - H, 2) in order: the cluster that stays and the one that joins it
     overlaps: np.ndarray  # (C - H,) the IoU of their torso bounds at that step
     hypothesis: np.ndarray  # (C,) the hypothesis that each cluster ends in
@@ -37,13 +38,12 @@ def merge_clusters(
     weights = (scores[:, None] + 1e-9) / variance
     ballots = voters.T.astype(float)
     sums, mass = ballots @ (ends * weights), ballots @ weights
-    cluster_torsos = torsos_between(sums / mass)
+    cluster_torsos, cluster_mass = torsos_between(sums / mass), mass.copy()
     steps, overlaps, owner = _agglomerate(sums, mass, overlap)
     survivors, hypothesis = np.unique(owner, return_inverse=True)
     assignment = np.append(hypothesis, DROPPED)[clusters.assignment]
-    return Merges(
-        cluster_torsos, steps, overlaps, hypothesis, torsos_between((sums / mass)[survivors]), assignment
-    )
+    torsos = torsos_between((sums / mass)[survivors])
+    return Merges(cluster_torsos, cluster_mass, steps, overlaps, hypothesis, torsos, assignment)
 
 
 def torso_ends(points: np.ndarray, skeleton: Skeleton) -> np.ndarray:

@@ -1,0 +1,106 @@
+"""Questions about a trace, answered for viewers. Detection itself needs none of them."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from poselets import boxes
+from poselets.arrays import sigmoid
+from poselets.detection.activations import Activations
+from poselets.detection.clustering import DROPPED, Clusters
+from poselets.detection.detector import Detector
+from poselets.detection.torsos import Merges, torso_corners, torsos_between
+from poselets.detection.trace import Trace
+from poselets.features.pyramid import PADDING, pyramid
+from poselets.features.scan import FilterBank
+
+JOINS, STARTS, DROPS = range(3)
+_SAME_OBJECT = 0.5  # IoU
+
+
+@dataclass(frozen=True)
+class Turns:
+    """What became of each activation, in the order in which clustering took them."""
+
+    outcome: np.ndarray  # (n,) JOINS, STARTS or DROPS
+    nearest: np.ndarray  # (n,) the closest cluster at that moment; -1 for the first activation
+    distance: np.ndarray  # (n,) to that cluster; inf for the first
+    step: np.ndarray  # (n,) by activation: when its turn came
+
+
+def turns(clusters: Clusters) -> Turns:
+    linkage = np.column_stack([np.full(len(clusters.order), np.inf), clusters.linkage[clusters.order]])
+    nearest, chosen = linkage.argmin(axis=1) - 1, clusters.assignment[clusters.order]
+    outcome = np.select([chosen == DROPPED, chosen == nearest], [DROPS, JOINS], STARTS)
+    return Turns(outcome, nearest, linkage.min(axis=1), np.argsort(clusters.order))
+
+
+def members(trace: Trace, hypothesis: int) -> np.ndarray:
+    """The activations of a hypothesis, strongest first."""
+    order = trace.clusters.order
+    return order[trace.merges.assignment[order] == hypothesis]
+
+
+def scorers(trace: Trace, hypothesis: int) -> np.ndarray:
+    """The strongest member of each poselet, which is the one that the score counts; greatest share first."""
+    group = members(trace, hypothesis)
+    poselets, first = np.unique(trace.activations.poselet[group], return_index=True)
+    return group[first[np.argsort(-trace.scoring.contributions[hypothesis, poselets], kind="stable")]]
+
+
+def torsos_after(merges: Merges, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """The (C, 4) torsos after that many merges, and the (C,) cluster that each cluster is part of by then."""
+    ends = torso_corners(merges.cluster_torsos).reshape(-1, 2, 2, 2).mean(axis=2).reshape(-1, 4)
+    sums, mass, owner = ends * merges.cluster_mass, merges.cluster_mass.copy(), np.arange(len(ends))
+    for stays, joins in merges.steps[:steps].tolist():
+        sums[stays] += sums[joins]
+        mass[stays] += mass[joins]
+        owner[owner == joins] = stays
+    return torsos_between(sums / mass), owner
+
+
+def nearest_activation(activations: Activations, poselet: int, window: np.ndarray) -> int | None:
+    """That poselet's activation whose corners are closest to a (4,) window's."""
+    its = np.flatnonzero(activations.poselet == poselet)
+    return int(its[abs(activations.window[its] - window).sum(axis=1).argmin()]) if len(its) else None
+
+
+def activation_on(activations: Activations, box: np.ndarray) -> int | None:
+    """The activation of highest q that predicts the object in a (4,) box, or else the one that comes closest."""
+    return _best_match(activations.bounds, activations.q, box)
+
+
+def hypothesis_on(trace: Trace, box: np.ndarray) -> int | None:
+    """The hypothesis that has this very (4,) box; or the best that matches it; or the one that comes closest."""
+    same = np.flatnonzero((abs(trace.bounds.boxes - box) < 0.05).all(axis=1))
+    if len(same):
+        return int(same[trace.scoring.scores[same].argmax()])
+    return _best_match(trace.bounds.boxes, trace.scoring.scores, box)
+
+
+def heat_map(detector: Detector, image: np.ndarray, poselet: int) -> np.ndarray:
+    """The highest q over all scales of the poselet's window centred at each place, on a grid over the photo."""
+    filters, levels = detector.poselets.filters[poselet : poselet + 1], pyramid(image, detector.scales)
+    if not levels:
+        return np.zeros((1, 1), np.float32)
+    hits = FilterBank(filters.weights, filters.bias, filters.shape).scan(levels, np.array([-np.inf]))
+    slope, offset = detector.poselets.statistics.logistic[poselet]
+    photo = np.array(image.shape[1::-1])
+    size = np.ceil(2 * photo / levels[0].cell).astype(int)
+    heat, q = np.zeros(size[::-1], np.float32), sigmoid(slope * hits.margin.astype(float) + offset)
+    for index, level in enumerate(levels):
+        here, scores = hits.level == index, np.zeros(level.features.shape[:2], np.float32)
+        scores[hits.row[here], hits.column[here]] = q[here]
+        stride = level.cell * size / photo
+        origin = (filters.shape[0, ::-1] / 2 - PADDING) * stride - 0.5
+        placed = cv2.warpAffine(scores, np.column_stack([np.diag(stride), origin]), size.tolist())
+        np.maximum(heat, placed, out=heat)
+    return heat
+
+
+def _best_match(corners: np.ndarray, scores: np.ndarray, box: np.ndarray) -> int | None:
+    overlap = boxes.iou(corners, box)
+    if not overlap.any():
+        return None
+    return int(np.where(overlap >= _SAME_OBJECT, 1 + scores, overlap).argmax())
