@@ -2,6 +2,7 @@
 
 import time
 
+import cv2
 import numpy as np
 from PIL import Image
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
@@ -22,6 +23,15 @@ def write_photo(path, seed=0, size=(400, 300)):
     path.parent.mkdir(parents=True, exist_ok=True)
     blocks = np.random.default_rng(seed).integers(0, 256, (6, 8, 3), np.uint8)
     Image.fromarray(blocks).resize(size, Image.Resampling.BILINEAR).save(path, compress_level=1)
+    return path
+
+
+def write_video(path, shades):
+    """A video with one plain grey frame for each shade."""
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 25, (64, 48))
+    for shade in shades:
+        writer.write(np.full((48, 64, 3), shade, np.uint8))
+    writer.release()
     return path
 
 
@@ -108,6 +118,12 @@ class Studio:
         QTest.mouseClick(
             next(each for each in buttons if each.isVisible() and each.text().startswith(text)), LEFT
         )
+
+    def pick(self, combo, text):
+        """Choose an entry of a combo box."""
+        combo.setCurrentText(text)
+        combo.activated.emit(combo.currentIndex())
+        QApplication.processEvents()
 
     def mouse(self, kind, point, button=NO_BUTTON, held=NO_BUTTON, modifiers=PLAIN, canvas=None):
         canvas = canvas or self.canvas

@@ -14,7 +14,6 @@ from poselets.images import fingerprint, read_image
 from poselets.labels import Box
 
 _SMALLEST_LEVEL = 1400  # pixels on the longer side
-_CRISP_SCALE = 4  # from this zoom on, pixels are drawn as squares
 _CACHE_BYTES = 200_000_000
 
 
@@ -45,8 +44,10 @@ class Picture:
             pixels = cv2.resize(pixels, half, interpolation=cv2.INTER_AREA)
             self._levels.append(pixels)
 
-    def draw(self, painter: QPainter, viewport: Viewport, tones: np.ndarray | None = None) -> None:
-        """Paint the part that the viewport shows."""
+    def draw(
+        self, painter: QPainter, viewport: Viewport, tones: np.ndarray | None = None, crisp: float = 4
+    ) -> None:
+        """Paint the part that the viewport shows. From the zoom `crisp` on, pixels are drawn as squares."""
         scale = viewport.scale * painter.device().devicePixelRatioF()
         level = self._levels[min(max(int(-math.log2(scale)), 0), len(self._levels) - 1)]
         shape = np.array(level.shape[1::-1])
@@ -56,7 +57,7 @@ class Picture:
         crop = level[low[1] : high[1], low[0] : high[0]]
         if crop.size:
             painter.save()
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, viewport.scale < _CRISP_SCALE)
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, viewport.scale < crisp)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
             target = viewport.rect(Box.from_corners(*(low * step), *(high * step)))
             painter.drawImage(target, to_qimage(crop if tones is None else tones.take(crop)))

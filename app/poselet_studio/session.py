@@ -186,6 +186,9 @@ class Session(QObject):
     def catch_up(self) -> None:
         """Show what another window has written."""
         try:
+            if self.is_open and not self.project.on_disk and self.project.path.is_file():
+                self.project.join_file()
+                self.history_changed.emit()
             change = self.project.refresh()
         except StoreError:
             return  # the next edit reports it
@@ -229,9 +232,9 @@ class Session(QObject):
             self.photo = self._sized(self.project.photo(current.id))
             if isinstance(self.selection, ObjectRef) and (change.categories or self.instance is None):
                 self.select(ObjectRef(self.instance.id) if self.instance else None)
-        self.edited.emit(change)
         if not stays:
             self._load(self.photo_id if self.photo_id in names else next(iter(self.order), None))
+        self.edited.emit(change)
 
     def _arrive(self, place: Place) -> None:
         if place.photo_id is not None:

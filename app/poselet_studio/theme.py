@@ -30,17 +30,18 @@ class Colors(NamedTuple):
     good: str
     warning: str
     error: str
+    disabled: str
 
 
 LIGHT = Colors(
     window="#f6f7f9", base="#ffffff", canvas="#e3e6ea", border="#d5d9df", hover="#e9ecf0",
     text="#1c2128", muted="#626c78", accent="#0b6bcb", on_accent="#ffffff", selected="#d9e9fb",
-    good="#00805d", warning="#a86400", error="#c4352b",
+    good="#00805d", warning="#a86400", error="#c4352b", disabled="#b4bac3",
 )  # fmt: skip
 DARK = Colors(
     window="#22252a", base="#1a1c20", canvas="#121316", border="#383d45", hover="#2f333a",
     text="#e4e7eb", muted="#98a1ad", accent="#5aa9f7", on_accent="#0c1826", selected="#233d59",
-    good="#3fc79a", warning="#eab04b", error="#f4776b",
+    good="#3fc79a", warning="#eab04b", error="#f4776b", disabled="#5a616b",
 )  # fmt: skip
 
 _STYLE = """
@@ -67,6 +68,12 @@ QPushButton:checked, QPushButton:pressed {{ background: {selected}; }}
 QPushButton:focus {{ border-color: {accent}; }}
 QPushButton[role="primary"] {{ background: {accent}; border-color: {accent}; color: {on_accent}; }}
 QPushButton:disabled {{ background: {window}; border-color: {border}; color: {muted}; }}
+QComboBox {{ background: {base}; border: 1px solid {border}; border-radius: 5px; padding: 4px 8px;
+    combobox-popup: 0; }}
+QComboBox:hover {{ border-color: {muted}; }}
+QComboBox::drop-down {{ border: none; width: 22px; }}
+QComboBox::down-arrow {{ image: url("{chevron}"); width: 12px; height: 12px; }}
+QComboBox QAbstractItemView {{ background: {base}; }}
 QLineEdit {{ background: {base}; border: 1px solid {border}; border-radius: 5px; padding: 4px 6px; }}
 QLineEdit:focus {{ border-color: {accent}; }}
 QAbstractItemView QLineEdit, QAbstractSpinBox QLineEdit {{ border-radius: 0; padding: 0 2px; }}
@@ -91,6 +98,7 @@ QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
 [role="muted"] {{ color: {muted}; }}
 [role="card"] {{ background: {base}; border: 1px solid {border}; border-radius: 6px; }}
 [role="panel"] {{ background: {window}; border: none; }}
+QTableView[role="panel"] {{ selection-background-color: transparent; }}
 [role="bar"] {{ border: none; border-bottom: 1px solid {border}; }}
 [role="notice"] {{ background: {selected}; border-left: 3px solid {accent}; }}
 [role="error"] {{ background: {base}; border: 1px solid {error}; border-left-width: 4px; }}
@@ -129,9 +137,11 @@ def apply(mode: str) -> None:
     if first or dark != is_dark():
         _theme.colors = DARK if dark else LIGHT
         app.setPalette(_palette(colors()))
-        app.setStyleSheet(
-            _STYLE.format(**colors()._asdict(), title_size=round(app.font().pointSizeF() * 1.3))
+        title_size, chevron = (
+            round(app.font().pointSizeF() * 1.3),
+            (RESOURCES / "icons" / "chevron.svg").as_posix(),
         )
+        app.setStyleSheet(_STYLE.format(**colors()._asdict(), title_size=title_size, chevron=chevron))
         changed.emit()
 
 
@@ -169,7 +179,7 @@ class _ThemedIcon(QIconEngine):
         return _ThemedIcon(self._name, self._color)
 
     def pixmap(self, size: QSize, mode: QIcon.Mode, state: QIcon.State) -> QPixmap:
-        color = colors().border if mode == QIcon.Mode.Disabled else getattr(colors(), self._color)
+        color = colors().disabled if mode == QIcon.Mode.Disabled else getattr(colors(), self._color)
         return QPixmap(icon_pixmap(self._name, color, max(min(size.width(), size.height()), 1)))
 
     def scaledPixmap(self, size: QSize, mode: QIcon.Mode, state: QIcon.State, scale: float) -> QPixmap:

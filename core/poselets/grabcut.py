@@ -8,6 +8,7 @@ from poselets.labels.masks import encode_mask
 
 _WORKING_SIDE = 320  # pixels; the time grows with the area
 _CONTEXT = 0.15  # of the box's longer side, taken around it as background
+_BEYOND_JOINTS = 0.05  # of that side: hands, feet and hair stick out of a box that follows the keypoints
 _LIKELY, _CERTAIN = 0.16, 0.015  # widths of the bands along the limbs, as shares of that side
 _ITERATIONS = 3
 
@@ -16,6 +17,8 @@ def start_mask(pixels: np.ndarray, instance: Instance, skeleton: Skeleton) -> Rl
     """The object's mask in a (height, width, 3) photo; None if nothing in its box stands out."""
     size, corners = pixels.shape[1::-1], np.reshape(instance.box.corners, (2, 2))
     side = max(instance.box[2:])
+    if instance.auto_box and instance.has_keypoints:
+        corners = corners + np.array([[-1], [1]]) * _BEYOND_JOINTS * side
     low, high = np.clip(np.rint(corners + np.array([[-1], [1]]) * _CONTEXT * side), 0, size).astype(int)
     if (high - low).min() < 4:
         return None

@@ -3,13 +3,15 @@
 import hashlib
 import os
 import re
+import struct
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image
 
 from poselets.errors import UnreadablePhoto
 
@@ -18,7 +20,16 @@ MAX_PIXELS = 250_000_000
 Image.MAX_IMAGE_PIXELS = None  # `_opened` applies the limit above, with a clearer message
 
 _DECODERS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF")
-_QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
+_UPRIGHT = {  # by EXIF orientation
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_QUARTER_TURNS = [_UPRIGHT[orientation] for orientation in (5, 6, 7, 8)]
 
 
 def read_image(path: Path | str, max_side: int | None = None) -> np.ndarray:
@@ -26,20 +37,18 @@ def read_image(path: Path | str, max_side: int | None = None) -> np.ndarray:
     with _opened(path) as image:
         if max_side:
             image.draft("RGB", (max_side, max_side))
-        ImageOps.exif_transpose(image, in_place=True)
-        rgb = _to_rgb(image)
+        image.load()
+        turn, rgb = _turn(image), _to_rgb(image)
         if max_side:
             rgb.thumbnail((max_side, max_side))
-        return np.asarray(rgb)
+        return np.asarray(rgb if turn is None else rgb.transpose(turn))
 
 
 def image_size(path: Path | str) -> tuple[int, int]:
     """The upright (width, height) in pixels, from the header."""
     with _opened(path) as image:
         width, height = image.size
-        # Pillow's TIFF reader already reports the upright size.
-        turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
-        return (height, width) if turned else (width, height)
+        return (height, width) if _turn(image) in _QUARTER_TURNS else (width, height)
 
 
 def crop_square(pixels: np.ndarray, left: int, top: int, side: int, out_side: int) -> np.ndarray:
@@ -56,7 +65,7 @@ def crop_square(pixels: np.ndarray, left: int, top: int, side: int, out_side: in
 
 def find_photos(folder: Path) -> list[str]:
     """Sorted relative POSIX paths of the photos below `folder`, leaving out hidden files and folders."""
-    names = []
+    names, folder = [], _unlimited(folder)
     for parent, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
         prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
@@ -83,7 +92,7 @@ def photo_name(file: Path, root: Path) -> str:
 
 def holds_any(folder: Path, names: Iterable[str]) -> bool:
     """Whether a folder holds one of the first few of these files."""
-    return any(os.path.isfile(folder / name) for name in islice(names, 20))  # noqa: PTH113 (never raises)
+    return any(os.path.isfile(_unlimited(folder / name)) for name in islice(names, 20))  # noqa: PTH113 (never raises)
 
 
 def natural_order(names: Sequence[str]) -> list[int]:
@@ -97,7 +106,7 @@ def fingerprint(path: Path) -> str | None:
     """A file's size and a hash of 16 blocks spread through it, as "size-hash"; None if it cannot be read."""
     digest, block = hashlib.blake2b(digest_size=8), 4096
     try:
-        with path.open("rb", buffering=0) as file:
+        with _unlimited(path).open("rb", buffering=0) as file:
             size = file.seek(0, os.SEEK_END)
             for start in range(0, size, max(block, size // 16)):
                 file.seek(start)
@@ -110,7 +119,8 @@ def fingerprint(path: Path) -> str | None:
 @contextmanager
 def _opened(path: Path | str) -> Iterator[Image.Image]:
     try:
-        with Image.open(path, formats=_DECODERS) as image:
+        # Given a name, Pillow maps an uncompressed TIFF into memory, and then garbles one that is turned.
+        with _unlimited(path).open("rb") as file, Image.open(file, formats=_DECODERS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise UnreadablePhoto(f"{path} has more than {MAX_PIXELS // 10**6} megapixels")
             yield image
@@ -120,6 +130,26 @@ def _opened(path: Path | str) -> Iterator[Image.Image]:
         raise UnreadablePhoto(f"{path} is not a JPEG, PNG, TIFF, BMP or WebP photo") from None
     except (OSError, ValueError, SyntaxError) as error:
         raise UnreadablePhoto(f"{path} cannot be read: {error}") from None
+
+
+def _turn(image: Image.Image) -> Image.Transpose | None:
+    """What makes a photo upright. Pillow's TIFF reader sees to that itself, and damaged EXIF says nothing."""
+    try:
+        return (
+            None
+            if image.format == "TIFF"
+            else _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        )
+    except (SyntaxError, struct.error):
+        return None
+
+
+def _unlimited(path: Path | str) -> Path:
+    """The path in the form that lifts Windows's limit of 260 characters."""
+    if sys.platform != "win32" or str(path).startswith("\\\\?\\"):
+        return Path(path)
+    full = str(Path(path).resolve())
+    return Path(f"\\\\?\\UNC{full[1:]}" if full.startswith("\\\\") else f"\\\\?\\{full}")
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:

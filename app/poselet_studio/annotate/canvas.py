@@ -35,6 +35,7 @@ class AnnotateCanvas(PhotoCanvas):
         self._cached: object = None  # what the cached layer shows
         editor.changed.connect(self._sync)
         self.session.edited.connect(self._edited)
+        self.session.selection_changed.connect(self._drop_gesture)
         self.session.photo_changed.connect(self.put_tool_away)
 
     def use(self, tool: Tool) -> None:
@@ -185,7 +186,7 @@ class AnnotateCanvas(PhotoCanvas):
         others = [each for each in editor.objects if each is not selected]
         self.legend = [] if editor.labels_hidden else legend(editor)
         self.caption = "Labels hidden: H shows them" if editor.labels_hidden else ""
-        shown = others, self.legend, self.caption, session.project.categories
+        shown = others, self.legend, self.caption, editor.masks_shown, session.project.categories
         if shown != self._cached:
             self._cached = shown
             self.refresh()

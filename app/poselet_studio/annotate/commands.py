@@ -125,9 +125,7 @@ class Commands:
                 self._session.alert(str(error))
             else:
                 self._editor.select(instance)
-                self._editor.commit(
-                    "change category", replace(moved, auto_box=moved.auto_box and moved.has_keypoints)
-                )
+                self._editor.commit("change category", moved)
 
     # Masks
 
@@ -154,6 +152,7 @@ class Commands:
             ):
                 session.notify("Touch up the mask with the brush (R) and eraser (E)")
 
+        editor.masks_shown = True
         session.jobs.run(cut, keep, key="grabcut", title="Finding the outline")
 
     def delete_mask(self) -> None:
@@ -202,6 +201,10 @@ class Commands:
         everything = frozenset(each.id for each in project.categories)
         if session.edit("complete photo", replace(photo, complete=everything)):
             self.next_unfinished()
+
+    def reopen(self) -> None:
+        if photo := self._session.photo:
+            self._session.edit("reopen photo", replace(photo, complete=frozenset()))
 
     def next_unfinished(self) -> None:
         session, order = self._session, self._session.order

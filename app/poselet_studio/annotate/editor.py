@@ -25,6 +25,7 @@ class Editor(QObject):
         self.hovered: ObjectRef | None = None
         self.next_keypoint: int | None = None  # while placing
         self.labels_hidden = False
+        self.masks_shown = True
         self.names_shown = False
         self.loupe_shown = True
         self.brush_size = 24.0  # screen pixels

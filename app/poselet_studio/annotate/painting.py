@@ -56,13 +56,13 @@ def draw_object(
         editor.is_proposal(instance),
         viewport.rect(instance.box),
     )
-    if instance.mask:
-        draw_mask(painter, viewport, instance.mask, color, 0.3 if active else 0.14)
+    if instance.mask and editor.masks_shown:
+        draw_mask(painter, viewport, instance.mask, color, 0.24 if active else 0.07)
     elif instance.crowd:
         painter.fillRect(rect, palette.faded(color, 0.15))
         painter.fillRect(rect, QBrush(palette.faded(color, 0.7), Qt.BrushStyle.BDiagPattern))
     if not (instance.auto_box and editor.next_keypoint is not None and active):  # it would jump at each click
-        bold = active or not instance.has_keypoints
+        bold = active or not (instance.has_keypoints or instance.mask)
         shade = color if bold else palette.faded(color, 0.55)
         draw_box(painter, viewport, instance.box, shade, width=1.5 if bold else 1, dashed=proposed)
     if instance.keypoints:
@@ -102,7 +102,10 @@ def draw_loupe(painter: QPainter, viewport: Viewport, editor: Editor, point: Poi
     with QPainter(glass) as inner:
         scale = _LOUPE_POWER * viewport.scale * ratio
         picture.draw(
-            inner, Viewport.centred(*point, scale, side * ratio, side * ratio), editor.session.view.tones()
+            inner,
+            Viewport.centred(*point, scale, side * ratio, side * ratio),
+            editor.session.view.tones(),
+            9 * ratio,
         )
     reach = side + _LOUPE_GAP
     left = at.x() - reach if at.x() > reach else at.x() + _LOUPE_GAP

@@ -214,7 +214,7 @@ class Panel(QWidget):
             origin = f"{verb} {instance.model}" + (
                 "" if instance.score is None else f", score {instance.score:.2f}"
             )
-        parts = [origin, *["difficult"] * instance.difficult, *["box follows it"] * instance.auto_box]
+        parts = [origin, *["difficult"] * instance.difficult, *["automatic box"] * instance.auto_box]
         return " · ".join(parts) + (f"\nFlagged: {instance.note}" if instance.note else "")
 
     def _show_keypoints(self, category: Category, selected: Instance | None) -> None:
@@ -222,7 +222,7 @@ class Panel(QWidget):
         current = editor.keypoint if editor.next_keypoint is None else editor.next_keypoint
         states = selected.keypoints[2::3] if selected and selected.keypoints else (0,) * len(skeleton.names)
         self.figure.present(skeleton, states, current)
-        colors = side_colors(skeleton)
+        colors = [palette.GREY if each is palette.MIDDLE else each for each in side_colors(skeleton)]
         rows = zip(skeleton.names, map(Visibility, map(int, states)), colors, strict=True)
         self.keypoints.present(
             [Row(spoken(name), _STATES[state], color, state) for name, state, color in rows], current

@@ -17,12 +17,14 @@ _EDGE_SLACK = 12  # screen pixels beyond the photo in which a click still lands 
 class PlaceTool(Tool):
     """Places the keypoints in `queue` on an object, which is saved with its first point."""
 
+    name = "pose"
+
     def __init__(self, editor: Editor, instance: Instance, queue: Sequence[int]) -> None:
         super().__init__(editor)
         self._blank, self._queue, self._position = instance, list(queue), 0
         self._skeleton = editor.skeleton(instance)
         self._placed = self._placed_now()
-        self._committing = False
+        self._existed, self._committing = instance in editor.objects, False
         editor.next_keypoint = self._queue[0]
 
     @property
@@ -69,7 +71,8 @@ class PlaceTool(Tool):
         if self._committing:
             return
         before, self._placed = self._placed, self._placed_now()
-        if self.editor.selected and self.editor.selected.id != self._blank.id:
+        selected = self.editor.selected
+        if selected.id != self._blank.id if selected else self._existed:  # the user turned to something else
             self.finished()
         elif before - self._placed:
             self._go(min(before - self._placed))

@@ -26,6 +26,8 @@ Sides = tuple[int, int]  # of a box, across and down: -1, 0 or 1
 
 
 class SelectTool(Tool):
+    name = "select"
+
     def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
         self.nudged = False  # show the loupe until the mouse moves

@@ -21,7 +21,7 @@ _REACH = 7
 class BoxTool(Tool):
     def __init__(self, editor: Editor, ignore: bool = False) -> None:
         super().__init__(editor)
-        self.ignore = ignore
+        self.ignore, self.name = ignore, "ignore" if ignore else "box"
 
     def hint(self) -> str:
         what = "a crowd, or whatever should be neither found nor background" if self.ignore else "the object"
@@ -54,6 +54,10 @@ class BoxTool(Tool):
 class MaskTool(Tool):
     """Works on the selected object, or makes one."""
 
+    def __init__(self, editor: Editor) -> None:
+        super().__init__(editor)
+        editor.masks_shown = True
+
     def _target(self) -> Instance:
         return self.editor.selected or self.editor.new_instance()
 
@@ -66,6 +70,8 @@ class MaskTool(Tool):
 
 
 class PolygonTool(MaskTool):
+    name = "polygon"
+
     def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
         self._corners: list[Point] = []
@@ -161,7 +167,7 @@ class PolygonTool(MaskTool):
 class BrushTool(MaskTool):
     def __init__(self, editor: Editor, erase: bool = False) -> None:
         super().__init__(editor)
-        self.erase = erase
+        self.erase, self.name = erase, "eraser" if erase else "brush"
         self._stroke: list[Point] = []
         self._erasing, self._diameter = erase, 1
 

@@ -25,6 +25,7 @@ Gesture = Generator[None, Pointer, None]
 
 
 class Tool:
+    name = ""  # that of its icon
     cursor = Qt.CursorShape.CrossCursor
 
     def __init__(self, editor: Editor) -> None:

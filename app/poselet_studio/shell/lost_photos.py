@@ -10,6 +10,7 @@ from poselet_studio.session import Alert, Session
 from poselet_studio.shell.bars import Banner
 from poselet_studio.shell.opening import Opener
 from poselets.errors import PoseletsError
+from poselets.images import holds_any
 from poselets.labels import folder
 from poselets.labels.edits import Edit
 from poselets.labels.project import Change
@@ -44,7 +45,7 @@ class LostPhotoBanner(Banner):
             self._update()
             return
         file, parts = Path(chosen), Path(photo.name).parts
-        all_gone = project.missing.issuperset(project.names)
+        all_gone = not holds_any(project.root, project.names.values())
         if all_gone and file.parts[-len(parts) :] == parts:  # the whole folder has moved
             self._write(lambda: project.set_root(file.parents[len(parts) - 1]))
         else:

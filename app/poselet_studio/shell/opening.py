@@ -77,6 +77,7 @@ class Opener(QObject):
         """Look for photos that were added, moved or removed."""
         project = self._session.project
         if self._session.is_open:
+            self._session.catch_up()
             self._session.jobs.run(
                 lambda job: folder.survey(project, job.check), partial(self._follow, project), key="survey"
             )

@@ -48,7 +48,8 @@ class MainWindow(QMainWindow):
         self.opener.failed.connect(self._welcome)
         session.project_changed.connect(self.banner.dismiss)
         session.alerted.connect(self.banner.present)
-        session.notified.connect(lambda text: self.statusBar().showMessage(text, _MESSAGE_MS))
+        session.notified.connect(lambda text: self.statusBar().showMessage(f" {text}", _MESSAGE_MS))
+        session.photo_changed.connect(self.statusBar().clearMessage)
         session.history_changed.connect(self._show_history)
         session.jumped.connect(self._arrive)
         self._show_history()
@@ -129,6 +130,7 @@ class MainWindow(QMainWindow):
         splitter.setSizes([232, 1])
         self.setCentralWidget(splitter)
         self.statusBar().setSizeGripEnabled(False)
+        self.statusBar().setContentsMargins(0, 0, 8, 0)
         self.statusBar().addPermanentWidget(JobsBar(self.session.jobs))
         self.statusBar().addPermanentWidget(boxed(row(self._saved, margin=2)))
 

@@ -127,4 +127,5 @@ def _with_sources(instance: Instance, sources: Sources) -> Instance:
     if not (old := instance.keypoints):
         return instance
     rows = ((0.0, 0.0, 0.0) if i is None else old[3 * i : 3 * i + 3] for i in sources)
-    return replace(instance, keypoints=tuple(value for row in rows for value in row))
+    carried = replace(instance, keypoints=tuple(value for row in rows for value in row))
+    return carried if carried.has_keypoints or carried.mask else replace(carried, auto_box=False)

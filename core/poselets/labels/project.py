@@ -208,14 +208,18 @@ class Project:
             return
         try:
             self.move_to(self.path)
-        except FileExistsError:  # another window got there first: carry on in its file
-            ours, theirs = self.db, Project.open(self.path)
-            self.db = theirs.db
-            ours.close()
-            if theirs.names != self.names:
-                self.revision = -1
+        except FileExistsError:
+            if not self.join_file():
                 raise Conflict("Another window has just started this project") from None
-            self.revision = 0  # so that all that the other window wrote counts as unseen
+
+    def join_file(self) -> bool:
+        """Carry on in the file that another window has made meanwhile. True if it lists the same photos."""
+        ours, theirs = self.db, Project.open(self.path)
+        self.db = theirs.db
+        ours.close()
+        same = theirs.names == self.names and theirs.revision > 0
+        self.revision = 0 if same else -1  # so that all that the other window wrote counts as unseen
+        return same
 
     def move_to(self, path: Path) -> None:
         """Carry on in a new file at `path`. The old one, if any, is left as it is."""

@@ -1,0 +1,155 @@
+"""Annotate's menus and shortcuts."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QMenu, QWidget
+
+from poselet_studio.annotate.commands import Commands
+from poselet_studio.annotate.controls import Controls
+from poselet_studio.annotate.editor import Editor
+from poselet_studio.annotate.tones import TonesMenu
+from poselet_studio.widgets import action, literal
+from poselet_studio.workspace import Workspace
+
+_TOOLS = {
+    "select": ("Select", "V"),
+    "pose": ("New Object", "N"),
+    "box": ("Box", "B"),
+    "ignore": ("Ignore Region", "I"),
+    "polygon": ("Mask Polygon", "P"),
+    "brush": ("Mask Brush", "R"),
+    "eraser": ("Mask Eraser", "E"),
+}
+_NUDGES = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
+
+
+class Menus:
+    def __init__(self, workspace: Workspace, editor: Editor, commands: Commands, controls: Controls) -> None:
+        self._editor, self._commands, self._controls = editor, commands, controls
+        self._needs: dict[QAction, Callable[[], object]] = {}  # enabled only while this holds
+        self._toggles: dict[str, QAction] = {}  # by the editor's option
+        self.tools: dict[str, QAction] = {}
+        self.toolbar_items: list[QAction | QWidget | None] = []
+        self._fill_tools(workspace.add_menu("&Tools"))
+        self._fill_keypoint(workspace.add_menu("&Keypoint"))
+        self.object_menu = workspace.add_menu("&Object")
+        self._fill_object(self.object_menu)
+        self._fill_review(workspace.add_menu("&Review"))
+
+    def refresh(self) -> None:
+        in_grid = self._controls.grid is not None
+        for its_action, needed in self._needs.items():
+            its_action.setEnabled(bool(needed()))
+        for name, its_action in self.tools.items():
+            its_action.setChecked(name == self._controls.canvas.tool.name and not in_grid)
+        for option, its_action in self._toggles.items():
+            its_action.setChecked(getattr(self._editor, option))
+        self._grid.setChecked(in_grid)
+
+    def _only(self, its_action: QAction, needed: Callable[[], object] | None = None) -> QAction:
+        """Enable an action only while something holds; by default, while an object is selected."""
+        self._needs[its_action] = needed or (lambda: self._editor.selected)
+        return its_action
+
+    def _fill_tools(self, menu: QMenu) -> None:
+        controls = self._controls
+        for name, (text, key) in _TOOLS.items():
+            if name == "polygon":
+                menu.addSeparator()
+                cut = action(
+                    menu, "Start Mask from Box and Keypoints", self._commands.start_mask, "G", icon="wand"
+                )
+                self.toolbar_items += [None, self._only(cut)]
+            self.tools[name] = action(
+                menu, text, partial(self._use_tool, name), key, icon=name, checked=False
+            )
+            self.toolbar_items.append(self.tools[name])
+        action(menu, "Smaller Brush", partial(controls.resize_brush, 1 / 1.3), "[")
+        action(menu, "Larger Brush", partial(controls.resize_brush, 1.3), "]")
+        menu.addSeparator()
+        action(menu, "Finish, or Accept Proposal", controls.confirm, ["Return", "Enter"])
+        action(menu, "End or Deselect", controls.escape, "Esc")
+        menu.addSeparator()
+        self._skeletons = action(
+            menu, "Categories and Skeletons…", controls.edit_skeletons, "Ctrl+T", icon="skeleton"
+        )
+
+    def _fill_keypoint(self, menu: QMenu) -> None:
+        editor, commands, controls, add = self._editor, self._commands, self._controls, partial(action, menu)
+        self._only(add("Skip", controls.skip, "S"), lambda: editor.next_keypoint is not None)
+        add("Go Back One", controls.back, "Backspace")
+        self._only(add("Place Missing Keypoints", controls.place_missing, "Shift+N"), controls.missing)
+        menu.addSeparator()
+        add("Next Keypoint", partial(controls.step_keypoint, 1), "Tab")
+        add("Previous Keypoint", partial(controls.step_keypoint, -1), "Shift+Tab")
+        add("Toggle Occluded", commands.toggle_occluded, "Q")
+        self._only(add("Delete Keypoint or Object", commands.delete, "Del"))
+        self._only(add("Swap This Pair", partial(commands.swap, True), "Shift+X"))
+        for title, prefix, step in (("Nudge by 1 Pixel", "", 1), ("Nudge by 10 Pixels", "Shift+", 10)):
+            nudges = menu.addMenu(title)
+            nudges.setProperty("keys", f"{prefix}Arrows")
+            for key, (dx, dy) in _NUDGES.items():
+                action(nudges, key, partial(controls.nudge, dx * step, dy * step), prefix + key)
+
+    def _fill_object(self, menu: QMenu) -> None:
+        editor, commands, only, add = self._editor, self._commands, self._only, partial(action, menu)
+        add("Next Object", commands.step_object, "O")
+        numbered = menu.addMenu("Select Object")
+        numbered.setProperty("keys", "1 to 9")
+        for number in range(1, 10):
+            action(numbered, f"Object {number}", partial(commands.select_object, number - 1), str(number))
+        menu.addSeparator()
+        only(add("Swap Left and Right", commands.swap, "X"))
+        only(add("Rotate Left", partial(commands.turn, -5), ","))
+        only(add("Rotate Right", partial(commands.turn, 5), "."))
+        only(add("Shrink", partial(commands.turn, 0, 1 / 1.05), "<"))
+        only(add("Enlarge", partial(commands.turn, 0, 1.05), ">"))
+        only(add("Let the Box Follow", commands.follow_box, "Shift+B"))
+        menu.addSeparator()
+        only(add("Copy", commands.copy, "Ctrl+C"))
+        only(add("Paste", commands.paste, "Ctrl+V"), lambda: commands.copied)
+        only(add("Duplicate", commands.duplicate, "Ctrl+D"))
+        add("Carry Over from Previous Photo", commands.carry_over, "T")
+        menu.addSeparator()
+        categories = menu.addMenu("Change Category")
+        categories.aboutToShow.connect(partial(self._list_categories, categories))
+        only(categories.menuAction())
+        only(add("Toggle Difficult", commands.toggle_difficult))
+        only(add("Flag Object with a Note…", self._controls.flag, "Shift+F"))
+        only(add("Remove Flag", partial(commands.change, "unflag object", note=None)))
+        only(add("Delete Mask", commands.delete_mask), lambda: editor.selected and editor.selected.mask)
+        only(add("Delete Object, or Reject Proposal", commands.delete_object, "Shift+Del"))
+
+    def _fill_review(self, menu: QMenu) -> None:
+        controls, view, add = self._controls, self._editor.session.view, partial(action, menu)
+        add("Mark Complete and Go On", controls.complete_and_next, "C")
+        add("Next Unfinished Photo", self._commands.next_unfinished, ["U", "Ctrl+Shift+D"])
+        menu.addSeparator()
+        zoom = self._only(add("Zoom to Object", controls.zoom_to_object, "Z", icon="target"))
+        for option, text, key, icon in (
+            ("labels_hidden", "Hide Labels", "H", "hide"),
+            ("masks_shown", "Show Masks", "M", ""),
+            ("names_shown", "Show Keypoint Names", "Shift+H", ""),
+            ("loupe_shown", "Show Loupe", "L", ""),
+        ):
+            self._toggles[option] = add(
+                text, partial(controls.set_option, option), key, icon=icon, checked=False
+            )
+        tones = TonesMenu(view, menu)
+        menu.addMenu(tones)
+        menu.addSeparator()
+        self._grid = add("Grid of One Keypoint", controls.show_grid, "K", icon="grid", checked=False)
+        add("Progress and Counts…", controls.show_counts, "Ctrl+I")
+        fit = action(controls.pages, "Fit Photo  (F)", view.fit, icon="fit")
+        looking: list[QAction | QWidget] = [fit, zoom, tones.tool_button(), self._toggles["labels_hidden"]]
+        self.toolbar_items += [None, *looking, None, self._grid, self._skeletons]
+
+    def _use_tool(self, name: str, _: bool) -> None:
+        self._controls.use_tool(name)
+
+    def _list_categories(self, menu: QMenu) -> None:
+        menu.clear()
+        for category in self._editor.session.project.categories:
+            action(menu, literal(category.name), partial(self._commands.set_category, category))

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from poselets import images
+from poselets.errors import UnreadablePhoto
+from poselets.images import crop_square, find_photos, image_size, natural_order, read_image
+
+UPRIGHT = np.kron(np.arange(6, dtype=np.uint8).reshape(2, 3) * 50, np.ones((16, 16), np.uint8))
+STORED = {  # how a camera stores the upright picture under each EXIF orientation
+    1: UPRIGHT,
+    2: UPRIGHT[:, ::-1],
+    3: UPRIGHT[::-1, ::-1],
+    4: UPRIGHT[::-1],
+    5: UPRIGHT.T,
+    6: np.rot90(UPRIGHT),
+    7: UPRIGHT[::-1, ::-1].T,
+    8: np.rot90(UPRIGHT, -1),
+}
+
+
+@pytest.mark.parametrize("orientation", STORED)
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("a.jpg", {}), ("a.png", {}), ("a.webp", {}), ("a.tif", {}), ("a.tif", {"compression": "tiff_lzw"})],
+)
+def test_every_orientation_comes_out_upright(tmp_path, orientation, name, options):
+    exif = Image.Exif()
+    exif[274] = orientation
+    Image.fromarray(STORED[orientation]).save(tmp_path / name, exif=exif, **options)
+    assert image_size(tmp_path / name) == (48, 32)
+    assert np.abs(read_image(tmp_path / name)[..., 0].astype(int) - UPRIGHT).mean() < 3
+    assert read_image(tmp_path / name, max_side=24).shape == (16, 24, 3)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"), [("<u2", "a.png"), (">u2", "a.tif"), ("<i4", "a.tif"), ("<f4", "a.tif")]
+)
+def test_deep_pixels_are_scaled_and_not_clipped(tmp_path, kind, name):
+    Image.fromarray(np.array([[0, 300, 2048, 4095]], kind)).save(tmp_path / name)
+    assert read_image(tmp_path / name)[0, :, 1].tolist() == [0, 19, 128, 255]
+
+
+@pytest.mark.parametrize(
+    ("mode", "color", "kind", "expected"),
+    [
+        ("CMYK", (0, 0, 0, 255), "JPEG", (0, 0, 0)),
+        ("CMYK", (255, 0, 0, 0), "TIFF", (0, 255, 255)),
+        ("RGBA", (9, 9, 9, 0), "PNG", (255, 255, 255)),
+        ("LA", (70, 255), "PNG", (70, 70, 70)),
+        ("P", (200, 10, 10), "PNG", (200, 10, 10)),
+        ("P", (200, 10, 10), "GIF", (200, 10, 10)),
+        ("1", 1, "BMP", (255, 255, 255)),
+    ],
+)
+def test_any_colour_mode_under_any_name(tmp_path, mode, color, kind, expected):
+    path = tmp_path / "照片 1.JPG"
+    Image.new(mode, (1, 1), color).save(path, kind)
+    assert read_image(path)[0, 0] == pytest.approx(expected, abs=2)
+
+
+def test_damaged_exif_does_not_hide_a_photo(tmp_path):
+    for name in ("a.jpg", "a.png", "a.webp"):
+        Image.fromarray(UPRIGHT).save(tmp_path / name, exif=b"Exif\0\0nonsense")
+        assert read_image(tmp_path / name).shape == (32, 48, 3)
+
+
+def test_a_bad_file_is_named_with_its_cause(tmp_path, monkeypatch):
+    Image.effect_noise((64, 64), 50).save(tmp_path / "whole.jpg")
+    (tmp_path / "cut.jpg").write_bytes((tmp_path / "whole.jpg").read_bytes()[:900])
+    (tmp_path / "empty.jpg").touch()
+    for name, cause in (("cut.jpg", "truncated"), ("empty.jpg", "not a JPEG"), ("gone.jpg", "missing")):
+        with pytest.raises(UnreadablePhoto, match=f"{name}.*{cause}"):
+            read_image(tmp_path / name)
+    monkeypatch.setattr(images, "MAX_PIXELS", 100)
+    with pytest.raises(UnreadablePhoto, match="megapixels"):
+        read_image(tmp_path / "whole.jpg")
+
+
+def test_photos_are_found_and_ordered_as_people_count(tmp_path):
+    for name in ("f10.PNG", "f2.png", "B/f1.jpg", "a.txt", "._f2.png", ".cache/x.png"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    names = find_photos(tmp_path)
+    assert [names[index] for index in natural_order(names)] == ["B/f1.jpg", "f2.png", "f10.PNG"]
+    assert natural_order([]) == []
+
+
+def test_a_crop_keeps_its_place_at_the_edge():
+    crop = crop_square(np.full((10, 10, 3), 255, np.uint8), -10, 0, 20, 40)
+    assert (crop[:20, 20:] == 255).all()
+    assert (crop[:, :20] < 255).all() and (crop[20:] < 255).all()
