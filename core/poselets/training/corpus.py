@@ -107,10 +107,10 @@ def keypoint_category(datasets: Sequence[Dataset], name: str | None = None) -> C
 
 
 def gather(
-    datasets: Sequence[Dataset], category: str | None = None, negatives: Sequence[Path] = ()
+    datasets: Sequence[Dataset], category: Category | str | None = None, negatives: Sequence[Path] = ()
 ) -> Corpus:
     """Collect one category's labels, reading no photo. `negatives` are photos, or folders of them, without it."""
-    chosen = keypoint_category(datasets, category)
+    chosen = category if isinstance(category, Category) else keypoint_category(datasets, category)
     count = len(chosen.skeleton.names)
     photos = []
     for source, dataset in enumerate(datasets):

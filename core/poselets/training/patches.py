@@ -10,7 +10,9 @@ from poselets.features.pyramid import Octaves, cut_window
 from poselets.images import read_image
 from poselets.training.corpus import Corpus
 from poselets.training.examples import Candidates
-from poselets.training.progress import Progress
+from poselets.training.progress import Observer, Progress
+
+_DRAFT_GROWTH = 2  # between two drafts of the average patches, the photos cut grow this many times
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,19 @@ def cut_patches(corpus: Corpus, candidates: Candidates, progress: Progress) -> P
 
     features = np.zeros((*found.shape, shapes.prod(axis=1).max() * CHANNELS), np.int8)
     sums = np.zeros((len(shapes), *shapes.max(axis=0) * CELL, 3), np.uint32)
-    for photo_slots, windows in zip(work, progress.map(cut, work), strict=True):
+    counts, next_draft = np.zeros(len(shapes), int), 1
+    for done, (photo_slots, windows) in enumerate(zip(work, progress.map(cut, work), strict=True), 1):
         for (p, rank), (pixels, cells) in zip(photo_slots, windows, strict=True):
             features[p, rank, : cells.size] = cells.ravel()
             sums[p, : pixels.shape[0], : pixels.shape[1]] += pixels
-    average = np.rint(sums / found.sum(axis=1)[:, None, None, None]).astype(np.uint8)
+            counts[p] += 1
+        if progress.observer.wants_drafts and done == next_draft:
+            next_draft *= _DRAFT_GROWTH
+            for p in np.flatnonzero(counts):
+                show_patch(progress.observer, p, (sums[p] // counts[p]).astype(np.uint8), shapes[p])
+    average = np.rint(sums / counts[:, None, None, None]).astype(np.uint8)
     return Patches(features, np.where(found, corpus.folds[examples.photo], -1), average)
+
+
+def show_patch(observer: Observer, index: int, padded: np.ndarray, shape: np.ndarray) -> None:
+    observer.candidate(int(index), padded[: shape[0] * CELL, : shape[1] * CELL])

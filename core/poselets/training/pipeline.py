@@ -1,6 +1,7 @@
 """The steps of training, in order."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib.metadata import version
@@ -21,7 +22,7 @@ from poselets.training.classifiers import Classifiers, bootstrap, whitened_class
 from poselets.training.corpus import Corpus, gather, verify
 from poselets.training.examples import Candidates, find_candidates
 from poselets.training.layers import fit_layers, offered_counts
-from poselets.training.patches import Patches, cut_patches
+from poselets.training.patches import Patches, cut_patches, show_patch
 from poselets.training.progress import Observer, Progress
 from poselets.training.selection import coverage_curve, covers, select
 from poselets.training.settings import FOLDS, Settings
@@ -66,6 +67,7 @@ class _Training:
     settings: Settings
     checkpoints: Checkpoints
     observer: Observer
+    numbers: np.ndarray | None = None  # of the candidates that are left, once they have been selected
 
     def run(self) -> Model:
         candidates, patch, classifiers = self._choose_and_train()
@@ -75,6 +77,7 @@ class _Training:
             "scan", photos, classifiers, candidates.seeds, self._progress("Scanning all photos")
         )
         statistics, choice = self._select(survey, photos, candidates.seeds)
+        self._announce(choice, 1)
         poselets = Poselets(classifiers.filters(), statistics, candidates.seeds, candidates.examples, patch)[
             choice.rows
         ]
@@ -95,8 +98,8 @@ class _Training:
         patches = step(
             "patches", Patches, lambda: cut_patches(corpus, candidates, self._progress("Cutting patches"))
         )
-        for index, (rows, columns) in enumerate(candidates.seeds.shape * CELL):
-            self.observer.candidate(index, patches.average[index, :rows, :columns])
+        for index, shape in enumerate(candidates.seeds.shape):
+            show_patch(self.observer, index, patches.average[index], shape)
         classifiers = step(
             "whitened",
             Classifiers,
@@ -112,7 +115,8 @@ class _Training:
             "survey", photos, classifiers, candidates.seeds, self._progress("Selecting poselets")
         )
         choice = self._select(survey, photos, candidates.seeds)[1]
-        self.observer.selected(choice.rows, choice.coverage)
+        self._announce(choice, 1)
+        self.numbers = choice.rows
 
         candidates, patches, classifiers = (
             candidates[choice.rows],
@@ -154,7 +158,14 @@ class _Training:
             if (self.corpus.folds[photos] == fold).any():
                 scan = partial(scan_fold, self.corpus, photos, fold, classifiers, seeds, self.settings, span)
                 parts.append(self.checkpoints.step(f"{name}{fold}", Survey, scan))
+                if self.observer.wants_drafts and (scanned := (self.corpus.folds[photos] <= fold).mean()) < 1:
+                    with suppress(PoseletsError):  # nothing has been found yet
+                        self._announce(self._select(Survey.concatenate(parts), photos, seeds)[1], scanned)
         return Survey.concatenate(parts)
+
+    def _announce(self, choice: _Choice, scanned: float) -> None:
+        candidates = choice.rows if self.numbers is None else self.numbers[choice.rows]
+        self.observer.selected(candidates, choice.coverage, float(scanned))
 
     def _select(self, survey: Survey, photos: np.ndarray, seeds: Seeds) -> tuple[Statistics, _Choice]:
         objects = self.corpus.objects

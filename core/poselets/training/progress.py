@@ -27,6 +27,8 @@ STEPS = {
 class Observer:
     """Override what you want to hear of. An exception raised here stops training, which can then resume."""
 
+    wants_drafts = False  # hear of unfinished patches and selections too, which takes a little time
+
     def progress(self, step: str, done: float) -> None:
         """`done` is the finished share of a step named in STEPS."""
 
@@ -34,26 +36,29 @@ class Observer:
         """A photo is left out of training."""
 
     def candidate(self, index: int, patch: np.ndarray) -> None:
-        """A candidate has its examples. `patch` is its (height, width, 3) uint8 average example."""
+        """A candidate's (height, width, 3) uint8 average example; a draft has only the examples cut so far."""
 
-    def selected(self, candidates: np.ndarray, coverage: np.ndarray) -> None:
-        """The (P,) chosen candidates in order, and the share of objects that the first 1, 2... cover."""
+    def selected(self, candidates: np.ndarray, coverage: np.ndarray, scanned: float) -> None:
+        """The (P,) chosen candidates in order, and the share of objects that the first 1, 2... cover.
+
+        The choice is made in each of two scans. In a draft, only the share `scanned` of the photos can be covered.
+        """
 
 
 class Progress:
     """A span of one step's progress bar."""
 
     def __init__(self, observer: Observer, step: str, start: float = 0, length: float = 1) -> None:
-        self._observer, self._step, self._start, self._length = observer, step, start, length
+        self.observer, self._step, self._start, self._length = observer, step, start, length
 
     def report(self, done: float) -> None:
-        self._observer.progress(self._step, self._start + done * self._length)
+        self.observer.progress(self._step, self._start + done * self._length)
 
     def split(self, *weights: float) -> list["Progress"]:
         """Consecutive spans with lengths in those proportions."""
         lengths = np.array(weights) * self._length / sum(weights)
         starts = self._start + np.cumsum(lengths) - lengths
-        return [Progress(self._observer, self._step, *span) for span in zip(starts, lengths, strict=True)]
+        return [Progress(self.observer, self._step, *span) for span in zip(starts, lengths, strict=True)]
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item] | np.ndarray) -> Iterator[Result]:
         """`parallel_map` that fills this span."""
