@@ -10,7 +10,7 @@ from poselets.labels import Skeleton, Visibility
 
 MAX_DISTANCE = 0.6  # past this, an object does not show the poselet at all
 MAX_ROTATION = np.radians(30)
-_MIN_SHARED = 0.7  # of the seed's keypoints
+MIN_SHARED = 0.7  # of the seed's keypoints
 _VISIBLE = int(Visibility.VISIBLE)
 
 
@@ -47,7 +47,7 @@ def _align(seeds: np.ndarray, shapes: np.ndarray, points: np.ndarray, visibility
     scale, center = np.ones(size, np.complex128), np.zeros(size, np.complex128)
     for p in range(len(seeds)):
         seed = seeds[p]
-        needed = max(3, _MIN_SHARED * np.count_nonzero(seed[:, 2]))
+        needed = max(3, MIN_SHARED * np.count_nonzero(seed[:, 2]))
         for m in range(len(points)):
             error, to_cells, origin = _procrustes(seed, points[m], needed)
             if error > 1 or abs(np.angle(to_cells)) > MAX_ROTATION:
