@@ -1,4 +1,4 @@
-"""Times the Annotate workspace beside labelme, in real windows on the current display.
+"""Times the Annotate workspace beside labelme, in real windows on the current display (Linux).
 
     python benchmarks/annotate.py [--labelme PYTHON] [--only launch next drag memory] [--data DIR]
 
@@ -30,6 +30,7 @@ MEASURES = (  # group, title, unit, probe, folder, runs
     ("launch", "Launch to first photo, new folder of 50,000", "s", "launch", "50000", 3),
     ("next", "Next photo, 200 photos", "ms", "next", "200", 1),
     ("next", "Next photo, 50,000 photos", "ms", "next", "50000", 1),
+    ("next", "Next photo, 50,000 photos, with no pause", "ms", "next_at_once", "50000", 1),
     ("next", "Next photo, 24 megapixels", "ms", "next_slowly", "large", 1),
     ("drag", "Drag a point, 50 people on 24 megapixels", "ms", "drag", "crowd", 1),
     ("memory", "Peak memory over 2,000 photos", "MB", "memory", "2000", 1),
@@ -79,6 +80,7 @@ def write_crowd(folder: Path) -> None:
 def probe(python: str, tool: str, name: str, folder: Path) -> list[float]:
     with tempfile.TemporaryDirectory() as home:
         private = {"HOME": home, "XDG_CONFIG_HOME": home, "POSELET_STUDIO_HOME": home}
+        private |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder.with_name("bytecode"))}
         command = [
             python,
             Path(__file__).with_name("annotate_probe.py"),
@@ -112,6 +114,8 @@ def main() -> None:
         data = arguments.data or Path(scratch) / "data"
         if not data.exists():
             make_data(data)
+        for tool, python in tools.items():  # so that both have their bytecode, as after installing
+            probe(python, tool, "launch", data / "crowd")
         print("| Median |", " | ".join(tools), "|\n|---|" + "---|" * len(tools))
         for group, title, unit, name, folder, runs in MEASURES:
             if group in (arguments.only or [group]):

@@ -5,10 +5,11 @@ Both tools start through their own `main`, get the same Qt events, and are timed
 
 import json
 import os
-import resource
+import re
 import sys
 import time
 import traceback
+from pathlib import Path
 
 TOOL, PROBE, FOLDER, STARTED = sys.argv[1:]
 sys.argv = [TOOL, FOLDER]
@@ -56,7 +57,6 @@ def rest(seconds):
 
 
 def until(done):
-    """Milliseconds are counted to the end of the repaint in which `done` came true."""
     while not done():
         App.processEvents(QtCore.QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
 
@@ -103,6 +103,8 @@ def measure(canvas):
             rest(1.5)
         if PROBE == "next":
             values = page(canvas, 60, 0.1)
+        elif PROBE == "next_at_once":
+            values = page(canvas, 60, 0)
         elif PROBE == "next_slowly":
             values = page(canvas, 8, 1)
         elif PROBE == "drag":
@@ -118,9 +120,7 @@ def measure(canvas):
 
 
 def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        1e6 if sys.platform == "darwin" else 1e6 / 1024
-    )
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
 
 
 Canvas.paintEvent = watched_paint

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QImage, QPainter
 
 from poselet_studio.jobs import Job, Jobs
@@ -14,7 +15,8 @@ from poselets.images import fingerprint, read_image
 from poselets.labels import Box
 
 _SMALLEST_LEVEL = 1400  # pixels on the longer side
-_CACHE_BYTES = 200_000_000
+_CACHE_BYTES = 160_000_000  # for the neighbours
+_READ_AHEAD_MS = 15  # lets the current photo be painted first
 
 
 def to_qimage(pixels: np.ndarray) -> QImage:
@@ -71,28 +73,39 @@ class Pictures:
         self._jobs, self._arrived = jobs, arrived
         self._cache: dict[Path, Picture] = {}
         self._loading: dict[Path, Job] = {}
+        self._wanted: list[Path] = []
+        self._later = QTimer(jobs, singleShot=True, interval=_READ_AHEAD_MS)
+        self._later.timeout.connect(self._read_ahead)
 
     def want(self, file: Path, neighbours: Sequence[Path]) -> Picture | None:
-        """The picture if it is ready. Everything but these files is forgotten."""
-        largest = max((each.pixels.nbytes for each in self._cache.values()), default=1)
-        wanted = [file, *neighbours[: _CACHE_BYTES // largest]]
-        self._cache = {path: self._cache[path] for path in wanted if path in self._cache}
+        """The picture if it is ready. Everything but these files is soon forgotten."""
+        self._wanted = [file, *neighbours]
         if file in self._cache and self._cache[file].fingerprint != fingerprint(file):
             del self._cache[file]
-        for path in self._loading.keys() - wanted:
+        for path in self._loading.keys() - self._wanted:
             self._loading.pop(path).cancel()
-        for path in wanted:
-            if path not in self._cache and path not in self._loading:
-                arrive = partial(self._arrive, path)
-                self._loading[path] = self._jobs.run(
-                    partial(_load, path), arrive, failed=arrive, lane="photos"
-                )
+        self._start(file)
+        if not self._later.isActive():
+            self._later.start()
         return self._cache.get(file)
+
+    def _read_ahead(self) -> None:
+        self._cache = {path: self._cache[path] for path in self._wanted if path in self._cache}
+        if current := self._cache.get(self._wanted[0]):
+            for path in self._wanted[1 : 1 + _CACHE_BYTES // current.pixels.nbytes]:
+                self._start(path)
+
+    def _start(self, file: Path) -> None:
+        if file not in self._cache and file not in self._loading:
+            arrive = partial(self._arrive, file)
+            self._loading[file] = self._jobs.run(partial(_load, file), arrive, failed=arrive, lane="photos")
 
     def _arrive(self, file: Path, outcome: Picture | Exception) -> None:
         del self._loading[file]
         if isinstance(outcome, Picture):
             self._cache[file] = outcome
+            if file == self._wanted[0] and not self._later.isActive():
+                self._later.start()
         self._arrived(file, outcome)
 
 

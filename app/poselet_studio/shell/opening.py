@@ -11,9 +11,9 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from poselet_studio import preferences
 from poselet_studio.session import Session
-from poselet_studio.widgets import confirm, count
+from poselet_studio.widgets import confirm, count, literal
 from poselets.errors import PoseletsError
-from poselets.formats import open_project, project_file
+from poselets.formats import coco, open_project, project_file
 from poselets.images import PHOTO_SUFFIXES
 from poselets.labels import backups, folder
 from poselets.labels.database import Damaged, StoreError
@@ -48,6 +48,9 @@ class Opener(QObject):
         self._survey_soon.timeout.connect(self.survey)
         self._backups = QTimer(self, interval=_BACKUP_MS)
         self._backups.timeout.connect(self._back_up)
+        self._remember_soon = QTimer(self, singleShot=True, interval=2000)
+        self._remember_soon.timeout.connect(self.remember)
+        session.photo_changed.connect(self._remember_soon.start)
         session.ask_where_to_keep = self._ask_where_to_keep
 
     def open(self, path: Path) -> None:
@@ -84,8 +87,8 @@ class Opener(QObject):
 
     def close(self) -> None:
         self.remember()
-        self._survey_soon.stop()
-        self._backups.stop()
+        for timer in (self._survey_soon, self._remember_soon, self._backups):
+            timer.stop()
 
     def _kept_at(self, path: Path) -> Path | None:
         if is_installed(path):
@@ -112,6 +115,8 @@ class Opener(QObject):
         self._back_up()
         if not project.on_disk and not project.follows_folder:
             self._offer_to_decline()
+        elif not project.on_disk:
+            self._session.jobs.run(lambda _: coco.files_in(path), partial(self._offer_data_sets, project))
         elif path.is_file() and path != project.path and path.stat().st_mtime > project.path.stat().st_mtime:
             text = f"{path.name} has changed since it became {project.path.name}, which is what you see here."
             self._session.alert(text, error=False)
@@ -127,6 +132,12 @@ class Opener(QObject):
         if project.progress()[0]:
             text = "These photos count as complete: training takes whatever is not labelled for background."
             session.alert(text, ("Mark All Unfinished", decline), error=False)
+
+    def _offer_data_sets(self, project: Project, files: list[Path]) -> None:
+        if files and project is self._session.project:
+            choices = [(literal(f"Open {file.name}"), partial(self.open, file)) for file in files[:4]]
+            text = "This folder holds several data sets, so its photos are shown without labels."
+            self._session.alert(text, *choices, error=False)
 
     def _explain(self, path: Path, error: Exception) -> None:
         self.failed.emit()

@@ -1,7 +1,11 @@
 """The rows of the photo list: a thumbnail, a name and a status."""
 
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+from PIL import Image, ImageOps
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QObject, QPersistentModelIndex, QRect, Qt
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
@@ -95,12 +99,15 @@ class PhotoDelegate(QStyledItemDelegate):
         painter.restore()
 
     def _paint_thumbnail(self, painter: QPainter, frame: QRect, photo_id: int) -> None:
-        root, name = self._session.project.root, self._session.project.names[photo_id]
-        image = self.thumbnails.get(name, lambda: read_image(root / name, 2 * THUMBNAIL[0]))
+        project, size = self._session.project, frame.size() * painter.device().devicePixelRatioF()
+        key = project.names[photo_id], size.width(), size.height()
+        image = self.thumbnails.get(key, partial(_thumbnail, project.root, *key))
         if image is None or image.isNull():
             painter.fillRect(frame, QColor(theme.colors().canvas))
-            return
-        crop = QRect(0, 0, 0, 0)
-        crop.setSize(frame.size().scaled(image.size(), Qt.AspectRatioMode.KeepAspectRatio))
-        crop.moveCenter(image.rect().center())
-        painter.drawImage(frame, image, crop)
+        else:
+            painter.drawImage(frame, image)
+
+
+def _thumbnail(root: Path, name: str, width: int, height: int) -> np.ndarray:
+    small = Image.fromarray(read_image(root / name, 2 * width))
+    return np.asarray(ImageOps.fit(small, (width, height), centering=(0.5, 0.3)))

@@ -1,5 +1,6 @@
 """Annotation formats, recognised from the file or folder."""
 
+import os
 from pathlib import Path
 
 from poselets.errors import PoseletsError
@@ -10,6 +11,12 @@ from poselets.labels.presets import default_category
 from poselets.labels.project import DEFAULT_NAME, SUFFIX, Project
 
 _FORMATS = (project, voc, coco)
+_LABEL_ENDINGS = (
+    SUFFIX,
+    ".json",
+    ".xml",
+    "annotations",
+)  # a folder without these is spared each format's search
 
 
 def is_dataset(path: Path) -> bool:
@@ -48,10 +55,11 @@ def open_project(path: Path, kept_at: Path | None = None) -> Project:
     """
     if not path.exists():
         raise PoseletsError(f"{path} does not exist")
-    file = kept_at or project_file(path)
+    plain = path.is_dir() and not any(name.lower().endswith(_LABEL_ENDINGS) for name in os.listdir(path))  # noqa: PTH208
+    file = kept_at or (path / DEFAULT_NAME if plain else project_file(path))
     if file.exists():
         return Project.open(file)
-    if path.is_file() or is_dataset(path):
+    if path.is_file() or (not plain and is_dataset(path)):
         return Project.new(read_dataset(path), file)
     photos = tuple(Photo(number, name) for number, name in enumerate(find_photos(path), 1))
     return Project.new(Dataset(path, (default_category(),), photos), file, follows_folder=True)

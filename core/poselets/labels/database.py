@@ -6,6 +6,7 @@ import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +75,8 @@ class Status(Struct, frozen=True, omit_defaults=True, gc=False):
     flagged: bool = False  # the photo, or an object in it
 
 
-BLANK = Status()
+BLANK, _NO_LABELS = Status(), Labels()
+_label_fields = attrgetter(*Labels.__struct_fields__)
 _encode = msgspec.json.Encoder(enc_hook=lambda number: number.tolist(), order="deterministic").encode
 _decode_labels = msgspec.json.Decoder(Labels).decode
 _decode_status = msgspec.json.Decoder(Status).decode
@@ -86,8 +88,8 @@ def to_json(value: Any) -> str:
 
 def encode_photo(photo: Photo) -> tuple[str | None, str | None]:
     """The `status` and `labels` columns; both are NULL for a photo that nobody has touched."""
-    labels = Labels(*(getattr(photo, field) for field in Labels.__struct_fields__))
-    if labels == Labels():
+    labels = Labels(*_label_fields(photo))
+    if labels == _NO_LABELS:
         return None, None
     flagged = photo.note is not None or any(each.note is not None for each in photo.instances)
     counts = len(photo.instances), len(photo.proposals)
@@ -95,7 +97,7 @@ def encode_photo(photo: Photo) -> tuple[str | None, str | None]:
 
 
 def decode_labels(text: str | None) -> Labels:
-    return _decode_labels(text) if text else Labels()
+    return _decode_labels(text) if text else _NO_LABELS
 
 
 def decode_status(text: str | None) -> Status:
