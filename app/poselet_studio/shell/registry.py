@@ -7,6 +7,8 @@ from poselet_studio.workspace import Workspace
 
 WORKSPACES = {
     "Annotate": "annotate.workspace:AnnotateWorkspace",
+    "Train": "train.workspace:TrainWorkspace",
+    "Inspect": "inspect.workspace:InspectWorkspace",
 }
 _ORDER = ("Annotate", "Train", "Poselets", "Inspect", "Evaluate", "Scenes")
 SAMPLE_WORKSPACE = "Inspect"

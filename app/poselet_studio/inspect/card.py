@@ -1,0 +1,41 @@
+"""The selected activation, at the top of the details."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPixmap
+from PySide6.QtWidgets import QLabel, QWidget
+
+from poselet_studio.inspect.state import Inspection
+from poselet_studio.inspect.view import poselet_name, share
+from poselet_studio.widgets import column, label, row, tooltip
+from poselets.detection.trace import Trace
+
+_PATCH = QSize(44, 48)
+
+
+class ActivationCard(QWidget):
+    def __init__(self, state: Inspection) -> None:
+        super().__init__()
+        self._state = state
+        self._patch = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
+        self._patch.setFixedSize(_PATCH)
+        self._patch.setToolTip(tooltip("The average of this poselet's training examples"))
+        self.title = label(role="title")
+        self.scores = label(
+            tip="q is how likely the activation is to be true, from its own window alone. "
+            "Q also weighs the activations that agree with it."
+        )
+        self.setLayout(row(self._patch, column(self.title, self.scores, spacing=0), None, spacing=8))
+
+    def present(self, trace: Trace, activation: int) -> None:
+        poselet, ratio = int(trace.activations.poselet[activation]), self.devicePixelRatioF()
+        patch = self._state.patch(poselet).scaled(
+            _PATCH * ratio, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
+        )
+        patch.setDevicePixelRatio(ratio)
+        self._patch.setPixmap(QPixmap.fromImage(patch))
+        self.title.setText(poselet_name(poselet))
+        self.scores.setText(scores_of(trace, activation))
+
+
+def scores_of(trace: Trace, activation: int) -> str:
+    return f"q {share(trace.activations.q[activation])}  →  Q {share(trace.context.Q[activation])}"

@@ -1,0 +1,214 @@
+"""Greedy clustering, one activation at a time (section 5 and Fig. 5 of the paper)."""
+
+import numpy as np
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QStackedWidget
+
+from poselet_studio.canvas import LegendEntry, palette
+from poselet_studio.inspect import comparison, marks
+from poselet_studio.inspect.card import ActivationCard
+from poselet_studio.inspect.comparison import AGREES, DISAGREES, SPAN, Comparison, against, amount
+from poselet_studio.inspect.state import Inspection
+from poselet_studio.inspect.timeline import Course, Timeline
+from poselet_studio.inspect.view import Commands, View
+from poselet_studio.view import Viewport
+from poselet_studio.views.bars import Bar, Bars
+from poselet_studio.widgets import boxed, button, column, count, label
+from poselets import boxes
+from poselets.detection import explain
+from poselets.detection.clustering import DROPPED, MAX_CLUSTERS
+
+_OUTCOMES = {
+    explain.JOINS: LegendEntry("Joins the nearest cluster", AGREES),
+    explain.STARTS: LegendEntry("Starts a cluster", DISAGREES),
+    explain.DROPS: LegendEntry("Dropped", palette.GREY),
+}
+_OCTAVES = 4  # of distance on each side of τ, on the timeline
+
+
+class ClustersView(View):
+    def __init__(self, state: Inspection, commands: Commands) -> None:
+        super().__init__(state, commands)
+        self.canvas = self.add_canvas(self._paint, self._paint_step)
+        self.canvas.clicked.connect(self.on(self._click))
+        self.timeline = Timeline(
+            "Each activation's distance to its nearest cluster when its turn came, strongest first. Drag to scrub."
+        )
+        self.timeline.moved.connect(self.on(self._go))
+        self.card = ActivationCard(state)
+        self.verdict = label(tip="What became of this activation, by its distance to the nearest cluster")
+        self.distances = Bars("There is no cluster yet.")
+        self.distances.chosen.connect(
+            self.on(lambda c: state.pick(state.hypothesis, state.activation, self._founder(c)))
+        )
+        self.comparison = Comparison()
+        self.comparison.emphasised.connect(self.canvas.update)
+        heading = label(
+            "Distance to each cluster",
+            "heading",
+            tip="The mean distance to the cluster's members so far, weighted by their scores",
+        )
+        step = column(self.card, self.verdict, heading, self.distances, self.comparison, spacing=3)
+        step.setStretch(3, 2)
+        step.setStretch(4, 3)
+        self.title, self.summary = label(role="title"), label(wrap=True)
+        self.sizes = Bars()
+        self.sizes.chosen.connect(self.on(lambda c: self._select(self._founder(c))))
+        advice = (
+            "Activations are taken strongest first. Each joins the nearest cluster if that is closer than τ, "
+            "or else starts a new one."
+        )
+        play = button(
+            "Play from the Start",
+            self.play,
+            primary=True,
+            tip="Or drag along the timeline, or click an activation",
+        )
+        result = column(self.title, self.summary, label(advice, "muted", wrap=True), self.sizes, play)
+        result.setStretch(3, 1)
+        self.pages = QStackedWidget()
+        self.pages.addWidget(boxed(result))
+        self.pages.addWidget(boxed(step))
+        hint = label("  Click an activation to go to its step; Shift+click another to compare them.", "muted")
+        self.arrange([self.detection_chooser("All activations"), hint], column(self.pages), self.timeline)
+
+    def present(self) -> None:
+        trace = self.trace
+        self._turns, self._centers = explain.turns(trace.clusters), boxes.centers(trace.activations.window)
+        self._radii = marks.blob_radii(trace.activation_scores, 8)
+        self._scope: int | None = -1
+        self.canvas.key = self.legend(
+            LegendEntry("Taken: colour by cluster", marks.hue(0)),
+            LegendEntry("Waiting or dropped", palette.GREY),
+            *comparison.LEGEND,
+        )
+
+    def follow(self) -> None:
+        state = self.state
+        if state.hypothesis != self._scope:
+            self._narrow(state.hypothesis)
+        self.pages.setCurrentIndex(int(state.activation is not None))
+        if state.activation is None:
+            self.timeline.show_position(len(self._centers))
+        else:
+            self.timeline.show_position(int(self._turns.step[state.activation]))
+            self._explain(state.activation)
+
+    def step(self, steps: int) -> None:
+        self.timeline.step(steps)
+
+    def play(self) -> None:
+        self.timeline.play()
+
+    def lead_on(self) -> None:
+        self.led_to.emit("Torsos")
+
+    def _narrow(self, hypothesis: int | None) -> None:
+        """Keep to the activations of one hypothesis, or of all."""
+        trace, tau, self._scope = self.trace, self.trace.layers.tau, hypothesis
+        order, assignment = trace.clusters.order, trace.clusters.assignment
+        self._members = order if hypothesis is None else explain.members(trace, hypothesis)
+        heights = np.clip(0.5 + np.log2(self._turns.distance / tau + 1e-9) / (2 * _OCTAVES), 0, 1)
+        stops = self._turns.step[self._members]
+        self.timeline.present(
+            Course(
+                heights,
+                self._turns.outcome,
+                list(_OUTCOMES.values()),
+                0.5,
+                ("near", f"τ {tau:.2f}", "far"),
+                stops,
+            )
+        )
+        dropped, *sizes = np.bincount(assignment[self._members] + 1, minlength=1).tolist()
+        clusters = count(np.count_nonzero(sizes), "cluster")
+        self.title.setText(clusters if hypothesis is None else self.name(hypothesis))
+        activations = count(len(self._members), "activation")
+        if hypothesis is None:
+            self.summary.setText(
+                f"From {activations}" + (f", of which {dropped:,} were dropped." if dropped else ".")
+            )
+        else:
+            self.summary.setText(
+                f"{activations} in {clusters}"
+                + (", merged by their torsos." if np.count_nonzero(sizes) > 1 else ".")
+            )
+        tip = "How many activations it ends with. Click to go to its first."
+        self.sizes.present(
+            [Bar(c, _name(c), size, f"{size:,}", marks.hue(c), tip) for c, size in enumerate(sizes) if size]
+        )
+
+    def _explain(self, activation: int) -> None:
+        trace, turns, step, tau = self.trace, self._turns, self.timeline.position, self.trace.layers.tau
+        chosen, nearest, linkage = (
+            trace.clusters.assignment[activation],
+            turns.nearest[step],
+            trace.clusters.linkage[activation],
+        )
+        self.card.present(trace, activation)
+        reason = "it is the strongest" if nearest < 0 else against(turns.distance[step], tau)
+        if chosen == DROPPED:
+            self.verdict.setText(f"Dropped: {reason}, all {MAX_CLUSTERS} in use")
+        else:
+            self.verdict.setText(
+                f"{'Joins' if chosen == nearest else 'Starts'} {_name(chosen).lower()}: {reason}"
+            )
+        order = np.argsort(linkage, kind="stable")[: np.isfinite(linkage).sum()]
+        tip = "Its distance to this cluster; the line is τ. Click to compare it with the cluster's strongest member."
+        rows = [
+            Bar(c, _name(c), value, amount(value), AGREES if value < tau else DISAGREES, tip, marks.hue(c))
+            for c, value in zip(order.tolist(), linkage[order].tolist(), strict=True)
+        ]
+        self.distances.present(rows, (0, SPAN * tau), tau)
+        partner = self.state.partner
+        if partner is None and nearest >= 0:
+            partner = self._founder(nearest)
+        self.distances.choose(None if partner is None else int(trace.clusters.assignment[partner]))
+        self.comparison.compare(trace, activation, partner)
+
+    def _founder(self, cluster: int) -> int:
+        """A cluster's first member, which is its strongest."""
+        clusters = self.trace.clusters
+        return int(clusters.order[np.argmax(clusters.assignment[clusters.order] == cluster)])
+
+    def _go(self, step: int) -> None:
+        order = self.trace.clusters.order
+        self.state.pick(self.state.hypothesis, int(order[step]) if step < len(order) else None)
+
+    def _select(self, activation: int | None) -> None:
+        within = activation is None or self.trace.merges.assignment[activation] == self.state.hypothesis
+        self.state.pick(self.state.hypothesis if within else None, activation)
+
+    def _click(self, x: float, y: float) -> None:
+        found, state = self.activation_at(x, y, np.arange(len(self._radii)), self._radii), self.state
+        if self.canvas.shift and state.activation is not None:
+            state.pick(state.hypothesis, state.activation, found)
+        elif found is not None:
+            self._select(found)
+
+    def _paint(self, painter: QPainter, viewport: Viewport) -> None:
+        marks.dim(painter, viewport, self.trace.photo_size, 0.45)
+        painter.setOpacity(0.4)
+        marks.draw_blobs(
+            painter, viewport, self._centers, self._radii, np.zeros(len(self._radii), int), [palette.GREY]
+        )
+
+    def _paint_step(self, painter: QPainter, viewport: Viewport) -> None:
+        trace, members = self.trace, self._members
+        taken = members[
+            (self._turns.step[members] <= self.timeline.position)
+            & (trace.clusters.assignment[members] != DROPPED)
+        ]
+        marks.draw_blobs(
+            painter, viewport, self._centers[taken], self._radii[taken], trace.clusters.assignment[taken]
+        )
+        if self.state.activation is not None:
+            self.comparison.paint(painter, viewport)
+        elif (hypothesis := self.state.hypothesis) is not None:
+            marks.draw_frame(
+                painter, viewport, trace.bounds.boxes[hypothesis], marks.DETECTION, self.name(hypothesis)
+            )
+
+
+def _name(cluster: int) -> str:
+    return f"Cluster {cluster + 1}"

@@ -1,0 +1,119 @@
+"""Two activations' predictions, keypoint by keypoint (Fig. 5 of the paper)."""
+
+import numpy as np
+from PySide6.QtCore import QPointF, Signal
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QWidget
+
+from poselet_studio.canvas import LegendEntry, palette
+from poselet_studio.canvas.drawing import draw_tag
+from poselet_studio.inspect import marks
+from poselet_studio.inspect.view import poselet_name
+from poselet_studio.view import Viewport
+from poselet_studio.views.bars import Bar, Bars
+from poselet_studio.widgets import column, label
+from poselets.detection.consistency import MIN_RATE, keypoint_divergences
+from poselets.detection.trace import Trace
+
+AGREES, DISAGREES = marks.UP, marks.DOWN
+LEGEND = (
+    LegendEntry("Its window and keypoints (1σ)", marks.SELECTED, "ring"),
+    LegendEntry("Compared with", marks.PARTNER, "ring"),
+)
+_CLEAR = 4  # keypoints that differ most; the other ellipses are faint
+SPAN = 3  # bars of distances end at this many times τ
+
+
+class Comparison(QWidget):
+    emphasised = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.heading = label(
+            role="heading",
+            wrap=True,
+            tip="Each activation predicts every keypoint as a Gaussian. Their distance is the symmetrised KL "
+            "divergence, averaged over the keypoints that both predict. Below τ they are consistent.",
+        )
+        self.list = Bars()
+        self.list.chosen.connect(self._emphasise)
+        self.setLayout(layout := column(self.heading, self.list, spacing=2))
+        layout.setStretch(1, 1)
+        self._pair: tuple[Trace, int, int | None] | None = None
+
+    def compare(self, trace: Trace, first: int, second: int | None) -> None:
+        self._pair = trace, first, second
+        if second is None:
+            self._shared = np.flatnonzero(trace.activations.keypoint_rate[first] >= MIN_RATE)
+            self.heading.setText("Keypoint by keypoint")
+            self.list.placeholder = "Shift+click another activation to compare the two."
+            self.list.present(())
+            self.list.choose(None)
+            return
+        tau, distance = trace.layers.tau, trace.distances[first, second]
+        divergences = np.maximum(keypoint_divergences(trace.activations, first, second), 0)
+        self._shared = np.argsort(-divergences)[: np.isfinite(divergences).sum()]
+        other = poselet_name(trace.activations.poselet[second]).lower()
+        self.heading.setText(f"Against {other}: {against(distance, tau)}")
+        self.list.placeholder = "They predict no keypoint in common."
+        rows = [
+            Bar(
+                keypoint,
+                trace.skeleton.names[keypoint].replace("_", " "),
+                value,
+                amount(value),
+                AGREES if value < tau else DISAGREES,
+                "How far apart the two predictions of this keypoint are, as a symmetrised KL divergence. "
+                "The line is τ. Click to find its ellipses.",
+            )
+            for keypoint, value in zip(self._shared.tolist(), divergences[self._shared].tolist(), strict=True)
+        ]
+        self.list.present(rows, (0, SPAN * tau), tau)
+        self.list.choose(rows[0].key if rows else None)
+
+    def paint(self, painter: QPainter, viewport: Viewport) -> None:
+        assert self._pair
+        trace, first, second = self._pair
+        found, bold = trace.activations, self.list.current
+        pair = (
+            [(first, marks.SELECTED)]
+            if second is None
+            else [(second, marks.PARTNER), (first, marks.SELECTED)]
+        )
+        for index, color in pair:
+            for place, k in enumerate(self._shared.tolist()):
+                opacity = 0.9 if place < _CLEAR else 0.35
+                marks.draw_gaussian(
+                    painter,
+                    viewport,
+                    found.keypoints[index, k],
+                    found.covariance[index, k],
+                    color,
+                    opacity,
+                    k == bold,
+                )
+        if second is not None:
+            ends = found.keypoints[[first, second]][:, self._shared].swapaxes(0, 1)
+            marks.draw_lines(painter, viewport, ends, palette.faded(palette.WHITE, 0.7))
+        for index, color in pair:
+            name = poselet_name(found.poselet[index])
+            marks.draw_frame(
+                painter, viewport, found.window[index], color, name, width=1.5, below=index != first
+            )
+        if bold is not None:
+            row = next(each for each in self.list.rows if each.key == bold)
+            at = viewport.point(*found.keypoints[first, bold].tolist())
+            if viewport.bounds.contains(at):
+                draw_tag(painter, viewport, at + QPointF(8, -6), f"{row.text} {row.number}")
+
+    def _emphasise(self, keypoint: int) -> None:
+        self.list.choose(keypoint)
+        self.emphasised.emit()
+
+
+def amount(distance: float) -> str:
+    return f"{distance:.2f}" if distance < 10 else f"{distance:.0f}" if distance < 999.5 else "999+"
+
+
+def against(distance: float, tau: float) -> str:
+    return f"{amount(distance)} {'<' if distance < tau else '≥'} τ {tau:.2f}"

@@ -1,0 +1,165 @@
+"""What the detector found."""
+
+import numpy as np
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QWidget
+
+from poselet_studio import theme
+from poselet_studio.canvas import LegendEntry, palette
+from poselet_studio.canvas.drawing import draw_skeleton
+from poselet_studio.canvas.key import SIDES
+from poselet_studio.inspect import marks
+from poselet_studio.inspect.state import Inspection
+from poselet_studio.inspect.view import Commands, View, check_box, share
+from poselet_studio.view import Viewport
+from poselet_studio.views.bars import Bar, Bars
+from poselet_studio.widgets import button, column, count, label, row
+from poselets import boxes
+from poselets.detection.torsos import torso_corners
+from poselets.detection.trace import Detections
+from poselets.labels import Instance, Visibility
+
+_LAYERS = ("boxes", "skeletons", "torsos", "activations", "labels")
+
+
+class DetectionsView(View):
+    def __init__(self, state: Inspection, commands: Commands) -> None:
+        super().__init__(state, commands)
+        self.canvas = self.add_canvas(self._paint, self._paint_selected)
+        self.canvas.clicked.connect(self.on(lambda x, y: state.pick(self.detection_at(x, y))))
+        self.canvas.double_clicked.connect(
+            self.on(lambda x, y: self.state.hypothesis is None or self.lead_on())
+        )
+        self.title = label(role="title", tip="The hypotheses whose score reaches the threshold")
+        self.summary = label(
+            role="muted",
+            wrap=True,
+            tip="An activation is one poselet firing at one place. Activations that agree form a cluster, "
+            "and clusters with the same torso form a hypothesis.",
+        )
+        self.list = Bars()
+        self.list.chosen.connect(self.on(state.pick))
+        self.list.opened.connect(self.on(lambda _: self.lead_on()))
+        self.advice = label(wrap=True)
+        self.links = (
+            button("Its Cluster", self.lead_on, primary=True, tip="See how its activations came together"),
+            button("Its Box", lambda: self.led_to.emit("Bounds"), tip="See the votes for each side"),
+            button("Its Score", lambda: self.led_to.emit("Score"), tip="See which poselets made the score"),
+        )
+        details = column(self.title, self.summary, self.list, self.advice, row(*self.links))
+        details.setStretch(2, 1)
+        self.arrange(
+            [*(check_box(commands[name]) for name in _LAYERS), None, commands["export"]],
+            details,
+        )
+
+    def present(self) -> None:
+        trace, threshold, model = self.trace, self.state.threshold, self.state.models.model
+        assert model
+        found, sizes = trace.detections, np.bincount(trace.merges.assignment + 1)[1:]
+        self._shown = found.above(threshold)
+        self.title.setText(count(len(self._shown), "detection") if len(self._shown) else "Nothing found")
+        weaker = len(found) - len(self._shown)
+        self.summary.setText(
+            f"Looking for “{model.info.category}”: {count(len(trace.activations), 'activation')} in "
+            f"{count(trace.clusters.count, 'cluster')}. Below the threshold: {weaker}."
+        )
+        color = QColor(theme.colors().accent)
+        rows = [
+            Bar(
+                hypothesis,
+                f"Detection {rank}",
+                score,
+                share(score),
+                color,
+                f"Score {score:.3f}, from {count(sizes[hypothesis], 'activation')}. The line is the threshold.",
+                faint=score < threshold,
+            )
+            for rank, (hypothesis, score) in enumerate(
+                zip(found.hypothesis.tolist(), found.score.tolist(), strict=True), 1
+            )
+        ]
+        self.list.present(rows, (0, 1), threshold)
+        keys = {
+            "boxes": [LegendEntry("Box and score", marks.DETECTION, "box")],
+            "skeletons": SIDES if trace.skeleton.mirror_pairs else [LegendEntry("Keypoint", palette.MIDDLE)],
+            "torsos": [LegendEntry("Torso", palette.PINK, "fill")],
+            "activations": [
+                LegendEntry(f"Activation: area by {trace.scores}, colour by poselet", marks.hue(0))
+            ],
+            "labels": [LegendEntry("Labelled object", palette.GREY, "dashed")] if self._labelled() else [],
+        }
+        self.canvas.key = self.legend(*(key for name in _LAYERS if self._shows(name) for key in keys[name]))
+
+    def follow(self) -> None:
+        chosen = self.state.hypothesis
+        self.list.choose(chosen)
+        if chosen is not None:
+            advice = f"Follow {self.name(chosen).lower()} back to see why it was found."
+        elif len(self._shown):
+            advice = "Click a detection to see why it was found. Press D for the next photo, or drop your own here."
+        else:
+            advice = (
+                "None reaches the threshold. Lower it, click one in the list, or press D for the next photo."
+            )
+        self.advice.setText(advice)
+
+    def lead_on(self) -> None:
+        self.state.pick(self.hypothesis)
+        self.led_to.emit("Clusters")
+
+    def picture_widget(self) -> QWidget:
+        return self.canvas
+
+    def _shows(self, layer: str) -> bool:
+        return self.commands[layer].isChecked()
+
+    def _labelled(self) -> list[Instance]:
+        photo, category = self.session.photo, self.state.models.category
+        return photo.instances_of(category) if photo and category and not self.session.problem else []
+
+    def _paint(self, painter: QPainter, viewport: Viewport) -> None:
+        trace = self.trace
+        if self._shows("activations"):
+            radii = marks.blob_radii(trace.activation_scores, 7)
+            worth = (radii > marks.SPECK) | np.isin(trace.merges.assignment, self._shown.hypothesis)
+            centers = boxes.centers(trace.activations.window[worth])
+            painter.setOpacity(0.6)
+            marks.draw_blobs(painter, viewport, centers, radii[worth], trace.activations.poselet[worth])
+            painter.setOpacity(1)
+        for each in self._labelled() if self._shows("labels") else ():
+            marks.draw_frame(painter, viewport, each.box.corners, palette.GREY, width=1.5, dashed=True)
+        self._draw(painter, viewport, self._shown, marks.DETECTION)
+
+    def _paint_selected(self, painter: QPainter, viewport: Viewport) -> None:
+        if self.state.hypothesis is not None:
+            rank = self.rank(self.state.hypothesis)
+            chosen = self.trace.detections[rank : rank + 1]
+            if rank >= len(self._shown):
+                self._draw(painter, viewport, chosen, marks.SELECTED, rank)
+            marks.draw_frame(
+                painter, viewport, chosen.box[0], marks.SELECTED, _tag(rank, chosen.score[0]), width=2.5
+            )
+
+    def _draw(
+        self, painter: QPainter, viewport: Viewport, found: Detections, color: QColor, first: int = 0
+    ) -> None:
+        if self._shows("torsos"):
+            for corners in torso_corners(found.torso):
+                marks.draw_outline(painter, viewport, corners, palette.PINK, 1.5, fill=0.15)
+        if self._shows("skeletons"):
+            heights = boxes.sizes(found.box).max(axis=1) * viewport.scale
+            for points, shown, height in zip(found.keypoints, found.shown, heights, strict=True):
+                states = np.column_stack([points[:, :2], shown * Visibility.VISIBLE])
+                draw_skeleton(
+                    painter, viewport, self.trace.skeleton, states, radius=np.clip(height / 70, 2, 3.5)
+                )
+        if self._shows("boxes"):
+            for index in reversed(range(len(found))):
+                marks.draw_frame(
+                    painter, viewport, found.box[index], color, _tag(first + index, found.score[index])
+                )
+
+
+def _tag(rank: int, score: float) -> str:
+    return f"{rank + 1} · {score:.2f}"

@@ -1,0 +1,168 @@
+"""What the views draw on the photo. Positions are photo pixels, and sizes screen pixels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPaintEngine, QPainter
+
+from poselet_studio.canvas import palette
+from poselet_studio.canvas.drawing import draw_box, draw_tag, pen, polygon
+from poselet_studio.view import Viewport
+from poselets.labels import Box
+
+SELECTED, PARTNER, DETECTION = palette.YELLOW, palette.SKY, palette.GREEN.lighter(135)
+UP, DOWN = palette.SKY, palette.ORANGE  # what raises a score, and what lowers it
+HUES = tuple(each.lighter(shade) for shade in (110, 145, 80) for each in palette.SERIES)
+SPECK = 2.0  # the radius up to which blobs are all alike
+_RIM = palette.SHADOW.rgba()
+
+
+def hue(index: int) -> QColor:
+    """The colour of a poselet or a cluster."""
+    return HUES[index % len(HUES)]
+
+
+def blob_radii(scores: np.ndarray, largest: float = 14) -> np.ndarray:
+    """Radii that make area proportional to (n,) scores from 0 to 1."""
+    return largest * np.sqrt(scores)
+
+
+def draw_blobs(
+    painter: QPainter,
+    viewport: Viewport,
+    centers: np.ndarray,
+    radii: np.ndarray,
+    kinds: np.ndarray,
+    colors: Sequence[QColor] = HUES,
+) -> None:
+    """Discs at (n, 2) centres. `kinds` (n,) picks among `colors`, and wraps round."""
+    places, kinds = viewport.to_screen(centers), kinds % len(colors)
+    reach = radii[:, None] + SPECK
+    wanted = ((places > -reach) & (places - reach < (viewport.width, viewport.height))).all(axis=1)
+    if painter.paintEngine().type() != QPaintEngine.Type.SVG:
+        small = wanted & (radii <= SPECK)
+        _stamp(painter, places[small], np.array([each.rgb() for each in colors], np.uint32)[kinds[small]])
+        wanted &= ~small
+    rows = np.flatnonzero(wanted)
+    rows = rows[np.argsort(-radii[rows], kind="stable")]  # small ones stay on top
+    fills = [palette.faded(each, 0.8) for each in colors]
+    painter.setPen(pen(palette.SHADOW, 1))
+    sizes = np.maximum(radii[rows], SPECK).tolist()
+    for (x, y), radius, kind in zip(places[rows].tolist(), sizes, kinds[rows].tolist(), strict=True):
+        painter.setBrush(fills[kind])
+        painter.drawEllipse(QPointF(x, y), radius, radius)
+
+
+def dim(painter: QPainter, viewport: Viewport, size: tuple[int, int], opacity: float = 0.35) -> None:
+    """Darken a photo of (width, height), so that small marks show."""
+    photo = viewport.rect(Box(0, 0, *size)).intersected(viewport.bounds)
+    painter.fillRect(photo.toRect(), QColor(0, 0, 0, round(255 * opacity)))
+
+
+def draw_frame(
+    painter: QPainter,
+    viewport: Viewport,
+    corners: Sequence[float] | np.ndarray,
+    color: QColor,
+    text: str = "",
+    *,
+    width: float = 2,
+    dashed: bool = False,
+    below: bool = False,
+) -> None:
+    """A box given by its corners, with a tag above or below it."""
+    box = Box.from_corners(*corners)
+    draw_box(painter, viewport, box, color, width=width, dashed=dashed)
+    rect = viewport.rect(box)
+    if text and rect.intersects(viewport.bounds):
+        under = rect.bottomLeft() + QPointF(0, painter.fontMetrics().height() + 6)
+        draw_tag(
+            painter, viewport, under if below else rect.topLeft() - QPointF(0, 2), text, color.lighter(125)
+        )
+
+
+def draw_outline(
+    painter: QPainter,
+    viewport: Viewport,
+    points: np.ndarray,
+    color: QColor,
+    width: float = 2,
+    fill: float = 0,
+) -> None:
+    """A closed figure of (n, 2) points."""
+    figure = polygon(viewport.to_screen(points))
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    if width > 1:
+        painter.setPen(pen(palette.SHADOW, width + 1.5))
+        painter.drawPolygon(figure)
+    if fill:
+        painter.setBrush(palette.faded(color, fill))
+    painter.setPen(pen(color, width))
+    painter.drawPolygon(figure)
+
+
+def draw_lines(
+    painter: QPainter, viewport: Viewport, ends: np.ndarray, color: QColor, width: float = 1
+) -> None:
+    """Lines between (n, 2, 2) pairs of points."""
+    painter.setPen(pen(color, width))
+    painter.drawLines([QLineF(*each) for each in viewport.to_screen(ends).reshape(-1, 4).tolist()])
+
+
+def draw_arrows(
+    painter: QPainter, viewport: Viewport, ends: np.ndarray, color: QColor, width: float = 1
+) -> None:
+    """Arrows between (n, 2, 2) tails and tips."""
+    tail, tip = (ends @ (1, 1j)).T
+    back = (tail - tip) * np.minimum(0.45, (4 + 2 * width) / viewport.scale / (abs(tail - tip) + 1e-9))
+    starts = np.concatenate([tail, tip + back * np.exp(0.5j), tip + back * np.exp(-0.5j)])
+    lines = np.column_stack([starts, np.tile(tip, 3)])
+    draw_lines(painter, viewport, np.stack([lines.real, lines.imag], axis=-1), color, width)
+
+
+def draw_ring(painter: QPainter, at: QPointF, radius: float, color: QColor, width: float = 2) -> None:
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.setPen(pen(color, width))
+    painter.drawEllipse(at, radius, radius)
+
+
+def draw_gaussian(
+    painter: QPainter,
+    viewport: Viewport,
+    mean: np.ndarray,
+    covariance: np.ndarray,
+    color: QColor,
+    opacity: float,
+    bold: bool,
+) -> None:
+    """The ellipse one standard deviation from a (2,) mean."""
+    (xx, xy), (_, yy) = covariance.tolist()
+    middle, spread = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
+    painter.save()
+    painter.translate(viewport.point(*mean.tolist()))
+    painter.rotate(np.degrees(np.arctan2(2 * xy, xx - yy)) / 2)
+    painter.setPen(pen(color, 2) if bold else pen(palette.faded(color, opacity), 1))
+    painter.setBrush(palette.faded(color, 0.25) if bold else Qt.BrushStyle.NoBrush)
+    major, minor = viewport.scale * np.sqrt([middle + spread, max(middle - spread, 0)])
+    painter.drawEllipse(QPointF(), major, minor)
+    painter.restore()
+
+
+def _stamp(painter: QPainter, places: np.ndarray, colors: np.ndarray) -> None:
+    """Thousands of specks at (n, 2) screen positions, written into one image: far quicker than one by one."""
+    if not len(places):
+        return
+    ratio = painter.deviceTransform().m11()
+    reach = int(np.ceil(ratio * (SPECK + 0.5)))
+    spots = (places * ratio).astype(int)
+    corner = spots.min(axis=0) - reach
+    width, height = (spots.max(axis=0) + reach + 1 - corner).tolist()
+    down, across = np.mgrid[-reach : reach + 1, -reach : reach + 1]
+    distance, offsets = np.hypot(down, across) / ratio, down * width + across
+    middles = ((spots - corner) @ (1, width))[:, None]
+    pixels = np.zeros(width * height, np.uint32)
+    pixels[middles + offsets[distance <= SPECK + 0.4]] = _RIM
+    pixels[middles + offsets[distance <= SPECK - 0.5]] = colors[:, None]
+    image = QImage(pixels.data, width, height, QImage.Format.Format_ARGB32_Premultiplied)
+    painter.drawImage(QRectF(*(corner / ratio).tolist(), width / ratio, height / ratio), image)

@@ -1,0 +1,163 @@
+"""A detection's score, split by poselet (section 6, step 5)."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QGridLayout
+
+from poselet_studio.canvas import LegendEntry, palette
+from poselet_studio.inspect import marks
+from poselet_studio.inspect.state import Inspection
+from poselet_studio.inspect.view import Commands, View, poselet_name, share, signed
+from poselet_studio.view import Viewport
+from poselet_studio.views.bars import Bar, Bars
+from poselet_studio.widgets import boxed, button, column, label, row
+from poselets import boxes
+from poselets.arrays import sigmoid
+from poselets.detection import explain
+
+_RIVAL = palette.VERMILION.lighter(125)
+_WINDOWS = 5  # the poselets that count most are framed
+_TERMS = (
+    ("Starts at", "The bias: the log-odds of a hypothesis with no evidence"),
+    (
+        "Poselets add",
+        "Each poselet's best score among the members, times a learned weight that is never negative",
+    ),
+    ("As a probability", "The sigmoid of the sum of the two lines above"),
+    ("Damping", "A box that repeats a stronger one, its rival, keeps only this share of its score"),
+    ("Score", "The probability times the damping"),
+)
+
+
+class ScoreView(View):
+    def __init__(self, state: Inspection, commands: Commands) -> None:
+        super().__init__(state, commands)
+        self.canvas = self.add_canvas(
+            lambda painter, viewport: marks.dim(painter, viewport, self.trace.photo_size), self._paint
+        )
+        self.canvas.clicked.connect(self.on(self._click))
+        self.title = label(role="title")
+        self.terms = {name: (label(name, tip=tip), label(tip=tip)) for name, tip in _TERMS}
+        sums = QGridLayout(verticalSpacing=2)
+        for line, (name, value) in enumerate(self.terms.values()):
+            sums.addWidget(name, line, 0)
+            sums.addWidget(value, line, 1, Qt.AlignmentFlag.AlignRight)
+        self.list = Bars()
+        self.list.chosen.connect(self.on(lambda member: state.pick(self.hypothesis, member)))
+        self.list.opened.connect(self.on(lambda _: commands["poselet"].trigger()))
+        self.rival = button(
+            "Its Rival",
+            self.on(lambda: state.pick(self._rival)),
+            tip="Select the stronger detection whose box it repeats",
+        )
+        self.member = button(
+            "See the Activation",
+            lambda: self.led_to.emit("Activations"),
+            tip="See what made the chosen poselet's score",
+        )
+        details = column(
+            self.title,
+            boxed(sums, "card"),
+            label("What each poselet adds", "heading"),
+            self.list,
+            row(self.member, self.rival),
+        )
+        details.setStretch(3, 1)
+        self.arrange(
+            [
+                self.detection_chooser(),
+                label("  Click a poselet to find it; double-click to open it.", "muted"),
+            ],
+            details,
+        )
+
+    def present(self) -> None:
+        self.canvas.key = self.legend(
+            LegendEntry("Area by share of the score, colour by poselet", marks.hue(0)),
+            LegendEntry("Detection", marks.DETECTION, "box"),
+            LegendEntry("Its rival", _RIVAL, "dashed"),
+        )
+        self._listed: int | None = None
+
+    def follow(self) -> None:
+        if self._listed != self.hypothesis:
+            self._split(self.hypothesis)
+        self.list.choose(self.state.activation)
+        self.member.setEnabled(self.state.activation is not None)
+
+    def lead_on(self) -> None:
+        self.led_to.emit("Mask" if self.state.activation is None else "Activations")
+
+    def _split(self, hypothesis: int) -> None:
+        trace, scoring, threshold, self._listed = (
+            self.trace,
+            self.trace.scoring,
+            self.state.threshold,
+            hypothesis,
+        )
+        self._scorers, self._rival = explain.scorers(trace, hypothesis), int(scoring.rival[hypothesis])
+        poselets = trace.activations.poselet[self._scorers]
+        shares, score = scoring.contributions[hypothesis, poselets], scoring.scores[hypothesis]
+        self._radii = marks.blob_radii(shares / max(shares.max(), 1e-9), 16)
+        self.title.setText(self.name(hypothesis))
+        values = (
+            signed(scoring.bias),
+            signed(shares.sum()),
+            share(sigmoid(scoring.bias + shares.sum())),
+            "none"
+            if self._rival < 0
+            else f"× {scoring.damping[hypothesis]:.2f} by {self.name(self._rival).lower()}",
+            f"{share(score)} {'≥' if score >= threshold else '<'} threshold {threshold:.2f}",
+        )
+        for (_, shown), value in zip(self.terms.values(), values, strict=True):
+            shown.setText(value)
+        self.rival.setEnabled(self._rival >= 0)
+        best, weights = scoring.features[hypothesis], trace.layers.scoring
+        rows = [
+            Bar(
+                member,
+                poselet_name(p),
+                value,
+                signed(value),
+                marks.hue(p),
+                f"Its best {trace.scores} here, {best[p]:.3f}, times its weight, {weights[p]:.2f}, in log-odds",
+                self.state.patch(p),
+            )
+            for member, p, value in zip(
+                self._scorers.tolist(), poselets.tolist(), shares.tolist(), strict=True
+            )
+        ]
+        self.list.present(rows)
+
+    def _click(self, x: float, y: float) -> None:
+        if (found := self.activation_at(x, y, self._scorers, self._radii)) is not None:
+            self.state.pick(self.hypothesis, found)
+        else:
+            self.click_detection(x, y)
+
+    def _paint(self, painter: QPainter, viewport: Viewport) -> None:
+        trace, chosen = self.trace, self.state.activation
+        windows, poselets = trace.activations.window[self._scorers], trace.activations.poselet[self._scorers]
+        for window, poselet in zip(windows[:_WINDOWS], poselets.tolist(), strict=False):
+            marks.draw_frame(painter, viewport, window, marks.hue(poselet), width=1)
+        marks.draw_blobs(painter, viewport, boxes.centers(windows), self._radii, poselets)
+        if self._rival >= 0:
+            name = f"Rival: {self.name(self._rival).lower()}"
+            marks.draw_frame(
+                painter, viewport, trace.bounds.boxes[self._rival], _RIVAL, name, dashed=True, below=True
+            )
+        marks.draw_frame(
+            painter,
+            viewport,
+            trace.bounds.boxes[self.hypothesis],
+            marks.DETECTION,
+            self.name(self.hypothesis),
+        )
+        if chosen is not None:
+            marks.draw_frame(
+                painter,
+                viewport,
+                trace.activations.window[chosen],
+                marks.SELECTED,
+                poselet_name(trace.activations.poselet[chosen]),
+            )

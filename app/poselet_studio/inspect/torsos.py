@@ -1,0 +1,137 @@
+"""Clusters that predict the same torso, merging one pair at a time (section 6, steps 1 and 2)."""
+
+import numpy as np
+from PySide6.QtGui import QPainter
+
+from poselet_studio.canvas import LegendEntry, palette
+from poselet_studio.inspect import marks
+from poselet_studio.inspect.state import Inspection
+from poselet_studio.inspect.timeline import Course, Timeline
+from poselet_studio.inspect.view import Commands, View
+from poselet_studio.view import Viewport
+from poselet_studio.views.bars import Bar, Bars
+from poselet_studio.widgets import column, count, label
+from poselets.detection import explain
+from poselets.detection.torsos import torso_bounds, torso_corners
+
+_TORSO = palette.PINK.lighter(120)
+
+
+class TorsosView(View):
+    def __init__(self, state: Inspection, commands: Commands) -> None:
+        super().__init__(state, commands)
+        self.canvas = self.add_canvas(
+            lambda painter, viewport: marks.dim(painter, viewport, self.trace.photo_size, 0.5), self._paint
+        )
+        self.canvas.clicked.connect(self.on(lambda x, y: state.pick(self.detection_at(x, y))))
+        self.timeline = Timeline("The overlap of the two torsos at each merge. Drag to scrub.")
+        self.timeline.moved.connect(self.on(self._go))
+        self.title, self.summary = label(role="title"), label(wrap=True)
+        self.list = Bars(
+            "No torsos overlap enough to merge. Lower the torso overlap below to see some that would."
+        )
+        self.list.chosen.connect(self.on(self._go))
+        advice = "Each cluster predicts a torso. The two whose upright bounds overlap most merge, until no pair passes."
+        details = column(self.title, self.summary, label(advice, "muted", wrap=True), self.list)
+        details.setStretch(3, 1)
+        self.arrange([self.detection_chooser("All clusters")], details, self.timeline)
+
+    def present(self) -> None:
+        trace = self.trace
+        self._strength = np.zeros(trace.clusters.count + 1)
+        np.maximum.at(
+            self._strength, trace.clusters.assignment, trace.activation_scores
+        )  # the dropped go last
+        self.canvas.key = self.legend(
+            LegendEntry("Torso: brighter if stronger", _TORSO, "box"),
+            LegendEntry("Stays", marks.SELECTED, "fill"),
+            LegendEntry("Joins it", marks.PARTNER, "fill"),
+            LegendEntry("Merged", palette.WHITE, "box"),
+        )
+
+    def follow(self) -> None:
+        merges, hypothesis, limit = self.trace.merges, self.state.hypothesis, self.trace.layers.torso_overlap
+        self._wanted = (
+            np.full(len(merges.hypothesis), True) if hypothesis is None else merges.hypothesis == hypothesis
+        )
+        stops = np.flatnonzero(self._wanted[merges.steps[:, 0]])
+        legend = [LegendEntry("Overlap (IoU) of two torsos that merge", marks.UP)]
+        self.timeline.present(
+            Course(
+                merges.overlaps,
+                np.zeros(len(merges.overlaps), int),
+                legend,
+                limit,
+                ("0", f"IoU {limit:.2f}", "1"),
+                stops,
+            )
+        )
+        tip = "The intersection over union of their torsos' bounds. The line is the least that merges."
+        rows = [
+            Bar(step, f"Cluster {joins + 1} into {stays + 1}", overlap, f"{overlap:.2f}", marks.UP, tip)
+            for step, (stays, joins), overlap in zip(
+                stops.tolist(), merges.steps[stops].tolist(), merges.overlaps[stops].tolist(), strict=True
+            )
+        ]
+        self.list.present(rows, (0, 1), limit)
+        self.title.setText(count(len(stops), "merge") if hypothesis is None else self.name(hypothesis))
+        self._go(len(merges.steps))
+
+    def step(self, steps: int) -> None:
+        self.timeline.step(steps)
+
+    def play(self) -> None:
+        self.timeline.play()
+
+    def lead_on(self) -> None:
+        self.led_to.emit("Bounds")
+
+    def _go(self, step: int) -> None:
+        merges, clusters = self.trace.merges, int(self._wanted.sum())
+        self.timeline.show_position(step)
+        self.list.choose(step)
+        if step < len(merges.steps):
+            stays, joins = merges.steps[step] + 1
+            self.summary.setText(
+                f"Cluster {joins} joins cluster {stays}: overlap {merges.overlaps[step]:.2f}."
+            )
+        else:
+            self.summary.setText(
+                f"{count(clusters, 'cluster')} gave {count(clusters - len(self.list.rows), 'torso')}."
+            )
+        self.canvas.update()
+
+    def _paint(self, painter: QPainter, viewport: Viewport) -> None:
+        merges, step = self.trace.merges, self.timeline.position
+        torsos, owner = explain.torsos_after(merges, step)
+        corners, one = torso_corners(torsos), self.state.hypothesis is not None
+        finished = step == len(merges.steps)
+        if one and finished:
+            for each in torso_corners(merges.cluster_torsos[self._wanted]):
+                marks.draw_outline(painter, viewport, each, _TORSO, 1)
+        for cluster in np.flatnonzero(self._wanted & (owner == np.arange(len(owner))))[::-1]:
+            strength = self._strength[cluster]
+            color = (
+                palette.WHITE
+                if one and finished
+                else palette.faded(_TORSO, 1 if one else min(0.3 + 1.5 * strength**0.5, 1))
+            )
+            marks.draw_outline(painter, viewport, corners[cluster], color, 2 if one or strength > 0.3 else 1)
+        if not finished:
+            pair = merges.steps[step]
+            for cluster, bounds, color in zip(
+                pair, torso_bounds(torsos[pair]), (marks.SELECTED, marks.PARTNER), strict=True
+            ):
+                marks.draw_outline(painter, viewport, corners[cluster], color, fill=0.2)
+                marks.draw_frame(
+                    painter,
+                    viewport,
+                    bounds,
+                    color,
+                    f"Cluster {cluster + 1}",
+                    width=1,
+                    dashed=True,
+                    below=cluster == pair[1],
+                )
+            merged = explain.torsos_after(merges, step + 1)[0][pair[:1]]
+            marks.draw_outline(painter, viewport, torso_corners(merged)[0], palette.WHITE, 1)

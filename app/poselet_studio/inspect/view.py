@@ -1,0 +1,253 @@
+"""What all of Inspect's views have in common."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtGui import QAction, QMouseEvent, QPainter
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLayout, QStackedWidget, QWidget
+
+from poselet_studio.canvas import LegendEntry, PhotoCanvas, palette
+from poselet_studio.canvas.drawing import draw_tag
+from poselet_studio.canvas.legend import draw_legend
+from poselet_studio.canvas.widget import Overlay
+from poselet_studio.inspect import marks
+from poselet_studio.inspect.state import Inspection
+from poselet_studio.view import Viewport
+from poselet_studio.widgets import boxed, column, label, row, toolbar, tooltip
+from poselets import boxes
+
+if TYPE_CHECKING:
+    from poselets.detection.trace import Trace
+
+Commands = dict[str, QAction]
+STRIP_HEIGHT = 170
+_REACH = 12  # screen pixels within which a click finds an activation
+
+
+class Canvas(PhotoCanvas):
+    """Its legend and caption lie above the live overlays, which here can cover the whole photo."""
+
+    key: Sequence[LegendEntry] = ()
+    title = ""
+    shift = False  # whether it was held at the last click
+
+    def paint_live(self, painter: QPainter, viewport: Viewport) -> None:
+        super().paint_live(painter, viewport)
+        draw_legend(painter, viewport, self.key)
+        if self.title:
+            draw_tag(painter, viewport, QPointF(8, painter.fontMetrics().height() + 12), self.title)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.shift = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+        super().mousePressEvent(event)
+
+
+class View(QWidget):
+    """Canvases with tools above and a strip below, and `details` for the panel on the right.
+
+    Subclasses only ever see a trace that has activations. While there is none, the view says why.
+    """
+
+    led_to = Signal(str)  # the user follows a link to the view of that title
+    shows_tuning = True
+
+    def __init__(self, state: Inspection, commands: Commands) -> None:
+        super().__init__()
+        self.state, self.session, self.commands = state, state.session, commands
+        self.canvases: list[Canvas] = []
+        self.details, self._strip = QStackedWidget(), QStackedWidget()
+        self._title, self._advice = label(role="title", wrap=True), label(role="muted", wrap=True)
+        self._chooser: QComboBox | None = None
+        self.ready = False  # whether there is a trace to draw
+
+    @property
+    def trace(self) -> "Trace":
+        assert self.state.trace
+        return self.state.trace
+
+    @property
+    def hypothesis(self) -> int:
+        """The selected one, or else the best."""
+        chosen = self.state.hypothesis
+        return int(self.trace.detections.hypothesis[0]) if chosen is None else chosen
+
+    def rank(self, hypothesis: int) -> int:
+        """Its row in the detections."""
+        return int(np.flatnonzero(self.trace.detections.hypothesis == hypothesis)[0])
+
+    def name(self, hypothesis: int) -> str:
+        return f"Detection {self.rank(hypothesis) + 1}"
+
+    def present(self) -> None:
+        """Show a new trace, or new options."""
+
+    def follow(self) -> None:
+        """Show the selection. Also called after `present`."""
+
+    def step(self, steps: int) -> None:
+        """The arrow keys."""
+        self.step_detection(steps)
+
+    def play(self) -> None:
+        """The space bar."""
+
+    def lead_on(self) -> None:
+        """The Enter key: go where the selection leads."""
+
+    def picture_widget(self) -> QWidget | None:
+        """What is saved as a picture, if not the view with its details."""
+        return None
+
+    def refresh(self) -> None:
+        status = self.state.status
+        self.ready = status is None
+        for stack in (self.details, self._strip):
+            stack.setCurrentIndex(int(self.ready))
+        if self._chooser:
+            self._fill_chooser(self._chooser)
+        if status:
+            self._title.setText(status[0])
+            self._advice.setText(status[1])
+            for canvas in self.canvases:
+                canvas.key, canvas.title = (), status[0]
+        else:
+            for canvas in self.canvases:
+                canvas.title = ""
+            self.present()
+            self.repick()
+        for canvas in self.canvases:
+            canvas.refresh()
+
+    def repick(self) -> None:
+        if self.ready:
+            if self._chooser:
+                chosen = self.state.hypothesis
+                self._chooser.setCurrentIndex(
+                    max(self._chooser.findData(-1 if chosen is None else chosen), 0)
+                )
+            self.follow()
+            for canvas in self.canvases:
+                canvas.update()
+
+    def step_detection(self, steps: int) -> None:
+        order, chosen = self.trace.detections.hypothesis, self.state.hypothesis
+        shown = self._chooser.currentData() if self._chooser and chosen is None else chosen
+        at = -1 if shown in (None, -1) else self.rank(shown)
+        self.state.pick(int(order[np.clip(at + steps, 0, len(order) - 1)]))
+
+    def add_canvas(self, still: Overlay | None = None, live: Overlay | None = None) -> Canvas:
+        canvas = Canvas(self.session)
+        for overlays, overlay in (canvas.overlays, still), (canvas.live_overlays, live):
+            if overlay:
+                overlays.append(partial(self._if_ready, overlay))
+        canvas.overlays.append(self._paint_target)
+        self.canvases.append(canvas)
+        return canvas
+
+    def on(self, slot: Callable[..., object]) -> Callable[..., None]:
+        """A slot that does nothing while there is no trace."""
+        return lambda *arguments: self._if_ready(slot, *arguments)
+
+    def detection_chooser(self, everything: str = "") -> QComboBox:
+        """A list of the detections for the toolbar. `everything` names a first entry that selects none."""
+        self._chooser = chooser = QComboBox(maxVisibleItems=16, placeholderText="Detections")
+        self._everything = everything
+        chooser.setAccessibleName("Detection")
+        chooser.setToolTip(tooltip("The detection to explain, with its score. O goes to the next."))
+        chooser.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        chooser.setMinimumContentsLength(15)
+        chooser.activated.connect(lambda: self.state.pick(None if (h := chooser.currentData()) < 0 else h))
+        return chooser
+
+    def arrange(
+        self, tools: list[QAction | QWidget | None], details: QLayout, strip: QWidget | None = None
+    ) -> None:
+        self.details.addWidget(boxed(column(self._title, self._advice, None, margin=10)))
+        self.details.addWidget(boxed(details))
+        details.setContentsMargins(10, 8, 10, 8)
+        self.toolbar = toolbar(*tools)
+        self.toolbar.setFixedHeight(max(self.toolbar.sizeHint().height(), self.fontMetrics().height() + 18))
+        self.setLayout(layout := column(self.toolbar, row(*self.canvases, spacing=1), spacing=0))
+        layout.setStretch(1, 1)
+        if strip:
+            self._strip.addWidget(QWidget())
+            self._strip.addWidget(strip)
+            self._strip.setMinimumHeight(STRIP_HEIGHT)
+            self._strip.setMaximumHeight(STRIP_HEIGHT + 90)
+            layout.addWidget(self._strip, 1)
+            layout.setStretch(1, 3)
+
+    def legend(self, *entries: LegendEntry) -> list[LegendEntry]:
+        asked = [LegendEntry("The object asked about", palette.WHITE, "dashed")] if self.state.target else []
+        return [*entries, *asked]
+
+    def detection_at(self, x: float, y: float) -> int | None:
+        """The smallest hypothesis above the threshold whose box holds a point."""
+        shown = self.trace.detections.above(self.state.threshold)
+        shown = shown[((shown.box[:, :2] <= (x, y)) & (shown.box[:, 2:] >= (x, y))).all(axis=1)]
+        return int(shown.hypothesis[boxes.area(shown.box).argmin()]) if len(shown) else None
+
+    def click_detection(self, x: float, y: float) -> None:
+        if (found := self.detection_at(x, y)) is not None:
+            self.state.pick(found)
+
+    def activation_at(self, x: float, y: float, among: np.ndarray, radii: np.ndarray) -> int | None:
+        """The one of (n,) activations whose blob is at or near a point. Large blobs attract a little more."""
+        offsets = boxes.centers(self.trace.activations.window[among]) - (x, y)
+        distance = np.hypot(*offsets.T) * self.canvases[0].viewport.scale
+        cost = np.where(distance < np.maximum(radii, _REACH), distance / (radii + marks.SPECK), np.inf)
+        return int(among[cost.argmin()]) if np.isfinite(cost).any() else None
+
+    def _if_ready(self, slot: Callable[..., object], *arguments: object) -> None:
+        if self.ready and self.state.trace:
+            slot(*arguments)
+
+    def _fill_chooser(self, chooser: QComboBox) -> None:
+        chooser.clear()
+        if self.ready:
+            found = self.trace.detections
+            if self._everything:
+                chooser.addItem(self._everything, -1)
+            for rank, (hypothesis, score) in enumerate(
+                zip(found.hypothesis.tolist(), found.score, strict=True)
+            ):
+                chooser.addItem(f"Detection {rank + 1}  ·  {score:.2f}", hypothesis)
+
+    def _paint_target(self, painter: QPainter, viewport: Viewport) -> None:
+        if self.state.target:
+            marks.draw_frame(painter, viewport, self.state.target, palette.WHITE, width=1.5, dashed=True)
+
+
+class WaitingView(View):
+    """Stands in until the first model has loaded, and the engine with it."""
+
+    def __init__(self, state: Inspection, commands: Commands) -> None:
+        super().__init__(state, commands)
+        self.add_canvas()
+        self.arrange([], column())
+
+
+def check_box(command: QAction) -> QCheckBox:
+    """A toggling action, for a toolbar."""
+    made = QCheckBox(f"{command.text()} ", checked=command.isChecked(), toolTip=command.toolTip())
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    made.clicked.connect(command.trigger)
+    command.toggled.connect(made.setChecked)
+    return made
+
+
+def poselet_name(index: int) -> str:
+    return f"Poselet {index + 1}"
+
+
+def signed(value: float, digits: int = 2) -> str:
+    return f"{value:+.{digits}f}".replace("-", "−")
+
+
+def share(value: float) -> str:
+    """A score from 0 to 1, with a third digit where it is small."""
+    return f"{value:.3f}" if value < 0.1 else f"{value:.2f}"

@@ -1,0 +1,237 @@
+"""The Inspect tab: a view for each stage of the detector, over one trace."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from PySide6.QtGui import QActionGroup
+from PySide6.QtWidgets import QFrame, QMenu, QStackedWidget, QWidget
+
+from poselet_studio import theme
+from poselet_studio.inspect import links
+from poselet_studio.inspect.controls import DetectorControls, Tuning
+from poselet_studio.inspect.export import export_results
+from poselet_studio.inspect.state import Inspection, Settings
+from poselet_studio.inspect.view import Commands, View, WaitingView
+from poselet_studio.models.refs import PoseletRef, StageRef
+from poselet_studio.session import Place, Session
+from poselet_studio.widgets import action, boxed, column, row, split, toolbar
+from poselet_studio.workspace import Workspace
+from poselets.labels import Box
+
+VIEWS = {
+    "Detections": "What the detector found",
+    "Activations": "Where poselets fired, and how context turned q into Q",
+    "Clusters": "How the activations were grouped",
+    "Torsos": "Which clusters merged because their torsos overlap",
+    "Bounds": "How the members voted for a detection's box",
+    "Score": "What each poselet added to a detection's score",
+}
+_DETAILS_WIDTH = 300
+_FAR = 10**6  # steps
+
+
+class InspectWorkspace(Workspace):
+    gestures = (
+        ("Select a detection or activation", "Click"),
+        ("Compare with another activation", "Shift+click"),
+        ("Open a detection's cluster, or an activation's poselet", "Double-click"),
+        ("Scrub", "Drag along the timeline"),
+    )
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.state = state = session.shared(Inspection)
+        self.title = "Detections"  # of the view in front
+        self.commands: Commands = {}
+        self._make_menus()
+        self._views: dict[str, View] = {}
+        self._pending: Any = None  # a selection that waits for its trace
+        self._pages, self._details = QStackedWidget(), QStackedWidget()
+        self.view = self._add(WaitingView(state, self.commands))
+        self.controls, self.tuning = DetectorControls(state), Tuning(state)
+        stages = toolbar(*(self.commands[title] for title in VIEWS))
+        stages.setProperty("role", "")
+        rule = QFrame()
+        rule.setProperty("role", "bar")
+        rule.setFixedHeight(1)
+        panel = column(self._details, rule, self.tuning, spacing=0)
+        panel.setStretch(0, 1)
+        self._body = split(self._pages, boxed(panel), _DETAILS_WIDTH)
+        header = row(stages, None, self.controls, spacing=0)
+        header.setContentsMargins(0, 0, 8, 1)
+        self.setLayout(layout := column(boxed(header, "bar"), self._body, spacing=0))
+        layout.setStretch(1, 1)
+        state.changed.connect(self._refresh)
+        state.picked.connect(self._repick)
+        theme.changed.connect(self._refresh)
+        session.photo_changed.connect(partial(setattr, self, "_pending", None))
+        session.edited.connect(lambda change: session.photo_id in change.photos and self._refresh())
+
+    def activated(self) -> None:
+        self.state.set_active(True)
+        self._refresh()
+
+    def deactivated(self) -> None:
+        self.state.set_active(False)
+
+    def shut_down(self) -> None:
+        self.state.set_active(False)
+
+    def reveal(self, selection: Any) -> None:
+        if (title := links.view_for(selection)) is None:
+            return
+        state, self._pending = self.state, selection
+        if not isinstance(selection, links.Focus):  # other workspaces speak of the model as it was trained
+            state.tune(Settings(state.settings.scores))
+        if isinstance(selection, StageRef) and title == "Activations":
+            self.commands["change"].setChecked(selection.stage == "context")
+        self.show_view(title)
+
+    def picture_widget(self) -> QWidget:
+        return self.view.picture_widget() or self._body
+
+    def show_view(self, title: str) -> None:
+        self.title = title
+        self.commands[title].setChecked(True)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if self.session.workspace != "Inspect":
+            return
+        state = self.state
+        if self.title not in self._views and state.models.model:
+            kind = getattr(import_module(f"poselet_studio.inspect.{self.title.lower()}"), f"{self.title}View")
+            self._views[self.title] = self._add(kind(state, self.commands))
+        if self._pending is not None and state.settled:
+            selection, self._pending = self._pending, None
+            links.restore(state, selection)  # which refreshes
+            return
+        self.view = self._views.get(self.title, self.view)
+        self._pages.setCurrentWidget(self.view)
+        self._details.setCurrentWidget(self.view.details)
+        self.tuning.setVisible(self.view.shows_tuning)
+        self.view.refresh()
+
+    def _repick(self) -> None:
+        if self.session.workspace == "Inspect":
+            self.view.repick()
+
+    def _add(self, view: View) -> View:
+        self._pages.addWidget(view)
+        self._details.addWidget(view.details)
+        view.led_to.connect(lambda title: self._jump("Inspect", links.focus(self.state, title)))
+        return view
+
+    def _jump(self, workspace: str, selection: Any) -> None:
+        self.session.select(links.focus(self.state, self.title))
+        self.session.jump(Place(workspace, None, selection))
+
+    def _open_poselet(self) -> None:
+        state = self.state
+        poselet = (
+            state.poselet
+            if state.activation is None
+            else self.view.trace.activations.poselet[state.activation]
+        )
+        if poselet is None:
+            self.session.notify("Select an activation first")
+        else:
+            self._jump("Poselets", PoseletRef(int(poselet)))
+
+    def _zoom(self) -> None:
+        state, trace = self.state, self.view.trace
+        if state.hypothesis is None and state.activation is not None:
+            corners = trace.activations.bounds[state.activation]
+        else:
+            corners = trace.bounds.boxes[self.view.hypothesis]
+        self.session.view.show_box(Box.from_corners(*corners))
+
+    def _deselect(self) -> None:
+        """One thing at a time: the partner, the activation, the detection, then the filter."""
+        state = self.state
+        if state.partner is not None:
+            state.pick(state.hypothesis, state.activation)
+        elif state.activation is not None and self.title != "Activations":
+            state.pick(state.hypothesis)
+        elif state.hypothesis is not None or state.activation is not None:
+            state.pick(None)
+        else:
+            state.target = state.poselet = None
+            state.changed.emit()
+
+    def _swap_scores(self) -> None:
+        settings = self.state.settings
+        self.state.tune(settings._replace(scores="q" if settings.scores == "Q" else "Q"))
+
+    def _export(self, all_listed: bool) -> None:
+        session = self.session
+        export_results(
+            self.state,
+            self,
+            list(session.order) if all_listed else [session.photo.id] if session.photo else [],
+        )
+
+    def _toggled(self, view: str, _: bool) -> None:
+        state = self.state
+        if (
+            self.commands["heat"].isChecked()
+            and state.poselet is None
+            and state.trace
+            and view == "Activations"
+        ):
+            found = state.trace.activations
+            state.poselet = int(found.poselet[state.activation or 0]) if len(found) else 0
+        self.show_view(view)
+
+    def _make_menus(self) -> None:
+        commands, menu, group = self.commands, self.add_menu("&Inspect"), QActionGroup(self)
+        for number, (title, tip) in enumerate(VIEWS.items(), 1):
+            show = partial(lambda its_title, _: self.show_view(its_title), title)
+            commands[title] = group.addAction(
+                action(menu, title, show, str(number), tip=tip, checked=number == 1)
+            )
+        menu.addSeparator()
+        action(menu, "Switch Between q and Q", self._swap_scores, "Q")
+        action(menu, "Reset the Sliders", self.state.reset, "R")
+        menu.addSeparator()
+        action(menu, "Export This Photo's Detections…", partial(self._export, False))
+        tip = "Write the detections of every listed photo as COCO results"
+        commands["export"] = action(menu, "Export All Detections…", partial(self._export, True), tip=tip)
+        commands["export"].setIconText("Export…")
+
+        menu = self.add_menu("&Go")
+        add = partial(self._add_command, menu)
+        add("Next Detection", lambda: self.view.step_detection(1), "O")
+        add("Previous Detection", lambda: self.view.step_detection(-1), "Shift+O")
+        add("Zoom to Selection", self._zoom, "Z")
+        add("Deselect", self._deselect, "Esc")
+        menu.addSeparator()
+        add("Follow the Selection", lambda: self.view.lead_on(), "Return", "Enter")
+        commands["poselet"] = add("Open Its Poselet", self._open_poselet, "P")
+        menu.addSeparator()
+        add("Play or Pause", lambda: self.view.play(), "Space")
+        for text, steps, key in (
+            ("Next", 1, "Right"),
+            ("Previous", -1, "Left"),
+            ("First", -_FAR, "Home"),
+            ("Last", _FAR, "End"),
+        ):
+            add(f"{text} Step", partial(lambda by: self.view.step(by), steps), key)
+
+        menu = self.add_menu("&Show")
+        for name, view, text, key, tip, shown in (
+            ("boxes", "Detections", "Boxes", "B", "The visible bounds, with rank and score", True),
+            ("skeletons", "Detections", "Skeletons", "K", "The predicted keypoints", True),
+            ("torsos", "Detections", "Torsos", "T", "The predicted torsos", True),
+            ("activations", "Detections", "Activations", "V", "Their activations, and other strong ones", True),
+            ("labels", "Detections", "Labels", "L", "The boxes of the labelled objects", False),
+            ("change", "Activations", "Rose and Fell", "C", "One view of what context changed", False),
+            ("heat", "Activations", "Heat Map", "H", "One poselet's best q at every place, over all scales", False),
+        ):  # fmt: skip
+            commands[name] = action(menu, text, partial(self._toggled, view), key, tip=tip, checked=shown)
+
+    def _add_command(self, menu: QMenu, text: str, slot: Callable[[], object], *keys: str) -> Any:
+        """An action that needs a trace."""
+        return action(menu, text, lambda: self.view.ready and slot(), keys)
