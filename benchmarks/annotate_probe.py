@@ -9,6 +9,7 @@ import re
 import sys
 import time
 import traceback
+from importlib import import_module
 from pathlib import Path
 
 TOOL, PROBE, FOLDER, STARTED = sys.argv[1:]
@@ -62,7 +63,7 @@ def until(done):
 
 
 def page(canvas, count, pause):
-    test = __import__(f"{QtCore.__name__.split('.')[0]}.QtTest", fromlist=["QTest"]).QTest
+    test = import_module(QtCore.__name__.replace("QtCore", "QtTest")).QTest
     times = []
     for _ in range(count):
         before, start = painted[-1], time.perf_counter()

@@ -1,12 +1,14 @@
 """The state that all workspaces of a window share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtGui import QGuiApplication
 
 from poselet_studio.jobs import Jobs
 from poselet_studio.pictures import Picture, Pictures
@@ -44,6 +46,19 @@ class Alert(NamedTuple):
     error: bool = False
 
 
+@contextmanager
+def _wait_cursor(photo_count: int) -> Iterator[None]:
+    """An edit is on disk before it is shown, which for thousands of photos takes a moment."""
+    slow = photo_count > 1000
+    if slow:
+        QGuiApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
+    try:
+        yield
+    finally:
+        if slow:
+            QGuiApplication.restoreOverrideCursor()
+
+
 class Session(QObject):
     project_changed = Signal()  # another project was opened
     edited = Signal(object)  # the `Change`, made here or in another window
@@ -63,7 +78,7 @@ class Session(QObject):
         self.project = Project.new(Dataset(Path()), Path())  # empty until one is opened
         self.is_open = False
         self.history = History(self.project)
-        self.order: list[int] = []  # ids of the photos that the list shows
+        self.order = []
         self.photo: Photo | None = None
         self.picture: Picture | None = None
         self.problem = ""  # why the photo cannot be shown, or why its labels do not fit it
@@ -108,6 +123,21 @@ class Session(QObject):
     # The current photo
 
     @property
+    def order(self) -> list[int]:
+        """The ids of the photos that the list shows."""
+        return self._order
+
+    @order.setter
+    def order(self, ids: list[int]) -> None:
+        self._order = ids
+        self._positions: dict[int | None, int] = dict(zip(ids, range(len(ids)), strict=True))
+
+    @property
+    def position(self) -> int | None:
+        """The current photo's place in `order`, if it is listed."""
+        return self._positions.get(self.photo_id)
+
+    @property
     def photo_id(self) -> int | None:
         return self.photo.id if self.photo else None
 
@@ -131,9 +161,9 @@ class Session(QObject):
 
     def neighbour(self, step: int) -> int | None:
         """The id of the photo `step` places on in the list."""
-        if self.photo_id is None or self.photo_id not in self.order:
+        if self.position is None:
             return next(iter(self.order), None)
-        index = self.order.index(self.photo_id) + step
+        index = self.position + step
         return self.order[index] if 0 <= index < len(self.order) else None
 
     def step(self, step: int) -> None:
@@ -162,11 +192,13 @@ class Session(QObject):
         return self._write(lambda: self._do(self.project.edit(text, photos)))
 
     def edit_each(self, text: str, photo_ids: Iterable[int], change: Callable[[Photo], Photo]) -> bool:
-        photos = (change(self.project.photo(photo_id)) for photo_id in photo_ids)
-        return self._write(lambda: self._do(self.project.edit(text, photos)))
+        ids = list(photo_ids)
+        with _wait_cursor(len(ids)):
+            return self._write(lambda: self._do(self.project.edit_each(text, ids, change)))
 
     def apply(self, edit: Edit) -> bool:
-        return self._write(lambda: self._do(edit))
+        with _wait_cursor(len(edit.photos)):
+            return self._write(lambda: self._do(edit))
 
     def set_setting(self, key: str, value: Any) -> bool:
         return self._write(lambda: self.project.set_setting(key, value))
@@ -201,7 +233,9 @@ class Session(QObject):
         return self.history.do(edit) if edit else None
 
     def _retrace(self, verb: str, edit: Edit, step: Callable[[], Change]) -> None:
-        if self._write(step):
+        with _wait_cursor(len(edit.photos)):
+            saved = self._write(step)
+        if saved:
             if edit.photos and not edit.categories and self.photo_id not in edit.photo_ids:
                 self.show_photo(edit.photo_ids[0])
             self.notify(f"{verb} {edit.text}")
@@ -215,7 +249,7 @@ class Session(QObject):
             if isinstance(error, Conflict):
                 self.catch_up()
             self.history_changed.emit()
-            self.alert(f"Your last change was not saved. {error}.")
+            self.alert(f"A change was not saved. {error}.")
             return False
         self._announce(change)
         self.history_changed.emit()

@@ -77,9 +77,9 @@ QComboBox QAbstractItemView {{ background: {base}; }}
 QLineEdit {{ background: {base}; border: 1px solid {border}; border-radius: 5px; padding: 4px 6px; }}
 QLineEdit:focus {{ border-color: {accent}; }}
 QAbstractItemView QLineEdit, QAbstractSpinBox QLineEdit {{ border-radius: 0; padding: 0 2px; }}
-QTableView, QListView, QTreeView {{ border: 1px solid {border}; outline: none;
+QTableView, QListView, QTreeView {{ border: 1px solid {border}; outline: none; gridline-color: {hover};
     selection-background-color: {selected}; selection-color: {text}; }}
-QHeaderView::section {{ background: {window}; color: {muted}; border: none;
+QHeaderView::section, QTableCornerButton::section {{ background: {window}; color: {muted}; border: none;
     border-bottom: 1px solid {border}; padding: 4px 6px; }}
 QProgressBar {{ background: {border}; border: none; border-radius: 2px; max-height: 5px; color: transparent; }}
 QProgressBar::chunk {{ background: {accent}; border-radius: 2px; }}

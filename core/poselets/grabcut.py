@@ -9,8 +9,7 @@ from poselets.labels.masks import encode_mask
 _WORKING_SIDE = 320  # pixels; the time grows with the area
 _CONTEXT = 0.15  # of the box's longer side, taken around it as background
 _BEYOND_JOINTS = 0.05  # of that side: hands, feet and hair stick out of a box that follows the keypoints
-_LIKELY, _CERTAIN = 0.16, 0.015  # widths of the bands along the limbs, as shares of that side
-_ITERATIONS = 3
+_LIKELY, _CERTAIN = 0.1, 0.015  # widths of the bands along the limbs, as shares of that side
 
 
 def start_mask(pixels: np.ndarray, instance: Instance, skeleton: Skeleton) -> Rle | None:
@@ -34,9 +33,10 @@ def start_mask(pixels: np.ndarray, instance: Instance, skeleton: Skeleton) -> Rl
         min(np.count_nonzero(seeds & 1), np.count_nonzero(~seeds & 1)) < 5
     ):  # GrabCut fits five colours to each
         return None
+    rounds = 1 if instance.has_keypoints else 3  # from a good start, more rounds only leak
     cv2.setRNGSeed(0)
     cv2.grabCut(
-        crop, seeds, (0, 0, 0, 0), np.zeros((1, 65)), np.zeros((1, 65)), _ITERATIONS, cv2.GC_INIT_WITH_MASK
+        crop, seeds, (0, 0, 0, 0), np.zeros((1, 65)), np.zeros((1, 65)), rounds, cv2.GC_INIT_WITH_MASK
     )
 
     soft = cv2.GaussianBlur(_main_pieces(seeds) * np.uint8(255), (3, 3), 0)

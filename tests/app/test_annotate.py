@@ -332,10 +332,13 @@ def test_a_second_category(posed):
     dialog.findChildren(skeleton_dialog.QMenu)[0].actions()[2].trigger()
     posed.push("Save", dialog)
     posed.activate()
-    posed.pick(posed.workspace.panel.category, "face")
     posed.press("N")
     posed.click(50, 50)
-    assert [(each.category_id, len(each.points)) for each in saved(posed).instances] == [(1, 17), (2, 5)]
+    posed.pick(posed.workspace.panel.category, "person")
+    posed.press("N")
+    posed.click(90, 50)
+    found = [(each.category_id, len(each.points)) for each in saved(posed).instances]
+    assert found == [(1, 17), (2, 5), (1, 17)]
 
 
 KEYS = [

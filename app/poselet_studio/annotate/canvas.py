@@ -16,6 +16,7 @@ from poselets.labels.project import Change
 
 _LEFT, _RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 _MODIFIERS = Qt.KeyboardModifier
+_LEGEND_ZONE = 90  # screen pixels from the bottom
 
 
 class AnnotateCanvas(PhotoCanvas):
@@ -32,6 +33,7 @@ class AnnotateCanvas(PhotoCanvas):
         self._gesture: Gesture | None = None
         self._button = Qt.MouseButton.NoButton  # the one that a tool is following
         self._mouse: QPointF | None = None
+        self._near_legend = False
         self._cached: object = None  # what the cached layer shows
         editor.changed.connect(self._sync)
         self.session.edited.connect(self._edited)
@@ -113,6 +115,7 @@ class AnnotateCanvas(PhotoCanvas):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self._mouse = event.position()
+        self._uncover(self._mouse.y() > self.height() - _LEGEND_ZONE)
         if self._gesture:
             self._gesture.send(self._pointer(event))
         else:
@@ -151,6 +154,7 @@ class AnnotateCanvas(PhotoCanvas):
 
     def leaveEvent(self, event: QEvent) -> None:
         self._mouse = self.editor.hovered = None
+        self._uncover(False)
         self.update()
 
     def _is_for_tool(self, event: QMouseEvent) -> bool:
@@ -168,6 +172,12 @@ class AnnotateCanvas(PhotoCanvas):
             viewport.to_photo(at), at, viewport, self._button == _RIGHT, bool(held & _MODIFIERS.AltModifier)
         )
 
+    def _uncover(self, near_legend: bool) -> None:
+        """The legend makes way for the mouse, since feet are often under it."""
+        if near_legend != self._near_legend:
+            self._near_legend = near_legend
+            self._sync()
+
     def _drop_gesture(self) -> None:
         self._gesture = self.editor.draft = None
         self.update()
@@ -184,7 +194,7 @@ class AnnotateCanvas(PhotoCanvas):
         self.tool.labels_changed()
         selected = editor.selected
         others = [each for each in editor.objects if each is not selected]
-        self.legend = [] if editor.labels_hidden else legend(editor)
+        self.legend = [] if editor.labels_hidden or self._near_legend else legend(editor)
         self.caption = "Labels hidden: H shows them" if editor.labels_hidden else ""
         shown = others, self.legend, self.caption, editor.masks_shown, session.project.categories
         if shown != self._cached:

@@ -208,7 +208,7 @@ class Commands:
 
     def next_unfinished(self) -> None:
         session, order = self._session, self._session.order
-        start = order.index(session.photo_id) + 1 if session.photo_id in order else 0
+        start = 0 if session.position is None else session.position + 1
         found = next(filter(session.project.is_unfinished, order[start:] + order[:start]), None)
         if found is None:
             session.notify("Every listed photo is complete")

@@ -152,10 +152,9 @@ class Panel(QWidget):
         guide.setStretch(0, 5)
         guide.setStretch(3, 4)
         self._guide = boxed(guide)
-        self._heading = label("Objects", "heading")
         layout = column(
             self._photo_note,
-            row(self._heading, None, self.category),
+            row(label("Objects", "heading"), None, label("Label as", "muted"), self.category),
             self.objects,
             self.about,
             self._verdict,

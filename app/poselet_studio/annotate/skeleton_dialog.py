@@ -36,7 +36,7 @@ class SkeletonDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Categories and Skeletons")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._session = editor.session
+        self._editor, self._session = editor, editor.session
         self._before = self._session.project.categories
         self._opened_with = [replace(each, skeleton=editor.guide(each)) for each in self._before]
         self.categories = list(self._opened_with)
@@ -97,7 +97,14 @@ class SkeletonDialog(QDialog):
             if not session.apply(edit):
                 self.problem.setText("This could not be saved; the main window says why.")
                 return
+            self._editor.choose_category(self.categories[self.list.currentRow()].id)
+            if {each.id for each in self.categories} - {each.id for each in self._before}:
+                session.notify("Photos count as unfinished until the new category is labelled in them too")
         super().accept()
+
+    def reject(self) -> None:
+        if self.categories == self._opened_with or confirm(self, "Discard your changes here?", "Discard"):
+            super().reject()
 
     def _lay_out(self) -> None:
         modes = QButtonGroup(self)

@@ -25,7 +25,7 @@ class FileMenu(QMenu):
     ) -> None:
         super().__init__("&File", window)
         self._window, self._session, self._opener, self._open = window, session, opener, open_path
-        action(self, "Open Folder…", self.open_folder, "Ctrl+O")
+        action(self, "Open Folder…", self.open_folder, ["Ctrl+O", "Ctrl+U"])
         action(self, "Open Project or Data Set…", self._open_file, "Ctrl+Shift+O")
         self.recent = self.addMenu("Open Recent")
         self.recent.aboutToShow.connect(self._list_recent)
@@ -34,6 +34,7 @@ class FileMenu(QMenu):
         action(self, "Add Frames from a Video…", self._choose_video)
         action(self, "Look for New Photos", opener.survey, "F5")
         self.addSeparator()
+        action(self, "Save", partial(session.notify, "Every change is saved as you make it"), "Ctrl+S")
         action(self, "Export as COCO…", self._export, "Ctrl+Shift+E")
         action(self, "Save View as Picture…", self._save_view, "Ctrl+Shift+S")
         self.backups = self.addMenu("Restore Backup")

@@ -1,5 +1,7 @@
 """Opening projects, remembering them, and looking after the one that is open."""
 
+import math
+import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -24,6 +26,7 @@ SAMPLE = SAMPLE_DATA / "photos"
 _RECENT = 12
 _BACKUP_MS = 10 * 60 * 1000
 _SURVEY_DELAY_MS = 300  # lets the first photo come first
+_SURVEY_REST = 30  # times its own duration, so that a huge folder is not read over and over
 
 
 def recent() -> list[dict[str, Any]]:
@@ -44,6 +47,7 @@ class Opener(QObject):
         super().__init__(window)
         self._session, self._window = session, window
         self._source: Path | None = None
+        self._survey_started, self._survey_rests_until = 0.0, math.inf
         self._survey_soon = QTimer(self, singleShot=True, interval=_SURVEY_DELAY_MS)
         self._survey_soon.timeout.connect(self.survey)
         self._backups = QTimer(self, interval=_BACKUP_MS)
@@ -80,10 +84,16 @@ class Opener(QObject):
         """Look for photos that were added, moved or removed."""
         project = self._session.project
         if self._session.is_open:
-            self._session.catch_up()
+            self._survey_started, self._survey_rests_until = time.monotonic(), math.inf
             self._session.jobs.run(
                 lambda job: folder.survey(project, job.check), partial(self._follow, project), key="survey"
             )
+
+    def returned(self) -> None:
+        """The user is back from another window, where files may have changed."""
+        self._session.catch_up()
+        if time.monotonic() > self._survey_rests_until:
+            self.survey()
 
     def close(self) -> None:
         self.remember()
@@ -160,6 +170,9 @@ class Opener(QObject):
         session = self._session
         if project is not session.project:
             return
+        self._survey_rests_until = self._survey_started + _SURVEY_REST * (
+            time.monotonic() - self._survey_started
+        )
         session.catch_up()
         lost_before = project.missing | project.replaced
         with suppress(StoreError):  # a project that cannot be written can still be looked at

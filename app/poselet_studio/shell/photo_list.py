@@ -186,12 +186,12 @@ class PhotoList(QWidget):
         self._progress.setValue(done)
 
     def _follow(self) -> None:
-        photo_id = self._session.photo_id
+        position = self._session.position
         if self._following:
             return
         self._following = True
-        if photo_id is not None and photo_id in self.rows.ids:
-            index = self.rows.index(self.rows.ids.index(photo_id))
+        if position is not None and self.rows.ids is self._session.order:
+            index = self.rows.index(position)
             self.table.selectionModel().setCurrentIndex(
                 index, QItemSelectionModel.SelectionFlag.ClearAndSelect
             )

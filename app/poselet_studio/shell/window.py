@@ -93,7 +93,7 @@ class MainWindow(QMainWindow):
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.ActivationChange:
-            self.opener.survey() if self.isActiveWindow() else self.opener.remember()
+            self.opener.returned() if self.isActiveWindow() else self.opener.remember()
         super().changeEvent(event)
 
     def closeEvent(self, event: QCloseEvent) -> None:

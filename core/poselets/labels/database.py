@@ -100,6 +100,10 @@ def decode_labels(text: str | None) -> Labels:
     return _decode_labels(text) if text else _NO_LABELS
 
 
+def same_labels(a: str | None, b: str | None) -> bool:
+    return a == b or decode_labels(a) == decode_labels(b)  # 2 and 2.0 differ only as text
+
+
 def decode_status(text: str | None) -> Status:
     return _decode_status(text) if text else BLANK
 
@@ -174,7 +178,7 @@ class Database:
             raise ReadOnlyPlace(f"{path.parent} cannot be written to: {error.strerror}") from None
         try:
             with self._lock, self._explained("written", path), closing(sqlite3.connect(partial)) as copy:
-                self._sql.backup(copy)
+                self._sql.backup(copy, pages=1024)  # in steps, so that other writers are not kept waiting
             if path.exists():
                 raise FileExistsError(path)
             partial.rename(path)

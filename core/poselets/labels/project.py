@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -175,8 +175,11 @@ class Project:
 
     def edit(self, text: str, photos: Iterable[Photo]) -> Edit:
         """The edit that gives photos these values, for `apply`. It is false if they have them already."""
-        pairs = ((self.photo(photo.id), photo) for photo in photos)
-        return Edit(text, tuple((before, after) for before, after in pairs if _differ(before, after)))
+        return _edit_of(text, ((self.photo(photo.id), photo) for photo in photos))
+
+    def edit_each(self, text: str, photo_ids: Iterable[int], change: Callable[[Photo], Photo]) -> Edit:
+        """As `edit`, for the same change to many photos."""
+        return _edit_of(text, ((photo, change(photo)) for photo in map(self.photo, photo_ids)))
 
     def apply(self, edit: Edit) -> Change:
         """Write an edit to disk, whole. Raises `StoreError`, with nothing changed, if that cannot be done."""
@@ -273,8 +276,9 @@ class Project:
         if row is None or before is None:
             untouched = row is None and before is None
         else:
-            expected = database.decode_labels(database.encode_photo(before)[1])
-            untouched = row[0] <= self.revision and database.decode_labels(row[1]) == expected
+            untouched = row[0] <= self.revision and database.same_labels(
+                row[1], database.encode_photo(before)[1]
+            )
         if not untouched:
             raise Conflict(f"{photo.name} was changed in another window")
         if after is None:
@@ -282,7 +286,8 @@ class Project:
             return
         status, labels = database.encode_photo(after)
         try:
-            database.decode_labels(labels)
+            if before is None or (before.instances, before.proposals) != (after.instances, after.proposals):
+                database.decode_labels(labels)
         except msgspec.DecodeError as error:  # such as NaN, which JSON cannot hold
             raise StoreError(f"The labels of {photo.name} are not valid: {error}") from None
         if before is None:
@@ -321,6 +326,6 @@ def _root_entries(root: Path, project_file: Path) -> dict[str, str]:
     return {"root": relative_name(root, project_file.parent), "absolute_root": root.as_posix()}
 
 
-def _differ(before: Photo, after: Photo) -> bool:
-    """Learning a photo's size is not an edit."""
-    return replace(before, width=after.width, height=after.height) != after
+def _edit_of(text: str, pairs: Iterable[tuple[Photo, Photo]]) -> Edit:
+    """Only the photos that change; learning a photo's size is no change."""
+    return Edit(text, tuple((a, b) for a, b in pairs if replace(a, width=b.width, height=b.height) != b))
