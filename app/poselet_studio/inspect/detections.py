@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 from poselet_studio import theme
 from poselet_studio.canvas import LegendEntry, palette
 from poselet_studio.canvas.drawing import draw_skeleton
-from poselet_studio.canvas.key import SIDES
+from poselet_studio.canvas.legend import SIDES
 from poselet_studio.inspect import marks
 from poselet_studio.inspect.state import Inspection
 from poselet_studio.inspect.view import Commands, View, check_box, share
