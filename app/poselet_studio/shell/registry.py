@@ -8,7 +8,9 @@ from poselet_studio.workspace import Workspace
 WORKSPACES = {
     "Annotate": "annotate.workspace:AnnotateWorkspace",
     "Train": "train.workspace:TrainWorkspace",
+    "Poselets": "gallery.workspace:PoseletsWorkspace",
     "Inspect": "inspect.workspace:InspectWorkspace",
+    "Evaluate": "evaluate.workspace:EvaluateWorkspace",
 }
 _ORDER = ("Annotate", "Train", "Poselets", "Inspect", "Evaluate", "Scenes")
 SAMPLE_WORKSPACE = "Inspect"

@@ -1,0 +1,1 @@
+"""The Evaluate workspace: curves, galleries of errors, and why an object was missed."""

@@ -1,0 +1,133 @@
+"""The current photo's hits, false alarms and misses, whether or not it is among the measured ones."""
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QWidget
+
+from poselet_studio.canvas import PhotoCanvas
+from poselet_studio.canvas.drawing import draw_box, draw_tag
+from poselet_studio.evaluate.marks import FALSE_ALARM, HIT, KINDS, LABEL, MISS, AlarmRef
+from poselet_studio.evaluate.state import Evaluation
+from poselet_studio.jobs import Job
+from poselet_studio.scanning import Scans
+from poselet_studio.session import ObjectRef
+from poselet_studio.view import Viewport
+from poselets import boxes
+from poselets.analysis.diagnosis import Diagnosis, diagnose
+from poselets.analysis.reviews import Review
+from poselets.evaluation.error_kinds import Judged, Kind
+from poselets.labels import Box, Dataset
+
+
+class PhotoReview(QObject):
+    """The current model's review of the current photo, kept up to date while `view` shows."""
+
+    changed = Signal()
+
+    def __init__(self, state: Evaluation, view: QWidget) -> None:
+        super().__init__(view)
+        self._state, self._view = state, view
+        self.review: Review | None = None
+        self.problem = ""
+        for signal in (state.session.photo_changed, state.session.edited, state.models.changed):
+            signal.connect(self.refresh)
+        state.changed.connect(self.changed)
+        state.threshold_changed.connect(self.changed)
+
+    @property
+    def diagnoses(self) -> dict[int, Diagnosis]:
+        """By object id."""
+        found = diagnose(self.review, self._state.models.threshold) if self.review else []
+        return {each.instance: each for each in found}
+
+    @property
+    def judged(self) -> Judged | None:
+        """The chosen run's results here."""
+        state = self._state
+        if state.is_current_model or state.run is None:
+            return self.review.with_context if self.review else None
+        return state.run.judged.in_photo(state.session.photo_id)
+
+    def refresh(self) -> None:
+        session, category = self._state.session, self._state.models.category
+        project, photo_id, reviewer = session.project, session.photo_id, session.shared(Scans).reviewer
+        session.jobs.cancel(PhotoReview)
+        self._take(None)
+        if self._view.isVisible() and reviewer and photo_id is not None and photo_id in project.names:
+
+            def work(_: Job) -> Review:
+                return reviewer.review(Dataset(project.root), project.photo(photo_id), category)
+
+            session.jobs.run(
+                work, self._take, key=PhotoReview, failed=lambda error: self._take(None, str(error))
+            )
+
+    def _take(self, review: Review | None, problem: str = "") -> None:
+        self.review, self.problem = review, problem
+        self.changed.emit()
+
+
+class OutcomeCanvas(PhotoCanvas):
+    def __init__(self, state: Evaluation, current: PhotoReview) -> None:
+        super().__init__(state.session)
+        self._state, self._current = state, current
+        self.legend = HIT, FALSE_ALARM, MISS, LABEL
+        self.clicked.connect(self._pick)
+        current.changed.connect(self._update_caption)
+        state.session.selection_changed.connect(self.refresh)
+
+    def paint_overlay(self, painter: QPainter, viewport: Viewport) -> None:
+        judged, selection, threshold = self._current.judged, self.session.selection, self._state.threshold
+        if judged is None or self.session.problem:
+            return
+        causes = self._current.diagnoses if self._state.is_current_model else {}
+        missed, tags = set(judged.wanted.instance[judged.missed(threshold)].tolist()), []
+        for instance, corners in self._labels(judged):
+            chosen, box = (
+                isinstance(selection, ObjectRef) and selection.id == instance,
+                Box.from_corners(*corners),
+            )
+            style = MISS if instance in missed else LABEL
+            draw_box(painter, viewport, box, style.color, width=3.5 if chosen else 1.5, dashed=style is LABEL)
+            if style is MISS and instance in causes and (chosen or len(missed) <= 6):
+                tags.append((box.x, box.y + box.height, causes[instance].cause.label, style.color))
+        calls = judged.calls[judged.calls.score >= threshold]
+        for call in (calls[row] for row in reversed(range(len(calls)))):
+            chosen, box = selection == AlarmRef.of(call), Box.from_corners(*call.box)
+            style = HIT if call.kind == Kind.HIT else FALSE_ALARM
+            draw_box(painter, viewport, box, style.color, width=3.5 if chosen else 2)
+            kind = f" {KINDS[Kind(int(call.kind))][0]}" if chosen and style is FALSE_ALARM else ""
+            tags.append((box.x, box.y, f"{call.score:.2f}{kind}", style.color.lighter(130)))
+        for x, y, text, color in tags:
+            draw_tag(painter, viewport, viewport.point(x, y), text, color)
+
+    def _labels(self, judged: Judged) -> list[tuple[int, np.ndarray]]:
+        """The ids and corners of the objects, with the difficult ones."""
+        review = self._current.review
+        objects = review.truth[~review.truth.crowd] if review and review.category else judged.wanted
+        return list(zip(objects.instance.tolist(), objects.box, strict=True))
+
+    def _update_caption(self) -> None:
+        state, review = self._state, self._current.review
+        if review is None:
+            self.caption = self._current.problem or "Detecting…"
+        elif state.run and not state.is_current_model:
+            self.caption = state.run.name
+        elif review.category is None or review.category.id not in review.photo.complete:
+            self.caption = "Not marked complete, so a false alarm may be an unlabelled object"
+        else:
+            self.caption = ""
+        self.refresh()
+
+    def _pick(self, x: float, y: float) -> None:
+        """Select the smallest object or false alarm under the pointer."""
+        if (judged := self._current.judged) is None:
+            return
+        alarms = judged.false_alarms(self._state.threshold)
+        choices: list[tuple[ObjectRef | AlarmRef, np.ndarray]] = [
+            *((ObjectRef(instance), corners) for instance, corners in self._labels(judged)),
+            *((AlarmRef.of(alarms[row]), alarms.box[row]) for row in range(len(alarms))),
+        ]
+        under = [(ref, box) for ref, box in choices if box[0] <= x <= box[2] and box[1] <= y <= box[3]]
+        self.session.select(min(under, key=lambda each: float(boxes.area(each[1])))[0] if under else None)

@@ -1,0 +1,206 @@
+"""What is being measured, against what, and at which threshold."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from poselet_studio.jobs import Job
+from poselet_studio.models.state import Models
+from poselet_studio.scanning import Feed, Plan, Scans
+from poselet_studio.session import Session
+from poselets.analysis.comparison import Comparer, Comparison
+from poselets.analysis.reviews import Pace, Reviewer
+from poselets.analysis.scans import plain_layers
+from poselets.detection.detector import Detector
+from poselets.evaluation.error_kinds import Judged
+from poselets.evaluation.report import likely_category
+from poselets.results import Result, read_results
+
+_CURVE_POINTS = 1200
+
+
+class Rival(NamedTuple):
+    """Another model, or another detector's results."""
+
+    path: Path
+    name: str
+    reviewer: Reviewer | None = None
+    results: list[Result] | None = None
+
+
+class Run(NamedTuple):
+    """One curve."""
+
+    name: str
+    judged: Judged
+    ap: float
+    threshold: float  # the one to start from
+    outline: np.ndarray  # (n, 3) recall, precision and score at the corners of its curve
+
+    @classmethod
+    def of(cls, name: str, judged: Judged, threshold: float | None) -> "Run":
+        curve = judged.curve
+        outline = judged.outline(_CURVE_POINTS)
+        return cls(name, judged, curve.ap, curve.best_threshold if threshold is None else threshold, outline)
+
+
+class Measured(NamedTuple):
+    comparison: Comparison
+    runs: list[Run]  # the current model's comes first, if the project has its category
+
+
+class Evaluation(QObject):
+    changed = Signal()  # the runs, or which is chosen
+    threshold_changed = Signal()
+    rival_changed = Signal()
+
+    def __init__(self, session: Session, view: QWidget) -> None:
+        super().__init__(view)
+        self.session, self.models = session, session.shared(Models)
+        self.rival: Rival | None = None  # None compares Q with q
+        self.include_trained = False
+        self._chosen = 0
+        self._rival_threshold: float | None = None
+        self.feed = Feed(session, view, "Evaluating", self._plan)
+        session.project_changed.connect(self._reset)
+        self.models.changed.connect(self._model_changed)
+        self.feed.follow_session()
+        self.feed.changed.connect(self.changed)
+        self.models.threshold_changed.connect(self.threshold_changed)
+
+    @property
+    def comparison(self) -> Comparison | None:
+        return self.feed.result.comparison if self.feed.result else None
+
+    @property
+    def runs(self) -> list[Run]:
+        return self.feed.result.runs if self.feed.result else []
+
+    @property
+    def chosen(self) -> int:
+        """The run whose errors are shown."""
+        return self._chosen if self._chosen < len(self.runs) else 0
+
+    @property
+    def run(self) -> Run | None:
+        return self.runs[self.chosen] if self.runs else None
+
+    @property
+    def is_current_model(self) -> bool:
+        """Whether the chosen run is the detector that Inspect shows."""
+        return self.chosen == 0 and self.models.category is not None
+
+    @property
+    def threshold(self) -> float:
+        if self.is_current_model or self.run is None:
+            return self.models.threshold
+        return self.run.threshold if self._rival_threshold is None else self._rival_threshold
+
+    def set_threshold(self, value: float | None) -> None:
+        """That of the chosen run. None goes back to its own."""
+        if self.is_current_model:
+            self.models.set_threshold(value)
+        else:
+            self._rival_threshold = value
+            self.threshold_changed.emit()
+
+    def choose(self, run: int) -> None:
+        if run != self._chosen:
+            self._chosen = run
+            self.changed.emit()
+
+    def set_include_trained(self, include: bool) -> None:
+        self.include_trained = include
+        self.feed.start_afresh()
+
+    def compare_with_q(self) -> None:
+        self.session.jobs.cancel(Rival)
+        self._set_rival(None)
+
+    def compare_with_model(self, path: Path, name: str) -> None:
+        cache = self.session.shared(Scans).cache
+
+        def loaded(detector: Detector) -> None:
+            ours, theirs = self.models.model, detector.model.info
+            if ours and ours.info.category.casefold() != theirs.category.casefold():
+                self.session.alert(
+                    f"{name} finds {theirs.category!r} and the current model {ours.info.category!r}, "
+                    "so they cannot be compared."
+                )
+            else:
+                self._set_rival(Rival(path, name, Reviewer(detector, cache)))
+
+        self.session.jobs.run(lambda _: Detector(path), loaded, key=Rival, title="Loading the model")
+
+    def compare_with_results(self, path: Path) -> None:
+        self.session.jobs.run(
+            lambda _: Rival(path, path.name, results=read_results(path)),
+            self._set_rival,
+            key=Rival,
+            title="Reading the results",
+        )
+
+    def _set_rival(self, rival: Rival | None) -> None:
+        self.rival, self._chosen, self._rival_threshold = rival, 0, None
+        self.rival_changed.emit()
+        self.feed.start_afresh()
+
+    def _reset(self) -> None:
+        self.include_trained = False
+        self.compare_with_q()
+
+    def _model_changed(self) -> None:
+        model, rival = self.models.model, self.rival
+        self._rival_threshold = None
+        if model and rival and rival.reviewer:
+            theirs = rival.reviewer.detector.model.info
+            if rival.path == self.models.path or theirs.category.casefold() != model.info.category.casefold():
+                self.compare_with_q()
+
+    def _plan(self) -> Plan | None:
+        reviewer, category, rival = self.session.shared(Scans).reviewer, self.models.category, self.rival
+        results = rival.results if rival else None
+        if reviewer is None or (category is None and results is None):
+            return None
+        reviewers = [each for each in (reviewer, rival and rival.reviewer) if each and category]
+        project, name, include_trained = self.session.project, self.models.name, self.include_trained
+
+        def plan(_: Job, pace: Pace) -> _Measuring:
+            dataset = project.dataset()
+            chosen = category or likely_category(dataset, results or ())
+            comparer = Comparer(dataset, chosen, reviewers, results, include_trained, pace)
+            return _Measuring(comparer, name, reviewer.detector, rival)
+
+        return plan
+
+
+class _Measuring:
+    """A `Comparer` whose summary is ready to draw."""
+
+    def __init__(self, comparer: Comparer, name: str, detector: Detector, rival: Rival | None) -> None:
+        self._comparer, self._name, self._detector, self._rival = comparer, name, detector, rival
+
+    def __len__(self) -> int:
+        return len(self._comparer)
+
+    def __iter__(self) -> Iterator[None]:
+        return iter(self._comparer)
+
+    def summary(self) -> Measured:
+        found, detector, rival = self._comparer.summary(), self._detector, self._rival
+        runs = []
+        if found.models:
+            runs.append(
+                Run.of(self._name if rival else "Q, with context", found.models[0], detector.threshold)
+            )
+        if rival and found.results:
+            runs.append(Run.of(rival.name, found.results, None))
+        elif rival and rival.reviewer:
+            runs.append(Run.of(rival.name, found.models[1], rival.reviewer.detector.threshold))
+        elif found.plain:
+            runs.append(Run.of("q, without", found.plain, plain_layers(detector).threshold))
+        return Measured(found, runs if len(runs[0].judged.wanted) else [])

@@ -1,0 +1,125 @@
+"""Why was this one missed? The selected object's way through the detector, with a link to each stage."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QGridLayout, QToolButton, QWidget
+
+from poselet_studio import theme
+from poselet_studio.evaluate.marks import KINDS, AlarmRef
+from poselet_studio.evaluate.photo import PhotoReview
+from poselet_studio.evaluate.state import Evaluation
+from poselet_studio.models.refs import Stage, StageRef
+from poselet_studio.session import ObjectRef, Place
+from poselet_studio.widgets import boxed, button, column, label, row, tooltip
+from poselets.analysis.diagnosis import Cause, Diagnosis
+from poselets.evaluation.error_kinds import Kind
+from poselets.labels import Box
+
+_STAGES: tuple[tuple[Stage, str, str], ...] = (  # in the order of `Cause`
+    ("activations", "Activations", "How many poselets fired on it, and their best score alone, q"),
+    ("context", "Context", "Their best score with the support of consistent neighbours, Q"),
+    ("clusters", "Cluster", "Whose cluster took most of those activations"),
+    ("bounds", "Box", "The intersection over union of that cluster's box and the label; a hit needs 0.5"),
+    ("score", "Score", "That cluster's score, and the threshold"),
+)
+_ADVICE = "Select a miss in the gallery, or any labelled object under This Photo, to see which stage lost it."
+
+
+class WhyCard(QWidget):
+    def __init__(self, state: Evaluation, current: PhotoReview) -> None:
+        super().__init__()
+        self._state, self._session, self._current = state, state.session, current
+        self.diagnosis: Diagnosis | None = None
+        self.title, self.message = label(role="title"), label(wrap=True)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.message.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
+        grid = QGridLayout()
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setVerticalSpacing(0)
+        grid.setColumnStretch(1, 1)
+        self._rows = []
+        for index, (_, name, tip) in enumerate(_STAGES):
+            link, fact = QToolButton(text=name), label(role="muted", tip=tip)
+            link.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+            link.setStyleSheet("QToolButton { padding: 1px 4px; }")
+            link.setCursor(Qt.CursorShape.PointingHandCursor)
+            link.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            link.setToolTip(tooltip("See this stage in Inspect"))
+            link.clicked.connect(partial(self._open_stage, index))
+            grid.addWidget(link, index, 0)
+            grid.addWidget(fact, index, 1, Qt.AlignmentFlag.AlignRight)
+            self._rows.append((link, fact))
+        self._stages = boxed(grid)
+        self._inspect = button(
+            "Open in Inspect", self.inspect, primary=True, tip="The view of the stage in question"
+        )
+        self._buttons = boxed(row(self._inspect, button("Open in Annotate", self.annotate), None))
+        card = boxed(
+            column(self.title, self.message, self._stages, None, self._buttons, margin=10, spacing=4), "card"
+        )
+        self.setLayout(column(card))
+        self.title.setText(" ")
+        for link, _ in self._rows:
+            link.setIcon(theme.icon("done"))
+        self.setMinimumHeight(self.sizeHint().height())  # so that the plot above never jumps
+        current.changed.connect(self._fill)
+        self._session.selection_changed.connect(self._fill)
+        self._fill()
+
+    def inspect(self) -> None:
+        selection = self._session.selection
+        if self.diagnosis:
+            self._open_stage(min(self.diagnosis.cause, Cause.LOW_SCORE))
+        elif isinstance(selection, AlarmRef):
+            self._session.jump(Place("Inspect", None, StageRef("detections", selection.box)))
+        elif instance := self._session.instance:
+            self._session.jump(Place("Inspect", None, StageRef("detections", instance.box.corners)))
+
+    def annotate(self) -> None:
+        selection = self._session.selection
+        self._session.jump(Place("Annotate", None, selection if isinstance(selection, ObjectRef) else None))
+        if isinstance(selection, AlarmRef):
+            self._session.view.show_box(Box.from_corners(*selection.box))
+
+    def _open_stage(self, index: int) -> None:
+        if self.diagnosis and (instance := self._session.instance):
+            box = (self.diagnosis.box if index >= Cause.BAD_BOX else None) or instance.box.corners
+            self._session.jump(Place("Inspect", None, StageRef(_STAGES[index][0], box)))
+
+    def _fill(self) -> None:
+        selection, current = self._session.selection, self._current
+        self.diagnosis = found = (
+            current.diagnoses.get(selection.id) if isinstance(selection, ObjectRef) else None
+        )
+        title, message, linked = "Why was this one missed?", _ADVICE, False
+        if found:
+            title, message, linked = found.cause.label, found.message, True
+            if not self._state.is_current_model:
+                message = f"With the current model and Q: {message}"
+            self._show_stages(found)
+        elif isinstance(selection, AlarmRef) and (judged := current.judged):
+            alarms = judged.false_alarms(self._state.threshold)
+            if alarms := alarms[(alarms.box == selection.box).all(axis=1)]:
+                name, meaning = KINDS[Kind(int(alarms.kind[0]))]
+                title, linked = f"False alarm: {name.lower()}", True
+                message = f"{meaning}\nScore {alarms.score[0]:.2f}, best overlap {alarms.overlap[0]:.2f}."
+        elif isinstance(selection, ObjectRef):
+            other = "The model is not asked to find this: it is a crowd, a proposal or of another category."
+            message = other if current.review else current.problem or "Looking…"
+        self.title.setText(title)
+        self.message.setText(message)
+        self._stages.setVisible(found is not None)
+        self._buttons.setVisible(linked)
+
+    def _show_stages(self, found: Diagnosis) -> None:
+        for index, ((link, fact), text) in enumerate(zip(self._rows, found.facts, strict=True)):
+            link.setIcon(_icon(index, found.cause))
+            fact.setText(text)
+
+
+def _icon(stage: int, cause: Cause) -> QIcon:
+    if stage == cause:
+        return theme.icon("close", "error")
+    return theme.icon("done", "good") if stage < cause else theme.icon("unticked", "disabled")

@@ -1,0 +1,196 @@
+"""The Evaluate tab."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog
+
+from poselet_studio.evaluate.curves import CurvesPanel
+from poselet_studio.evaluate.galleries import PHOTO, TABS, Galleries
+from poselet_studio.evaluate.photo import OutcomeCanvas, PhotoReview
+from poselet_studio.evaluate.state import Evaluation
+from poselet_studio.evaluate.why import WhyCard
+from poselet_studio.models.chooser import ModelChooser
+from poselet_studio.models.exporting import export_detections
+from poselet_studio.scanning import Scans
+from poselet_studio.session import ObjectRef, Session
+from poselet_studio.widgets import action, boxed, button, column, count, label, row, split, tooltip
+from poselet_studio.workspace import Workspace
+from poselets.analysis.reviews import Pace
+
+_PROBLEMS_LISTED = 10
+
+
+class EvaluateWorkspace(Workspace):
+    gestures = (
+        ("Set the threshold", "Click or drag on a curve"),
+        ("See why an object was missed", "Click it"),
+        ("Open it in Inspect", "Double-click it"),
+    )
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.state = state = Evaluation(session, self)
+        self._current = PhotoReview(state, self)
+        self.canvas = OutcomeCanvas(state, self._current)
+        self.galleries, self.curves = Galleries(state, self.canvas), CurvesPanel(state)
+        self.why = WhyCard(state, self._current)
+        self.galleries.opened.connect(self.why.inspect)
+        self.canvas.double_clicked.connect(lambda *_: self.why.inspect())
+        self._left_with: Any = None  # the selection when the tab was last in front
+
+        self.against = QComboBox()
+        self.against.setAccessibleName("Compare with")
+        self.against.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.against.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.against.setMaximumWidth(240)
+        self.against.activated.connect(self._compare)
+        self._trained = QCheckBox("Include training photos")
+        self._trained.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._trained.setToolTip(
+            tooltip("A model does better on the photos that it was trained on, so they are left out")
+        )
+        self._trained.clicked.connect(state.set_include_trained)
+        self.scope = label(role="muted", wrap=True)
+        self._resume = button("Resume", state.feed.resume, tip="Scan the rest of the photos")
+        export = button(
+            "Export Detections…", self.export, tip="Every detection in every photo, as COCO results"
+        )
+        bar = row(
+            ModelChooser(session),
+            label("against"),
+            self.against,
+            self._trained,
+            None,
+            self._resume,
+            export,
+            margin=6,
+            spacing=10,
+        )
+        panel = column(self.scope, self.curves, self.why, margin=10)
+        panel.addStretch()
+        panel.setStretch(1, 1)
+        halves = split(self.galleries, boxed(panel))
+        halves.setStretchFactor(0, 2)
+        halves.setStretchFactor(1, 1)
+        halves.setSizes([690, 360])
+        layout = column(boxed(bar, "bar"), halves, spacing=0)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self._make_menu()
+        for signal in (state.rival_changed, state.models.changed, state.models.available_changed):
+            signal.connect(self._list_rivals)
+        state.changed.connect(self._describe)
+        self._list_rivals()
+        self._describe()
+
+    def activated(self) -> None:
+        self._current.refresh()
+        selection = self.session.selection
+        if (
+            isinstance(selection, ObjectRef)
+            and self.galleries.grid.current is None
+            and selection != self._left_with
+        ):
+            self.galleries.tabs.setCurrentIndex(PHOTO)  # it was selected elsewhere, and is not in the gallery
+        self.galleries.grid.setFocus()
+
+    def deactivated(self) -> None:
+        trail = self.session.trail
+        jumped = bool(trail) and trail[-1].workspace == "Evaluate"
+        self._left_with = trail[-1].selection if jumped else self.session.selection
+
+    def export(self) -> None:
+        project, models, reviewer = (
+            self.session.project,
+            self.state.models,
+            self.session.shared(Scans).reviewer,
+        )
+        category = models.category
+        if reviewer is None:
+            self.session.notify("The model is still loading")
+            return
+
+        def detect() -> tuple[int, Iterator]:
+            dataset = project.dataset()
+            return len(dataset.photos), Pace().map(
+                lambda photo: reviewer.results(dataset, photo, category), dataset.photos
+            )
+
+        export_detections(self.session, self, detect, models.threshold)
+
+    def _make_menu(self) -> None:
+        menu, state = self.add_menu("Eval&uate"), self.state
+        for index, name in enumerate(TABS):
+            action(menu, name, partial(self.galleries.tabs.setCurrentIndex, index), str(index + 1))
+        menu.addSeparator()
+        action(menu, "Open Selection in Inspect", self.why.inspect, "I")
+        action(menu, "Open Selection in Annotate", self.why.annotate, "E")
+        menu.addSeparator()
+        action(menu, "Compare with q", state.compare_with_q)
+        action(menu, "Compare with a Model…", self._open_model)
+        action(menu, "Compare with a Results File…", self._open_results)
+        action(menu, "Switch Curve", lambda: state.choose(1 - state.chosen), "C")
+        self._include = action(menu, "Include Training Photos", state.set_include_trained, checked=False)
+        action(menu, "Reset Threshold", lambda: state.set_threshold(None), "R")
+        menu.addSeparator()
+        action(menu, "Export Detections…", self.export)
+
+    def _list_rivals(self) -> None:
+        state, box, rival = self.state, self.against, self.state.rival
+        others = {each.path: each.name for each in state.models.available if each.path != state.models.path}
+        self._choices = [("itself without context (q)", state.compare_with_q)]
+        self._choices += [
+            (name, partial(state.compare_with_model, path, name)) for path, name in others.items()
+        ]
+        if rival and rival.path not in others:
+            others[rival.path] = rival.name
+            self._choices.append((rival.name, self._list_rivals))
+        self._choices += [("Another Model…", self._open_model), ("COCO Results File…", self._open_results)]
+        box.clear()
+        box.addItems([name for name, _ in self._choices])
+        box.setCurrentIndex(1 + list(others).index(rival.path) if rival else 0)
+
+    def _compare(self, index: int) -> None:
+        choice = self._choices[index][1]
+        self._list_rivals()  # the box changes when the rival has loaded
+        choice()
+
+    def _open_model(self) -> None:
+        start = str(self.session.project.path.parent)
+        if name := QFileDialog.getOpenFileName(self, "Compare with a Model", start, "Models (*.npz)")[0]:
+            self.state.compare_with_model(Path(name).resolve(), Path(name).stem)
+
+    def _open_results(self) -> None:
+        start = str(self.session.project.path.parent)
+        if name := QFileDialog.getOpenFileName(self, "Compare with Results", start, "COCO results (*.json)")[
+            0
+        ]:
+            self.state.compare_with_results(Path(name))
+
+    def _describe(self) -> None:
+        state, found = self.state, self.state.comparison
+        for each in (self._trained, self._include):
+            each.setChecked(state.include_trained)
+        self._resume.setVisible(state.feed.paused and (found is None or found.waiting > 0))
+        if found is None:
+            self.scope.setText(" ")
+            return
+        objects = len(state.runs[0].judged.wanted) if state.runs else 0
+        text = f"{count(objects, 'object')} in {count(found.photos, 'photo')}"
+        text += f" so far; {found.waiting:,} to go." if found.waiting else "."
+        if found.trained_on and state.include_trained:
+            text += f" Training saw {found.trained_on:,} of these photos, which flatters the result."
+        left_out = {
+            "trained on": found.trained_on * (not state.include_trained),
+            "not complete": found.unfinished,
+            "unreadable": len(found.problems),
+        }
+        if reasons := [f"{number:,} {reason}" for reason, number in left_out.items() if number]:
+            text += f" Left out: {', '.join(reasons)}."
+        self.scope.setText(text)
+        rule = "Only photos that are marked complete count. Crowds and difficult objects are neither hits nor misses."
+        self.scope.setToolTip(tooltip("\n".join([rule, *found.problems[:_PROBLEMS_LISTED]])))

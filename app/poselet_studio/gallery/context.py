@@ -1,0 +1,58 @@
+"""Which other poselets raise or lower one poselet's Q."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QWidget
+
+from poselet_studio.models.refs import PoseletRef
+from poselet_studio.session import Place, Session
+from poselet_studio.views.crops import Crop, CropGrid
+from poselet_studio.widgets import column, label, row
+
+_LEAST = 0.005  # a smaller weight would read as 0.00
+
+
+class ContextPane(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._others: dict[int, np.ndarray] = {}
+        self.grids = {sign: CropGrid(session.jobs, 76) for sign in (1, -1)}
+        self._note = label(role="muted", wrap=True)
+        sides = row(spacing=10)
+        for (sign, grid), heading in zip(self.grids.items(), ("Raise its Q", "Lower its Q"), strict=True):
+            grid.clicked.connect(partial(self._open, sign))
+            sides.addLayout(column(label(heading, "heading"), grid, spacing=2))
+        layout = column(sides, self._note, margin=8)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+
+    def show_poselet(self, poselet: int, weights: np.ndarray, patches: Sequence[QImage]) -> None:
+        """`weights` is its row of the context layer."""
+
+        def tile(sign: int, index: int) -> Crop:
+            other = self._others[sign][index]
+            weight = f"{weights[other]:+.2f}".replace("-", "−")
+            tip = (
+                f"When poselet {other + 1} fires in agreement with this one, {weight} times its q is added to "
+                "the log-odds of this one's Q.\nClick to see it."
+            )
+            return Crop(patches[other], f"#{other + 1}  {weight}", tip)
+
+        for sign, grid in self.grids.items():
+            order = np.argsort(-sign * weights[: len(patches)], kind="stable")
+            self._others[sign] = order[(sign * weights[order] >= _LEAST) & (order != poselet)]
+            grid.present(len(self._others[sign]), partial(tile, sign), message="None does.")
+            grid.rewind()
+        self._note.setText(
+            "The log-odds of Q add up each consistent poselet's best q times the weight under it. "
+            f"Its own q has the weight {weights[poselet]:.2f}, and the bias is {weights[-1]:.2f}.".replace(
+                " -", " −"
+            )
+        )
+
+    def _open(self, sign: int, index: int) -> None:
+        self._session.jump(Place("Poselets", None, PoseletRef(int(self._others[sign][index]))))

@@ -1,0 +1,258 @@
+"""Draw your own poselet: drag a window, see its examples, train it and see where it fires."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QTabWidget, QWidget
+
+from poselet_studio.gallery.figures import FilterFigures
+from poselet_studio.gallery.tiles import EXAMPLE_LEGEND, VERDICTS, example_tile, firing_tile, open_example
+from poselet_studio.gallery.window_canvas import WindowCanvas
+from poselet_studio.jobs import Job
+from poselet_studio.pictures import to_qimage
+from poselet_studio.scanning import Feed, Pass, Plan
+from poselet_studio.session import Place, Session
+from poselet_studio.views.crops import Crop, CropGrid
+from poselet_studio.views.legend_bar import LegendBar
+from poselet_studio.views.slider import Slider
+from poselet_studio.widgets import boxed, button, column, count, label, row, split
+from poselets.analysis.examples import Example, Matcher
+from poselets.analysis.firings import Firings
+from poselets.analysis.reviews import Pace
+from poselets.labels.project import Project
+from poselets.training.examples import Candidates
+from poselets.training.progress import Observer
+from poselets.training.settings import Settings
+
+if TYPE_CHECKING:
+    from poselets.analysis.drawn import Drawing
+
+_ADVICE = "Drag a window over part of a labelled object, such as its head and shoulders."
+_NO_LABELS = "A poselet is drawn over keypoints. Label some objects in Annotate, or open a labelled data set."
+_SHOWN_IN_PHOTO = 3  # its best activations; the tiles list them all
+
+
+class _Match(NamedTuple):
+    drawing: "Drawing"
+    weight: float
+    candidates: Candidates
+    examples: list[Example]
+
+
+class DrawingPage(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._matchers: list[Matcher] | None = None  # one for each category with keypoints
+        self._drawn: tuple[int, np.ndarray] | None = None  # a photo's id, and the corners as dragged
+        self.match: _Match | None = None
+        self._train_asked = False
+        self.canvas = WindowCanvas(session)
+        self.canvas.drawn.connect(self._draw)
+        self.setLayout(column(split(self.canvas, self._lay_out_panel(), 560)))
+        self.feed = Feed(session, self, "Trying your poselet", self._plan)
+        self.feed.changed.connect(self._show_trial)
+        session.edited.connect(self._forget)
+        session.project_changed.connect(self._start_over)
+        session.photo_changed.connect(self._show_photo)
+        self._drop(_ADVICE)
+
+    def train(self) -> None:
+        if self.match and self.match.examples:
+            self._train_asked = True
+            self.tabs.setCurrentIndex(1)
+            self.feed.start_afresh()
+
+    def step(self, by: int) -> None:
+        """Go to the next or previous listed photo that has keypoints."""
+        session = self._session
+        posed = {photo_id for matcher in self._matchers or () for photo_id in matcher.photo_ids.tolist()}
+        order = session.order[::by]
+        start = order.index(session.photo_id) + 1 if session.photo_id in order else 0
+        if (
+            found := next((each for each in order[start:] + order[:start] if each in posed), None)
+        ) is not None:
+            session.show_photo(found)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._matchers is None:
+            self._forget()
+
+    def _lay_out_panel(self) -> QWidget:
+        jobs = self._session.jobs
+        self.weight = Slider(
+            "Visibility weight λ",
+            0,
+            2,
+            "How much it counts against an example that it shows other keypoints than the seed. "
+            "At 0 only the positions matter, so front and back views can mix",
+        )
+        self.weight.set_value(Settings().visibility_weight)
+        self.weight.moved.connect(self._find)
+        self._train = button(
+            "Train", self.train, primary=True, tip="Train a filter on these examples, and scan the photos"
+        )
+        self.examples, self.firings = CropGrid(jobs, 96), CropGrid(jobs, 96)
+        self.examples.clicked.connect(self._open_example)
+        self.firings.clicked.connect(self._open_firing)
+        self._figures, self.note = FilterFigures(), label(role="muted")
+        self._learned = boxed(row(*self._figures.widgets, margin=8))
+        self._learned.setFixedHeight(150)
+        self.tabs = QTabWidget()
+        legends = (
+            row(LegendBar(EXAMPLE_LEGEND), None, margin=6),
+            row(LegendBar(list(VERDICTS.values())), None, self.note, margin=6),
+        )
+        self.tabs.addTab(boxed(column(self.examples, legends[0], spacing=0)), "Examples")
+        self.tabs.addTab(boxed(column(self._learned, self.firings, legends[1], spacing=0)), "Where It Fires")
+        return boxed(column(row(self.weight, self._train, margin=8, spacing=14), self.tabs, spacing=0))
+
+    def _start_over(self) -> None:
+        self._drawn = self.canvas.drawn_window = None
+        self._forget()
+
+    def _forget(self) -> None:
+        """The labels have changed."""
+        project, jobs = self._session.project, self._session.jobs
+        self._matchers = None
+        jobs.cancel(Matcher)
+        self._drop("Reading the labels…")
+        if self.isVisible():
+            jobs.run(lambda _: _matchers(project), self._ready, key=Matcher)
+
+    def _ready(self, matchers: list[Matcher]) -> None:
+        self._matchers = matchers
+        self._drop(_ADVICE if matchers else _NO_LABELS)
+        self._show_photo()
+        self._find()
+
+    def _drop(self, message: str) -> None:
+        self._session.jobs.cancel(DrawingPage)
+        self._untrain()
+        self.match = None
+        self.examples.say(message)
+        self.tabs.setTabText(0, "Examples")
+
+    def _untrain(self) -> None:
+        self._train_asked = False
+        self._train.setEnabled(False)
+        self.feed.start_afresh()
+        self.tabs.setCurrentIndex(0)
+
+    def _draw(self, corners: np.ndarray) -> None:
+        assert self._session.photo_id is not None
+        self._drawn = self.canvas.drawn_window = self._session.photo_id, corners
+        self.canvas.update()
+        self._find()
+
+    def _find(self) -> None:
+        matchers, drawn, weight = self._matchers, self._drawn, self.weight.value
+        if not matchers or drawn is None:
+            return
+
+        def work(_: Job) -> _Match:
+            from poselets.analysis.drawn import Drawing
+
+            drawing = Drawing.of(matchers, *drawn)
+            found = drawing.nearest(weight)
+            return _Match(drawing, weight, found, drawing.matcher.examples(found))
+
+        self._untrain()
+        self._session.jobs.run(
+            work, self._found, key=DrawingPage, failed=lambda error: self._drop(f"{error}.")
+        )
+
+    def _found(self, match: _Match) -> None:
+        assert self._drawn
+        self.match, drawing, examples = match, match.drawing, match.examples
+        self.canvas.drawn_window = self._drawn[0], drawing.window
+        self.canvas.update()
+        skeleton = drawing.matcher.category.skeleton
+        self.examples.present(
+            len(examples),
+            lambda index: example_tile(examples[index], drawing.points, drawing.shape, skeleton, True),
+            drawing.shape[0] / drawing.shape[1],
+            "No object shows this pose at a size that a filter can see. Try a larger window.",
+        )
+        self.examples.rewind()
+        self.firings.rewind()
+        self.tabs.setTabText(0, count(len(examples), "Example"))
+        self._train.setEnabled(bool(examples))
+
+    def _plan(self) -> Plan | None:
+        match, result = self.match, self.feed.result
+        if match is None or not self._train_asked or self.feed.paused or (result and not result.waiting):
+            return None
+
+        def plan(job: Job, pace: Pace) -> Pass:
+            from poselets.analysis.drawn import Trial
+
+            return Trial(match.drawing.matcher, match.candidates, match.weight, _Reporter(job), pace)
+
+        return plan
+
+    def _show_trial(self) -> None:
+        feed, match, trial = self.feed, self.match, self.feed.result
+        self._learned.setVisible(trial is not None)
+        self._show_photo()
+        if trial is None or match is None:
+            waiting = (
+                "Training…" if feed.is_running else "Draw a window and press Train to see where it fires."
+            )
+            self.firings.say(f"{feed.problem}." if feed.problem else waiting)
+            self.note.clear()
+            return
+        drawing = match.drawing
+        self._figures.present(
+            to_qimage(trial.patch), trial.filter, drawing.points, drawing.matcher.category.skeleton
+        )
+
+        def tile(index: int) -> Crop:
+            firing = trial.firings[index]
+            tip = (
+                f"The filter's margin is {firing.q:.2f}. It was trained without this photo.\n"
+                "Click to see it in its photo."
+            )
+            return firing_tile(self._session.project, firing, drawing.shape, f"{firing.q:.2f}", tip)
+
+        empty = "It has not fired yet." if feed.is_running else "It fires nowhere. Try a more common pose."
+        self.firings.present(len(trial.firings), tile, drawing.shape[0] / drawing.shape[1], empty)
+        self.note.setText(
+            f"In {count(trial.photos, 'photo')}"
+            + f" of {trial.photos + trial.waiting:,}" * bool(trial.waiting)
+        )
+
+    def _show_photo(self) -> None:
+        firings = self.feed.result.firings if self.feed.result else Firings.none()
+        photo = self._session.photo
+        posed = photo is not None and any(each.has_keypoints for each in photo.instances)
+        self.canvas.caption = (
+            "" if photo is None else photo.name + ": no keypoints to draw over" * (not posed)
+        )
+        self.canvas.show_firings(firings[firings.photo == self._session.photo_id][:_SHOWN_IN_PHOTO])
+
+    def _open_example(self, index: int) -> None:
+        assert self.match
+        open_example(self._session, self.match.examples[index])
+
+    def _open_firing(self, index: int) -> None:
+        firings = self.feed.result.firings
+        self._session.jump(Place(None, int(firings.photo[index])))
+        stronger = firings[: index + 1]
+        if (here := stronger[stronger.photo == firings.photo[index]]) and len(here) > _SHOWN_IN_PHOTO:
+            self.canvas.show_firings(here)
+
+
+class _Reporter(Observer):
+    def __init__(self, job: Job) -> None:
+        self._job = job
+
+    def progress(self, step: str, done: float) -> None:
+        self._job.report(done, 1, "training")
+
+
+def _matchers(project: Project) -> list[Matcher]:
+    from poselets.analysis.drawn import matchers  # it brings in SciPy's optimisers, which take a while
+
+    return matchers(project.dataset())

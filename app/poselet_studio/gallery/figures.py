@@ -1,0 +1,174 @@
+"""Pictures of what one poselet has learned."""
+
+from collections.abc import Callable
+
+import numpy as np
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, QSizeF, Qt
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from poselet_studio import theme
+from poselet_studio.canvas import palette
+from poselet_studio.canvas.drawing import draw_keypoint, draw_skeleton, draw_tag, pen, side_colors
+from poselet_studio.canvas.legend import SIDES, draw_legend
+from poselet_studio.gallery.tiles import Shape, in_cells
+from poselet_studio.inspect.marks import draw_gaussian
+from poselet_studio.view import Viewport
+from poselet_studio.widgets import tooltip
+from poselets.analysis.pictures import edge_weights
+from poselets.detection.consistency import MIN_RATE
+from poselets.detection.model import Filters, Statistics
+from poselets.labels import Box, Skeleton
+
+Painting = Callable[[QPainter, QRectF], None]
+_DARK = QColor(theme.DARK.canvas)  # behind glyphs and ellipses, in either theme
+
+
+class Figure(QWidget):
+    """A painting in the shape of a poselet's window, with a title under it."""
+
+    def __init__(self, title: str, tip: str) -> None:
+        super().__init__()
+        self._title = title
+        self._shape: Shape | None = None
+        self._painting: Painting | None = None
+        self.setToolTip(tooltip(tip))
+        self.setAccessibleName(title)
+        self.setMinimumSize(60, 90)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    def present(self, painting: Painting | None, shape: Shape | None = None) -> None:
+        """Without a shape, the painting gets all the room."""
+        self._painting, self._shape = painting, shape
+        self.update()
+
+    @property
+    def place(self) -> QRectF:
+        room = QRectF(self.rect()).adjusted(0, 0, 0, -self.fontMetrics().height() - 4)
+        return _fitted(self._shape[1], self._shape[0], room) if self._shape else room
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._painting:
+            with QPainter(self) as painter:
+                painter.setRenderHints(
+                    QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
+                )
+                painter.setPen(QColor(theme.colors().muted))
+                below = QRectF(0, self.place.bottom() + 4, self.width(), self.height())
+                painter.drawText(below, Qt.AlignmentFlag.AlignHCenter, self._title)
+                painter.setClipRect(self.place, Qt.ClipOperation.IntersectClip)
+                painter.fillRect(self.place, _DARK)
+                self._painting(painter, self.place)
+
+
+class FilterFigures:
+    """The average example with the seed's keypoints, and the filter's weights as glyphs."""
+
+    def __init__(self) -> None:
+        self.average = Figure("Average, seed", "The average of its examples, with the keypoints of its seed")
+        self.positive = Figure(
+            "HOG: for", "Edges that raise its score. The brighter a stroke, the larger its weight"
+        )
+        self.negative = Figure(
+            "HOG: against", "Edges that lower its score. The brighter a stroke, the larger its weight"
+        )
+        self.widgets = self.average, self.positive, self.negative
+
+    def present(self, patch: QImage, filters: Filters, seed: np.ndarray, skeleton: Skeleton) -> None:
+        """`filters` is one row."""
+        shape, (weights, directions) = (
+            tuple(filters.shape.tolist()),
+            edge_weights(filters.weights, filters.shape),
+        )
+
+        def average(painter: QPainter, place: QRectF) -> None:
+            painter.drawImage(place, patch)
+            draw_skeleton(painter, in_cells(place, shape), skeleton, seed, radius=2.5, width=1)
+
+        self.average.present(average, shape)
+        self.positive.present(lambda *where: _draw_glyphs(*where, weights, directions), shape)
+        self.negative.present(lambda *where: _draw_glyphs(*where, -weights, directions), shape)
+
+
+class KeypointFigure(Figure):
+    """Where an activation expects each keypoint: Fig. 2 of the paper."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "Predicted keypoints",
+            "Where each keypoint lay when this poselet fired truly. An ellipse is one standard deviation: "
+            "the smaller, the surer. Point at one for its name",
+        )
+        self.pointed: int | None = None
+        self._means, self._predicted = np.zeros((0, 2)), np.zeros(0, int)
+        self._extent = np.array([0, 0, 1, 1])
+        self.setMouseTracking(True)
+
+    def show_poselet(self, patch: QImage, shape: Shape, statistics: Statistics, skeleton: Skeleton) -> None:
+        """`statistics` is one row."""
+        self._means, self.pointed = statistics.keypoint_mean, None
+        self._predicted = np.flatnonzero(statistics.keypoint_rate >= MIN_RATE)
+        covariance = statistics.keypoint_covariance
+        spreads = np.sqrt(np.trace(covariance, axis1=1, axis2=2) / 2)
+        half, means = np.array(shape[::-1]) / 2, self._means[self._predicted]
+        corners = np.vstack([-half, half, means - 1.5, means + 1.5])
+        self._extent = np.concatenate([corners.min(axis=0), corners.max(axis=0)])
+
+        def paint(painter: QPainter, place: QRectF) -> None:
+            viewport, colors = self.viewport, side_colors(skeleton)
+            painter.setOpacity(0.7)
+            painter.drawImage(viewport.rect(Box.from_corners(*-half, *half)), patch)
+            painter.setOpacity(1)
+            for k in self._predicted:
+                opacity = np.clip(2 / spreads[k], 0.4, 1) if self.pointed is None else 0.12
+                draw_gaussian(
+                    painter, viewport, self._means[k], covariance[k], colors[k], opacity, k == self.pointed
+                )
+            for k in self._predicted:
+                draw_keypoint(painter, viewport.point(*self._means[k]), colors[k], 2.5)
+            draw_legend(painter, viewport, SIDES)
+            if (pointed := self.pointed) is not None:
+                spread, rate = spreads[pointed] / shape[1], statistics.keypoint_rate[pointed]
+                text = (
+                    f"{skeleton.names[pointed].replace('_', ' ')}: ±{spread:.0%} of the width, in {rate:.0%}"
+                )
+                draw_tag(painter, viewport, QPointF(0, 0), text)
+
+        self.present(paint)
+
+    @property
+    def viewport(self) -> Viewport:
+        place, size = self.place, self._extent[2:] - self._extent[:2]
+        room = place.adjusted(6, 6, -6, -self.fontMetrics().height() - 16)  # the legend goes below
+        scale, center = _fitted(*size, room).width() / size[0], self._extent[:2] + size / 2
+        left, top = (room.center().x(), room.center().y()) - scale * center
+        return Viewport(scale, left, top, place.width(), place.height())
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        at = event.position().x(), event.position().y()
+        apart = np.hypot(*(self.viewport.to_screen(self._means[self._predicted]) - at).T)
+        self.pointed = int(self._predicted[apart.argmin()]) if apart.min(initial=np.inf) < 24 else None
+        self.update()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.pointed = None
+        self.update()
+
+
+def _fitted(width: float, height: float, room: QRectF) -> QRectF:
+    """The largest rectangle of those proportions in the middle of `room`."""
+    rect = QRectF(QPointF(), QSizeF(width, height).scaled(room.size(), Qt.AspectRatioMode.KeepAspectRatio))
+    rect.moveCenter(room.center())
+    return rect
+
+
+def _draw_glyphs(painter: QPainter, place: QRectF, weights: np.ndarray, directions: np.ndarray) -> None:
+    """A stroke for each positive one of the (rows, columns, bins) weights, the strongest on top."""
+    cell = place.width() / weights.shape[1]
+    rows, columns, bins = np.nonzero(weights > 0.05)
+    strengths = weights[rows, columns, bins]
+    centers = (np.column_stack([columns, rows]) + 0.5) * cell + (place.left(), place.top())
+    lines = np.hstack([centers + side * cell * directions[bins] for side in (-0.48, 0.48)]).tolist()
+    for stroke in np.argsort(strengths):
+        painter.setPen(pen(palette.faded(palette.WHITE, min(1.3 * strengths[stroke], 1)), max(cell / 14, 1)))
+        painter.drawLine(QLineF(*lines[stroke]))

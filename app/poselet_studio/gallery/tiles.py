@@ -1,0 +1,108 @@
+"""Examples and activations as tiles, and where a click on one leads."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QPainter
+
+from poselet_studio.canvas import palette
+from poselet_studio.canvas.drawing import draw_skeleton, pen
+from poselet_studio.canvas.legend import SIDES, LegendEntry
+from poselet_studio.session import ObjectRef, Place, Session
+from poselet_studio.view import Viewport
+from poselet_studio.views.crops import Crop
+from poselets.analysis.examples import Example
+from poselets.analysis.firings import Firings
+from poselets.analysis.pictures import window_picture, window_transform
+from poselets.labels import Skeleton
+from poselets.labels.project import Project
+from poselets.training.labelling import Verdict
+
+Shape = tuple[int, int]  # rows and columns of cells
+
+EXAMPLE_LEGEND = (*SIDES, LegendEntry("Offset from the seed", palette.YELLOW, "line"))
+VERDICTS = {
+    Verdict.TRUE: LegendEntry("True", palette.TRUE, "box"),
+    Verdict.FALSE: LegendEntry("False", palette.FALSE, "box"),
+    Verdict.UNKNOWN: LegendEntry("Cannot tell", palette.GREY, "dashed"),
+}
+_MEANINGS = {
+    Verdict.TRUE: "True: a labelled object has this pose here.",
+    Verdict.FALSE: "False: no labelled object has this pose here.",
+    Verdict.UNKNOWN: "Cannot tell: the pose is only roughly alike, or the labels here do not say.",
+}
+_CELL = 20  # pixels in a tile's picture
+
+
+def in_cells(place: QRectF, shape: Shape) -> Viewport:
+    """Maps a poselet's cells to the place where its window is drawn."""
+    return Viewport(
+        place.width() / shape[1], place.center().x(), place.center().y(), place.right(), place.bottom()
+    )
+
+
+def example_tile(
+    example: Example, seed: np.ndarray, shape: Shape, skeleton: Skeleton, keypoints: bool
+) -> Crop:
+    known = not np.isnan(example.residual)
+    caption = f"d {example.distance:.2f}" + f"  r {example.residual:.2f}" * known
+    is_seed = example.distance < 1e-4
+    tip = [
+        example.path.name + ", mirrored" * example.is_mirrored,
+        f"Distance to the seed, d = {example.distance:.3f}: the residual, plus a penalty for keypoints that "
+        "only one of the two shows.",
+        f"Residual, r = {example.residual:.3f}: the error left after the best shift, turn and scaling."
+        * known,
+        "Click to open it in Annotate." if example.photo_id is not None else "It is not in this project.",
+    ]
+    key = example.path, example.transform.tobytes(), shape
+    return Crop(
+        (key, partial(window_picture, example.path, example.transform, shape, _CELL)),
+        "Seed" if is_seed else caption,
+        "\n".join(filter(None, tip)),
+        overlay=partial(_draw_fit, example.points, seed, shape, skeleton) if keypoints else None,
+    )
+
+
+def open_example(session: Session, example: Example) -> None:
+    if example.photo_id is None:
+        session.notify(f"{example.path} is not in this project")
+    else:
+        session.jump(Place("Annotate", example.photo_id, ObjectRef(example.instance)))
+
+
+def firing_tile(project: Project, firing: Firings, shape: Shape, caption: str, tip: str) -> Crop:
+    """`firing` is one row."""
+    verdict, path = Verdict(int(firing.verdict)), project.file(int(firing.photo))
+    return Crop(
+        (
+            (path, firing.window.tobytes()),
+            partial(window_picture, path, window_transform(firing.window, shape), shape, _CELL),
+        ),
+        caption,
+        f"{path.name}\n{_MEANINGS[verdict]}\n{tip}",
+        VERDICTS[verdict].color,
+        verdict == Verdict.UNKNOWN,
+    )
+
+
+def _draw_fit(
+    points: np.ndarray | None,
+    seed: np.ndarray,
+    shape: Shape,
+    skeleton: Skeleton,
+    painter: QPainter,
+    place: QRectF,
+) -> None:
+    if points is not None:
+        viewport = in_cells(place, shape)
+        draw_skeleton(painter, viewport, skeleton, points, radius=2.5, width=1)
+        shared = (seed[:, 2] > 0) & (points[:, 2] > 0)
+        ends = np.hstack([viewport.to_screen(each[shared, :2]) for each in (points, seed)]).tolist()
+        painter.setPen(pen(palette.YELLOW, 2))
+        painter.drawLines([QLineF(*each) for each in ends])
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(palette.YELLOW)
+        for *_, x, y in ends:
+            painter.drawEllipse(QPointF(x, y), 1.5, 1.5)

@@ -1,0 +1,54 @@
+"""Asking for a file, and writing detections to it as COCO results."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from poselet_studio.jobs import Job
+from poselet_studio.session import Session
+from poselet_studio.widgets import count
+from poselets.errors import PoseletsError, UnreadablePhoto
+from poselets.results import Result, read_results, write_results
+from poselets.shipped import SAMPLE_DATA
+
+Detect = Callable[[], tuple[int, Iterable[list[Result] | UnreadablePhoto]]]
+
+
+def export_detections(session: Session, parent: QWidget, detect: Detect, threshold: float) -> None:
+    """`detect` runs off the UI thread, and gives the number of photos and each one's outcome."""
+    project = session.project
+    near = (
+        Path.home() if project.root.resolve().is_relative_to(SAMPLE_DATA.resolve()) else project.path.parent
+    )
+    suggestion = str(near / f"{project.title}-detections.json")
+    if chosen := QFileDialog.getSaveFileName(
+        parent, "Export Detections", suggestion, "COCO results (*.json)"
+    )[0]:
+        session.jobs.run(
+            lambda job: _export(job, Path(chosen), detect, threshold),
+            lambda text: session.alert(text, error=False),
+            title="Exporting detections",
+        )
+
+
+def _export(job: Job, path: Path, detect: Detect, threshold: float) -> str:
+    if path.exists() and path.stat().st_size:
+        try:
+            read_results(path)
+        except PoseletsError:
+            raise PoseletsError(
+                f"{path} holds something other than detections. Choose another name."
+            ) from None
+    (photos, outcomes), results, skipped = detect(), [], []
+    for done, outcome in enumerate(outcomes, 1):
+        job.report(done, photos)
+        results.extend(outcome) if isinstance(outcome, list) else skipped.append(str(outcome))
+    if len(skipped) == photos:
+        raise PoseletsError(f"Nothing was exported: {skipped[0] if skipped else 'there are no photos'}")
+    write_results(results, path)
+    likely = sum(each.score >= threshold for each in results)
+    return (
+        f"Wrote {path}: every hypothesis in {count(photos - len(skipped), 'photo')}, "
+        f"{len(results):,} in all, {likely:,} of them above the threshold."
+    ) + (f" Skipped {count(len(skipped), 'photo')}, starting with this one: {skipped[0]}" if skipped else "")

@@ -1,0 +1,1 @@
+"""A model held against a data set: what fired, what was missed and why, and poselets drawn by hand."""

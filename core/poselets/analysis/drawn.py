@@ -1,0 +1,176 @@
+"""Draw your own poselet: a window on a labelled object becomes a seed, its examples and a filter."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from poselets import boxes
+from poselets.analysis.examples import Matcher
+from poselets.analysis.firings import Firings
+from poselets.analysis.labelled import check_size
+from poselets.analysis.reviews import Pace
+from poselets.detection.activations import find_peaks
+from poselets.detection.model import Filters
+from poselets.errors import PoseletsError
+from poselets.features.pyramid import Scales, pyramid
+from poselets.images import image_size, read_image
+from poselets.labels import Dataset
+from poselets.training.alignment import align
+from poselets.training.background import Background
+from poselets.training.classifiers import MARGIN_FLOOR, bootstrap, whitened_classifiers
+from poselets.training.corpus import MIN_KEYPOINTS
+from poselets.training.examples import Candidates
+from poselets.training.labelling import label_activations
+from poselets.training.patches import cut_patches
+from poselets.training.progress import Observer, Progress
+from poselets.training.settings import FOLDS, Settings
+
+_CELLS = 64  # in a window, roughly
+_SIDES = 5, 12  # the fewest and most cells along one side
+_BACKGROUND_PHOTOS = 24
+_PER_PHOTO = 10  # activations kept
+
+
+def matchers(dataset: Dataset) -> list[Matcher]:
+    """One for each category whose objects have keypoints, ready to search at once."""
+    made = [
+        Matcher(dataset, each, each.skeleton, Scales()) for each in dataset.categories if each.skeleton.names
+    ]
+    align(np.zeros((1, 1, 3)), np.ones((1, 2)), np.zeros((1, 1, 3)), 0)  # loads the kernel
+    return [each for each in made if len(each.photo_ids)]
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A seed, and the objects that it is compared with."""
+
+    matcher: Matcher
+    window: np.ndarray  # (4,) the drawn corners, adjusted to whole cells
+    shape: tuple[int, int]  # rows and columns
+    points: np.ndarray  # (K, 3) in cells
+
+    @classmethod
+    def of(cls, matchers: Sequence[Matcher], photo_id: int, corners: np.ndarray) -> "Drawing":
+        """The seed of the object that has the most keypoints inside the (4,) corners. A matcher is a category."""
+        size = np.maximum(boxes.sizes(corners), 1)
+        cell = np.sqrt(size.prod() / _CELLS)
+        columns, rows = np.clip(np.rint(size / cell), *_SIDES).astype(int).tolist()
+        window = boxes.around(
+            boxes.centers(corners), np.mean(size / (columns, rows)) * np.array([columns, rows])
+        )
+        drawings = [
+            cls(matcher, window, (rows, columns), matcher.search.seed(copy, window, (rows, columns)))
+            for matcher in matchers
+            for copy in np.flatnonzero(matcher.photo_ids == photo_id)
+        ]
+        counts = [np.count_nonzero(each.points[:, 2]) for each in drawings]
+        if max(counts, default=0) < MIN_KEYPOINTS:
+            raise PoseletsError(
+                f"Drag over at least {MIN_KEYPOINTS} keypoints of one object: this window has {max(counts, default=0)}"
+            )
+        return drawings[np.argmax(counts)]
+
+    def nearest(self, visibility_weight: float) -> Candidates:
+        """As many examples as training would take from this data set."""
+        count = Settings().fitted_to(len(self.matcher.photo_ids)).examples
+        return self.matcher.search.nearest(self.points, self.shape, count, visibility_weight)
+
+
+@dataclass(frozen=True)
+class DrawnPoselet:
+    patch: np.ndarray  # (height, width, 3) uint8 average example
+    filter: Filters  # one row, without the first axis
+    firings: Firings  # strongest first; q and Q both hold the filter's margin
+    photos: int  # scanned so far
+    waiting: int
+
+
+class Trial:
+    """Making it trains the poselet. Iterate over it to scan the photos; `summary` gives the state at any time.
+
+    As in training, each photo is scanned by a filter that never saw it.
+    """
+
+    def __init__(
+        self,
+        matcher: Matcher,
+        found: Candidates,
+        visibility_weight: float,
+        observer: Observer | None = None,
+        pace: Pace = Pace(),  # noqa: B008 (it is immutable)
+    ) -> None:
+        self._matcher, self._seeds, self._weight, self._pace = matcher, found.seeds, visibility_weight, pace
+        photos = matcher.corpus.photos
+        complete = np.flatnonzero([photo.complete for photo in photos])
+        if not len(complete):
+            raise PoseletsError("Mark some photos complete first: the filter learns the background from them")
+        sources = self._readable(
+            [each for each in dict.fromkeys(found.examples.photo[0].tolist()) if each >= 0]
+        )
+        if len(sources) < FOLDS:
+            raise PoseletsError(
+                f"Training needs examples from {FOLDS} photos, and these are from {len(sources)}"
+            )
+        usable = np.where(np.isin(found.examples.photo, list(sources)), found.examples.photo, -1)
+        found = replace(found, examples=replace(found.examples, photo=usable))
+        self._folds = np.arange(len(photos)) % FOLDS
+        self._folds[list(sources)] = np.arange(len(sources)) % FOLDS
+        corpus = replace(
+            matcher.corpus,
+            photos=tuple(replace(photo, fold=fold) for photo, fold in zip(photos, self._folds, strict=True)),
+        )
+        sample = np.random.default_rng(0).permutation(complete)[: 4 * _BACKGROUND_PHOTOS]
+        clear = tuple(
+            replace(corpus.photos[index], size=size)
+            for index, size in self._readable(sample.tolist()).items()
+        )
+
+        settings = Settings(background_photos=_BACKGROUND_PHOTOS, scales=matcher.scales)
+        cutting, reading, fitting = Progress(observer or Observer(), "Training").split(1, 2, 4)
+        patches = cut_patches(corpus, found, cutting)
+        background = Background(replace(corpus, photos=clear), settings, reading)
+        first = whitened_classifiers(patches, found.seeds.shape, background, settings.seed)
+        trained = bootstrap(first, patches, background, np.arange(len(background)), settings, fitting)
+        self._patch, self._filter = patches.average[0], trained.filters()[0]
+        self._banks = [trained.bank(fold) for fold in range(FOLDS)]
+        self._firings, self._done = [Firings.none()], 0
+
+    def __len__(self) -> int:
+        return len(self._folds)
+
+    def __iter__(self) -> Iterator[None]:
+        for outcome in self._pace.map(self._scan, range(self._done, len(self))):
+            self._done += 1
+            if isinstance(outcome, Firings):
+                self._firings.append(outcome)
+            yield
+
+    def summary(self) -> DrawnPoselet:
+        firings = Firings.concatenate(self._firings)
+        return DrawnPoselet(
+            self._patch, self._filter, firings.ranked(firings.q), self._done, len(self) - self._done
+        )
+
+    def _readable(self, indices: list[int]) -> dict[int, tuple[int, int]]:
+        """The sizes of those photos that are there and fit their labels."""
+
+        def size(index: int) -> tuple[int, int]:
+            found = image_size(self._matcher.corpus.photos[index].path)
+            check_size(self._matcher.dataset.photos[index], found)
+            return found
+
+        sizes = zip(indices, self._pace.map(size, indices), strict=True)
+        return {index: each for index, each in sizes if isinstance(each, tuple)}
+
+    def _scan(self, index: int) -> Firings:
+        photo, labelled = self._matcher.dataset.photos[index], self._matcher.corpus.photos[index]
+        image = read_image(labelled.path)
+        check_size(photo, (image.shape[1], image.shape[0]))
+        floor = np.array([MARGIN_FLOOR], np.float32)
+        peaks = find_peaks(self._banks[self._folds[index]], pyramid(image, self._matcher.scales), floor)[0]
+        peaks = peaks[:_PER_PHOTO]
+        labels = label_activations(peaks, self._seeds, labelled.truth, labelled.complete, self._weight)
+        return Firings(
+            np.full(len(peaks), photo.id), peaks.window, peaks.margin, peaks.margin, labels.verdict
+        )

@@ -1,0 +1,44 @@
+"""Small pictures of windows in photos, and of filters."""
+
+from pathlib import Path
+
+import numpy as np
+
+from poselets import boxes
+from poselets.features.hog import BINS
+from poselets.features.pyramid import Octaves
+from poselets.images import crop_square, image_size, read_image
+
+
+def window_picture(path: Path, transform: np.ndarray, shape: tuple[int, int], cell: int) -> np.ndarray:
+    """`Octaves.patch` of a photo file."""
+    image, scale = _read(path, cell / np.hypot(*transform[:, 0]))
+    return Octaves(image).patch(transform * scale, shape, cell)
+
+
+def window_transform(window: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """The (2, 3) transform of an upright (4,) window of (rows, columns) cells."""
+    return np.column_stack([np.eye(2) * boxes.sizes(window)[0] / shape[1], boxes.centers(window)])
+
+
+def square_picture(path: Path, left: float, top: float, side: float, out_side: int) -> np.ndarray:
+    """`crop_square` of a photo file."""
+    image, scale = _read(path, out_side / side)
+    return crop_square(image, round(left * scale), round(top * scale), max(round(side * scale), 1), out_side)
+
+
+def edge_weights(weights: np.ndarray, shape: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A filter's (rows, columns, BINS) weights for edges of either polarity, scaled into -1 to 1.
+
+    Also gives the (BINS, 2) direction along each bin's edge, which lies across its gradient.
+    """
+    unsigned = weights[: shape[0], : shape[1], :BINS].astype(float)
+    angles = np.arange(BINS) * np.pi / BINS
+    return unsigned / (np.abs(unsigned).max() or 1), np.column_stack([-np.sin(angles), np.cos(angles)])
+
+
+def _read(path: Path, magnification: float) -> tuple[np.ndarray, float]:
+    """The photo, halved as often as that magnification allows since that decodes faster, and its scale."""
+    longest, shrink = max(image_size(path)), 2 ** int(np.clip(-np.log2(magnification), 0, 3))
+    image = read_image(path, -(-longest // shrink) if shrink > 1 else None)
+    return image, max(image.shape[:2]) / longest

@@ -1,0 +1,170 @@
+"""Scans held against labels. A photo is scanned once, however often its labels change."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from poselets.analysis.labelled import check_size, truth_of
+from poselets.analysis.scans import Scan, ScanCache, detector_key, plain_layers
+from poselets.detection.detector import Detector
+from poselets.errors import UnreadablePhoto
+from poselets.evaluation.error_kinds import Judged
+from poselets.evaluation.matching import Truth
+from poselets.files import content_digest
+from poselets.images import read_image
+from poselets.keypoints import keypoint_columns
+from poselets.labels import Category, Dataset, Photo
+from poselets.parallel import CORES, parallel_map
+from poselets.results import Result, to_results
+from poselets.training.alignment import MIN_SHARED
+from poselets.training.labelling import Labels, Verdict, label_activations
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """One photo's scan and its labels."""
+
+    photo: Photo
+    category: Category | None
+    truth: Truth  # with keypoints in the model's order
+    scan: Scan
+    labels: Labels  # of the scan's activations
+    plain_threshold: float  # the model's own, for scores from q alone
+
+    @cached_property
+    def with_context(self) -> Judged:
+        return Judged.of(self.photo.id, self.scan.detections.box, self.scan.detections.score, self.truth)
+
+    @cached_property
+    def plain(self) -> Judged:
+        return Judged.of(self.photo.id, self.scan.plain.box, self.scan.plain.score, self.truth)
+
+
+@dataclass
+class _File:
+    """What is known of a photo file, for as long as it keeps its `stamp`."""
+
+    stamp: tuple[int, ...]
+    digest: str
+    trained_on: bool | None = None
+    scan: Scan | None = None
+    review: Review | None = None
+
+
+class Reviewer:
+    """One detector's reviews. It holds the scans of the photos that it is asked about; any thread may ask."""
+
+    def __init__(self, detector: Detector, cache: ScanCache | None = None) -> None:
+        self.detector, self._cache = detector, cache
+        self._files: dict[Path, _File] = {}
+
+    def review(self, dataset: Dataset, photo: Photo, category: Category | None) -> Review:
+        """`category` is the one that the detector finds. Raises `UnreadablePhoto`."""
+        path = dataset.path(photo)
+        file = self._file(path)
+        review = file.review
+        if review is None or (review.photo, review.category) != (photo, category):
+            scan = self._scan(path, file)
+            check_size(photo, tuple(scan.size.tolist()))
+            truth = truth_of(photo, category, self.detector.model.info.skeleton)
+            labels = self._label(scan, truth, photo, category)
+            file.review = review = Review(
+                photo, category, truth, scan, labels, plain_layers(self.detector).threshold
+            )
+        return review
+
+    def results(self, dataset: Dataset, photo: Photo, category: Category | None) -> list[Result]:
+        """The photo's detections as COCO records."""
+        path = dataset.path(photo)
+        found = self._scan(path, self._file(path)).detections
+        found = replace(found, keypoints=found.keypoints.astype(float))
+        return to_results(found, self.detector.model.info.skeleton, photo.name, photo.id, category)
+
+    def has_met(self, path: Path) -> bool:
+        """Whether that photo has been scanned or found to be a training photo."""
+        file = self._files.get(path)
+        return file is not None and (file.scan is not None or bool(file.trained_on))
+
+    def trained_on(self, path: Path) -> bool:
+        file = self._file(path)
+        if file.trained_on is None:
+            file.trained_on = self.detector.model.trained_on(path)
+        return file.trained_on
+
+    @cached_property
+    def _key(self) -> str:
+        return detector_key(self.detector)
+
+    def _file(self, path: Path) -> _File:
+        try:
+            status = path.stat()
+            stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+            if path not in self._files or self._files[path].stamp != stamp:
+                self._files[path] = _File(stamp, content_digest(path))
+        except OSError as error:
+            raise UnreadablePhoto(f"{path} cannot be read: {error.strerror}") from None
+        return self._files[path]
+
+    def _scan(self, path: Path, file: _File) -> Scan:
+        key = f"{self._key}-{file.digest}"
+        scan = file.scan or (self._cache.get(key) if self._cache else None)
+        if scan is None:
+            scan = Scan.of(self.detector, read_image(path))
+            if self._cache and self._file(path) is file:  # it may have been replaced meanwhile
+                self._cache.put(key, scan)
+        file.scan = scan
+        return scan
+
+    def _label(self, scan: Scan, truth: Truth, photo: Photo, category: Category | None) -> Labels:
+        """A poselet whose keypoints the category lacks cannot be judged on objects, only off them."""
+        info, seeds = self.detector.model.info, self.detector.poselets.seeds
+        complete = category is not None and category.id in photo.complete
+        labels = label_activations(scan.fired, seeds, truth, complete, info.visibility_weight)
+        foreign = ~judgeable(self.detector, category)[scan.fired.poselet]
+        if foreign.any() and truth.posed.any():
+            boxes_only = replace(truth, points=np.zeros_like(truth.points))
+            coarse = label_activations(scan.fired, seeds, boxes_only, complete, info.visibility_weight)
+            labels.verdict[foreign & (coarse.verdict != Verdict.FALSE)] = Verdict.UNKNOWN
+        return labels
+
+
+def judgeable(detector: Detector, category: Category | None) -> np.ndarray:
+    """(P,) whether the category has enough of each poselet's keypoints to tell a true activation."""
+    seeds = detector.poselets.seeds.points[..., 2] > 0
+    if category is None:
+        return np.zeros(len(seeds), bool)
+    shared = np.array(keypoint_columns(detector.model.info.skeleton, category.skeleton)) >= 0
+    return (seeds & shared).sum(axis=1) >= np.maximum(3, MIN_SHARED * seeds.sum(axis=1))
+
+
+class Pace(NamedTuple):
+    """How a pass over a data set may use the machine."""
+
+    gentle: Callable[[], bool] = lambda: (
+        False
+    )  # one photo at a time for now, so that other work gets its turn
+    scanning: bool = True  # if not, only photos that were met before are used
+
+    def map(
+        self, function: Callable[[Item], Outcome], items: Sequence[Item]
+    ) -> Iterator[Outcome | UnreadablePhoto]:
+        """`parallel_map` that gives an unreadable photo's error in place of its result."""
+
+        def attempt(item: Item) -> Outcome | UnreadablePhoto:
+            try:
+                return function(item)
+            except UnreadablePhoto as error:
+                return error.with_traceback(None)
+
+        start = 0
+        while start < len(items):
+            batch = items[start : start + (1 if self.gentle() else 8 * CORES)]
+            yield from parallel_map(attempt, batch)
+            start += len(batch)

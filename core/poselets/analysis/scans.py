@@ -1,0 +1,131 @@
+"""What a detector finds in a photo, whatever its labels say, and a cache of that on disk."""
+
+import hashlib
+import os
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from poselets.arrays import Table, flatten, unflatten
+from poselets.detection.activations import Peaks
+from poselets.detection.clustering import DROPPED
+from poselets.detection.detector import Detector
+from poselets.detection.model import Layers
+from poselets.detection.trace import Detections, interpret
+from poselets.files import replacing
+
+MAX_CACHE_BYTES = 2**30
+_KEPT_SHARE = 0.8  # of the limit, after making room
+_SUFFIX = ".scan"
+_Packed = dict[str, tuple[str, tuple[int, ...], bytes]]  # each array's type, shape and content
+
+
+@dataclass(frozen=True)
+class Fired(Peaks):
+    """A photo's activations, without their keypoints."""
+
+    q: np.ndarray  # (n,)
+    Q: np.ndarray  # (n,)
+    bounds: np.ndarray  # (n, 4) the box that each votes for
+    detection: np.ndarray  # (n,) the row of the detection that it ends in, or DROPPED
+
+
+@dataclass(frozen=True)
+class Found(Table):
+    box: np.ndarray  # (H, 4) left, top, right, bottom
+    score: np.ndarray  # (H,)
+
+
+@dataclass(frozen=True)
+class Scan:
+    """The part of a trace that is small enough to keep for every photo."""
+
+    size: np.ndarray  # (2,) the photo's width and height
+    fired: Fired
+    detections: Detections
+    plain: Found  # the detections without context, from q alone
+
+    @classmethod
+    def of(cls, detector: Detector, image: np.ndarray) -> "Scan":
+        trace = detector.trace(image)
+        found, detections = trace.activations, trace.detections
+        plain = interpret(trace, plain_layers(detector), "q").detections
+        rows = np.full(len(trace.merges.torsos) + 1, DROPPED, np.int16)
+        rows[detections.hypothesis] = np.arange(len(detections))
+        floats = found.margin, found.window, found.q, trace.context.Q, found.bounds
+        return cls(
+            np.array(trace.photo_size),
+            Fired(
+                found.poselet.astype(np.int16),
+                *(each.astype(np.float32) for each in floats),
+                rows[trace.merges.assignment],
+            ),
+            replace(detections, keypoints=detections.keypoints.astype(np.float32)),
+            Found(plain.box, plain.score),
+        )
+
+
+def plain_layers(detector: Detector) -> Layers:
+    """Those that it would use without context."""
+    return detector.model.layers_for(len(detector.poselets), "q")
+
+
+def detector_key(detector: Detector) -> str:
+    """Changes with anything that could change a scan."""
+    settings = version("poselet-studio"), detector.scales, detector.scores, detector.model.info.skeleton
+    digest = hashlib.sha256(repr(settings).encode())
+    poselets, plain = detector.poselets, plain_layers(detector)
+    for record in (poselets.filters, poselets.statistics, detector.layers, plain):
+        for array in flatten(record, "").values():
+            digest.update(array.tobytes())
+    return digest.hexdigest()[:16]
+
+
+class ScanCache:
+    """A folder of scans. Past `limit` bytes, the least recently used are deleted. Any thread may use it."""
+
+    def __init__(self, folder: Path, limit: int = MAX_CACHE_BYTES) -> None:
+        self._folder, self._limit = folder, limit
+        self._used: int | None = None  # bytes; counted at the first write
+        self._lock = threading.Lock()
+
+    def get(self, key: str) -> Scan | None:
+        """None if it is not there, or is damaged."""
+        file = self._folder / f"{key}{_SUFFIX}"
+        try:
+            packed = msgspec.msgpack.decode(file.read_bytes(), type=_Packed)
+            arrays = {
+                name: np.frombuffer(data, kind).reshape(shape) for name, (kind, shape, data) in packed.items()
+            }
+            os.utime(file)
+            return unflatten(Scan, arrays, "")
+        except (OSError, KeyError, TypeError, ValueError, msgspec.DecodeError):
+            return None
+
+    def put(self, key: str, scan: Scan) -> None:
+        """A full or read-only disk only means that the photo is scanned again next time."""
+        arrays = flatten(scan, "").items()
+        data = msgspec.msgpack.encode({name: (a.dtype.str, a.shape, a.tobytes()) for name, a in arrays})
+        with self._lock, suppress(OSError):
+            with replacing(self._folder / f"{key}{_SUFFIX}") as partial:
+                partial.write_bytes(data)
+            if self._used is None or self._used + len(data) > self._limit:
+                self._used = self._make_room()
+            else:
+                self._used += len(data)
+
+    def _make_room(self) -> int:
+        """Gives the bytes still in use."""
+        files = [(file.stat(), file) for file in self._folder.glob(f"*{_SUFFIX}")]
+        used = sum(status.st_size for status, _ in files)
+        if used > self._limit:
+            for status, file in sorted(files, key=lambda each: each[0].st_mtime_ns):
+                if used > _KEPT_SHARE * self._limit:
+                    file.unlink(missing_ok=True)
+                    used -= status.st_size
+        return used

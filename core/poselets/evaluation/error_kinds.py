@@ -1,0 +1,113 @@
+"""Hits, the kinds of false alarm (after Hoiem et al., 2012) and misses, at any threshold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+from poselets.arrays import Table
+from poselets.evaluation.curves import Curve
+from poselets.evaluation.matching import MIN_OVERLAP, Outcome, Truth, match
+
+NEAR_OVERLAP = 0.1  # IoU from which a false alarm is about an object, not the background
+
+
+class Kind(IntEnum):
+    HIT = 0
+    BACKGROUND = 1
+    DUPLICATE = 2  # of an object that a stronger detection has found
+    POORLY_PLACED = 3
+
+
+@dataclass(frozen=True)
+class Calls(Table):
+    """Detections that count: those on crowds and difficult objects are left out."""
+
+    photo: np.ndarray  # (n,) id
+    box: np.ndarray  # (n, 4) left, top, right, bottom
+    score: np.ndarray  # (n,)
+    kind: np.ndarray  # (n,) Kind
+    instance: np.ndarray  # (n,) the id of the object that it overlaps most; meaningless for BACKGROUND
+    instance_box: np.ndarray  # (n, 4)
+    overlap: np.ndarray  # (n,) their IoU
+
+
+@dataclass(frozen=True)
+class Wanted(Table):
+    """Objects that should be found."""
+
+    photo: np.ndarray  # (m,) id
+    instance: np.ndarray  # (m,) id
+    box: np.ndarray  # (m, 4)
+    score: np.ndarray  # (m,) of its hit; -inf if no detection at any score found it
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A detector's results on one photo or many."""
+
+    calls: Calls
+    wanted: Wanted
+
+    @classmethod
+    def of(cls, photo_id: int, corners: np.ndarray, scores: np.ndarray, truth: Truth) -> "Judged":
+        """One photo's (n, 4) boxes and (n,) scores."""
+        matches = match(corners, scores, truth)
+        hit = matches.outcome == Outcome.HIT
+        kind = np.select(
+            [hit, matches.overlap >= MIN_OVERLAP, matches.overlap >= NEAR_OVERLAP],
+            [Kind.HIT, Kind.DUPLICATE, Kind.POORLY_PLACED],
+            Kind.BACKGROUND,
+        )
+        instance = np.append(truth.instance, -1)[matches.nearest]
+        instance_box = np.vstack([truth.box, np.zeros(4)])[matches.nearest]
+        photo = np.full(len(scores), photo_id)
+        calls = Calls(photo, corners, scores, kind, instance, instance_box, matches.overlap)
+        found = np.full(len(truth), -np.inf)
+        found[matches.nearest[hit]] = scores[hit]
+        wanted = Wanted(np.full(len(truth), photo_id), truth.instance, truth.box, found)
+        return cls(calls[matches.outcome != Outcome.IGNORED], wanted[truth.required])
+
+    @classmethod
+    def together(cls, photos: Sequence["Judged"]) -> "Judged":
+        """Several photos, with the strongest detections first."""
+        photos = photos or [cls.of(0, np.zeros((0, 4)), np.zeros(0), Truth.of([]))]
+        calls = Calls.concatenate([each.calls for each in photos])
+        wanted = Wanted.concatenate([each.wanted for each in photos])
+        return cls(calls[np.argsort(-calls.score, kind="stable")], wanted)
+
+    @cached_property
+    def curve(self) -> Curve:
+        outcomes = np.where(self.calls.kind == Kind.HIT, Outcome.HIT, Outcome.FALSE)
+        return Curve.of(self.calls.score, outcomes, len(self.wanted))
+
+    def outline(self, most: int) -> np.ndarray:
+        """Up to about `most` rows of recall, precision and score that trace the curve."""
+        curve = self.curve
+        ends = np.flatnonzero(np.diff(curve.scores, append=-np.inf))  # equal scores pass together
+        rows = ends[np.linspace(0, len(ends) - 1, min(most // 4, len(ends))).astype(int)]
+        rises = np.flatnonzero(np.diff(curve.hits[ends], prepend=0))
+        rises = rises[:: 1 + 3 * len(rises) // most]
+        rows = np.unique([*rows, *ends[rises], *ends[np.maximum(rises - 1, 0)]]).astype(int)
+        points = np.column_stack([curve.recall[rows], curve.precision[rows], curve.scores[rows]])
+        return np.vstack([points[:1] * (0, 1, 1), points])  # level from recall 0, as AP counts it
+
+    def in_photo(self, photo_id: int | None) -> "Judged":
+        return Judged(self.calls[self.calls.photo == photo_id], self.wanted[self.wanted.photo == photo_id])
+
+    def counts(self, threshold: float) -> tuple[int, int]:
+        """How many hits and false alarms there are."""
+        hit = self.calls.kind[self.calls.score >= threshold] == Kind.HIT
+        return int(hit.sum()), int((~hit).sum())
+
+    def hits(self, threshold: float) -> Calls:
+        return self.calls[(self.calls.score >= threshold) & (self.calls.kind == Kind.HIT)]
+
+    def false_alarms(self, threshold: float) -> Calls:
+        return self.calls[(self.calls.score >= threshold) & (self.calls.kind != Kind.HIT)]
+
+    def missed(self, threshold: float) -> np.ndarray:
+        """(m,) a mask of `wanted`."""
+        return self.wanted.score < threshold
