@@ -38,7 +38,9 @@ class ActivationsView(View):
         for side in range(2):
             canvas = self.add_canvas(partial(self._paint, side), self._paint_selected)
             canvas.clicked.connect(self.on(partial(self._click, canvas)))
-            canvas.double_clicked.connect(self.on(lambda *_: commands["poselet"].trigger()))
+            canvas.double_clicked.connect(
+                self.on(lambda *_: None if state.activation is None else commands["poselet"].trigger())
+            )
             canvas.hovered.connect(self.on(partial(self._hover, canvas)))
         self.least = Slider(
             "Least score", LOWEST, 1, "Hide activations whose q and Q are both lower", log=True, form=".3f"
@@ -49,7 +51,9 @@ class ActivationsView(View):
         self.scatter.chosen.connect(self.on(self._pick))
         self.poselets = Bars()
         self.poselets.chosen.connect(self.on(lambda key: state.filter(None if key == _ALL else key)))
-        self.poselets.opened.connect(self.on(lambda key: key == _ALL or commands["poselet"].trigger()))
+        self.poselets.opened.connect(
+            self.on(lambda key: None if key == _ALL else commands["poselet"].trigger())
+        )
         heading = label("Poselets by best Q: click to filter", "heading")
         strip = row(self.scatter, boxed(column(heading, self.poselets, margin=6, spacing=2)), spacing=0)
         strip.setStretch(0, 1)
@@ -62,14 +66,14 @@ class ActivationsView(View):
             "weight to the log-odds of Q.",
         )
         self.neighbours = Bars()
-        self.neighbours.chosen.connect(self.on(self.neighbours.choose))
-        self.neighbours.chosen.connect(self.on(lambda _: [each.update() for each in self.canvases]))
+        self.neighbours.chosen.connect(self.neighbours.choose)
+        self.neighbours.chosen.connect(self.repaint_live)
         self.neighbours.opened.connect(self.on(self._pick))
         self.comparison = Comparison()
-        self.comparison.emphasised.connect(lambda: [each.update() for each in self.canvases])
-        self.lower = QStackedWidget()
-        self.lower.addWidget(boxed(column(self.reason, self.neighbours, spacing=2)))
-        self.lower.addWidget(self.comparison)
+        self.comparison.emphasised.connect(self.repaint_live)
+        self.reasons = QStackedWidget()
+        self.reasons.addWidget(boxed(column(self.reason, self.neighbours, spacing=2)))
+        self.reasons.addWidget(self.comparison)
         links = row(
             button("Its Poselet", commands["poselet"].trigger, tip="Open it in the gallery (P)"),
             button("Its Cluster", self.lead_on, tip="See the step at which clustering took it (Enter)"),
@@ -84,7 +88,7 @@ class ActivationsView(View):
         self.pages.addWidget(
             boxed(column(label("q and Q", "title"), self.summary, label(advice, "muted", wrap=True), None))
         )
-        self.pages.addWidget(boxed(column(self.card, self.lower, links)))
+        self.pages.addWidget(boxed(column(self.card, self.reasons, links)))
         tools = [check_box(commands["change"]), check_box(commands["heat"]), None, self.least]
         self.arrange(tools, column(self.pages), boxed(strip))
 
@@ -111,7 +115,7 @@ class ActivationsView(View):
     def follow(self) -> None:
         activation, partner = self.state.activation, self.state.partner
         self.pages.setCurrentIndex(int(activation is not None))
-        self.lower.setCurrentIndex(int(partner is not None))
+        self.reasons.setCurrentIndex(int(partner is not None))
         if activation is not None:
             self.card.present(self.trace, activation)
             self._list_neighbours(activation) if partner is None else self.comparison.compare(
@@ -339,4 +343,4 @@ def _heat_level(q: np.ndarray) -> np.ndarray:
 
 def _heat_image(q: np.ndarray) -> QImage:
     level = _heat_level(q)
-    return to_qimage(np.dstack([_HEAT[level], np.minimum(1.6 * level, 215).astype(np.uint8)]))
+    return to_qimage(np.dstack([_HEAT[level], np.minimum(2.5 * level, 215).astype(np.uint8)]))

@@ -72,7 +72,7 @@ class BoundsView(View):
         )
         details.setStretch(5, 1)
         hint = label("  Click near a side of the box to see its votes.", "muted")
-        self.arrange([self.detection_chooser(), hint], details, self.plot)
+        self.arrange([self.detection_chooser(), commands["zoom"], hint], details, self.plot)
 
     def present(self) -> None:
         self._density.setPen(plot_pen(theme.colors().text, 1))
@@ -186,7 +186,7 @@ class BoundsView(View):
             marks.draw_lines(painter, viewport, self._across(votes[members[shades == shade]], mode), color)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         marks.draw_frame(painter, viewport, mode, _MODE, dashed=True)
-        marks.draw_frame(painter, viewport, box, marks.DETECTION, self.name(self.hypothesis))
+        marks.draw_frame(painter, viewport, box, marks.DETECTION)
         arrows = np.tile(boxes.centers(box), (4, 2, 1))
         arrows[np.arange(4), :, np.arange(4) % 2] = np.column_stack([mode, box])
         marks.draw_arrows(painter, viewport, arrows, palette.WHITE, 2)

@@ -37,6 +37,7 @@ class ClustersView(View):
         self.timeline.moved.connect(self.on(self._go))
         self.card = ActivationCard(state)
         self.verdict = label(tip="What became of this activation, by its distance to the nearest cluster")
+        self.fate = label(role="muted", tip="The hypothesis that its cluster ends in, and that one's score")
         self.distances = Bars("There is no cluster yet.")
         self.distances.chosen.connect(
             self.on(lambda c: state.pick(state.hypothesis, state.activation, self._founder(c)))
@@ -48,9 +49,9 @@ class ClustersView(View):
             "heading",
             tip="The mean distance to the cluster's members so far, weighted by their scores",
         )
-        step = column(self.card, self.verdict, heading, self.distances, self.comparison, spacing=3)
-        step.setStretch(3, 2)
-        step.setStretch(4, 3)
+        step = column(self.card, self.verdict, self.fate, heading, self.distances, self.comparison, spacing=3)
+        step.setStretch(4, 2)
+        step.setStretch(5, 3)
         self.title, self.summary = label(role="title"), label(wrap=True)
         self.sizes = Bars()
         self.sizes.chosen.connect(self.on(lambda c: self._select(self._founder(c))))
@@ -70,7 +71,11 @@ class ClustersView(View):
         self.pages.addWidget(boxed(result))
         self.pages.addWidget(boxed(step))
         hint = label("  Click an activation to go to its step; Shift+click another to compare them.", "muted")
-        self.arrange([self.detection_chooser("All activations"), hint], column(self.pages), self.timeline)
+        self.arrange(
+            [self.detection_chooser("All activations"), commands["zoom"], hint],
+            column(self.pages),
+            self.timeline,
+        )
 
     def present(self) -> None:
         trace = self.trace
@@ -121,7 +126,7 @@ class ClustersView(View):
             )
         )
         dropped, *sizes = np.bincount(assignment[self._members] + 1, minlength=1).tolist()
-        clusters = count(np.count_nonzero(sizes), "cluster")
+        clusters = count(sum(map(bool, sizes)), "cluster")
         self.title.setText(clusters if hypothesis is None else self.name(hypothesis))
         activations = count(len(self._members), "activation")
         if hypothesis is None:
@@ -153,6 +158,7 @@ class ClustersView(View):
             self.verdict.setText(
                 f"{'Joins' if chosen == nearest else 'Starts'} {_name(chosen).lower()}: {reason}"
             )
+        self.fate.setText(self._fate(chosen))
         order = np.argsort(linkage, kind="stable")[: np.isfinite(linkage).sum()]
         tip = "Its distance to this cluster; the line is τ. Click to compare it with the cluster's strongest member."
         rows = [
@@ -165,6 +171,16 @@ class ClustersView(View):
             partner = self._founder(nearest)
         self.distances.choose(None if partner is None else int(trace.clusters.assignment[partner]))
         self.comparison.compare(trace, activation, partner)
+
+    def _fate(self, cluster: int) -> str:
+        if cluster == DROPPED:
+            return "It is part of no detection."
+        merges = self.trace.merges
+        hypothesis = merges.hypothesis[cluster]
+        name = f"{self.name(hypothesis).lower()} ({self.trace.scoring.scores[hypothesis]:.2f})"
+        return (
+            f"A torso merge takes it into {name}." if cluster in merges.steps[:, 1] else f"It ends in {name}."
+        )
 
     def _founder(self, cluster: int) -> int:
         """A cluster's first member, which is its strongest."""

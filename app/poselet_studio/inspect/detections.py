@@ -28,7 +28,7 @@ class DetectionsView(View):
         self.canvas = self.add_canvas(self._paint, self._paint_selected)
         self.canvas.clicked.connect(self.on(lambda x, y: state.pick(self.detection_at(x, y))))
         self.canvas.double_clicked.connect(
-            self.on(lambda x, y: self.state.hypothesis is None or self.lead_on())
+            self.on(lambda x, y: None if state.hypothesis is None else self.lead_on())
         )
         self.title = label(role="title", tip="The hypotheses whose score reaches the threshold")
         self.summary = label(

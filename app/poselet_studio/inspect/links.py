@@ -65,7 +65,9 @@ def restore(state: Inspection, selection: Any) -> None:
             explain.nearest_activation(trace.activations, ref.poselet, np.array(ref.window)) if ref else None
         )
 
-    hypothesis = activation = partner = poselet = target = zoom = None
+    poselet: int | None = None
+    target: Corners | None = None
+    hypothesis = activation = partner = zoom = None
     match selection:
         case Focus(_, box, first, second, poselet, target):
             hypothesis = explain.hypothesis_on(trace, np.array(box)) if box else None

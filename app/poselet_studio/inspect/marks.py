@@ -165,4 +165,5 @@ def _stamp(painter: QPainter, places: np.ndarray, colors: np.ndarray) -> None:
     pixels[middles + offsets[distance <= SPECK + 0.4]] = _RIM
     pixels[middles + offsets[distance <= SPECK - 0.5]] = colors[:, None]
     image = QImage(pixels.data, width, height, QImage.Format.Format_ARGB32_Premultiplied)
-    painter.drawImage(QRectF(*(corner / ratio).tolist(), width / ratio, height / ratio), image)
+    left, top = (corner / ratio).tolist()
+    painter.drawImage(QRectF(left, top, width / ratio, height / ratio), image)

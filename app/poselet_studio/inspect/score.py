@@ -38,7 +38,8 @@ class ScoreView(View):
         self.canvas.clicked.connect(self.on(self._click))
         self.title = label(role="title")
         self.terms = {name: (label(name, tip=tip), label(tip=tip)) for name, tip in _TERMS}
-        sums = QGridLayout(verticalSpacing=2)
+        sums = QGridLayout()
+        sums.setVerticalSpacing(2)
         for line, (name, value) in enumerate(self.terms.values()):
             sums.addWidget(name, line, 0)
             sums.addWidget(value, line, 1, Qt.AlignmentFlag.AlignRight)
@@ -66,6 +67,7 @@ class ScoreView(View):
         self.arrange(
             [
                 self.detection_chooser(),
+                commands["zoom"],
                 label("  Click a poselet to find it; double-click to open it.", "muted"),
             ],
             details,
@@ -74,6 +76,7 @@ class ScoreView(View):
     def present(self) -> None:
         self.canvas.key = self.legend(
             LegendEntry("Area by share of the score, colour by poselet", marks.hue(0)),
+            LegendEntry(f"Windows of the top {_WINDOWS}", palette.GREY, "box"),
             LegendEntry("Detection", marks.DETECTION, "box"),
             LegendEntry("Its rival", _RIVAL, "dashed"),
         )
@@ -103,7 +106,7 @@ class ScoreView(View):
         values = (
             signed(scoring.bias),
             signed(shares.sum()),
-            share(sigmoid(scoring.bias + shares.sum())),
+            share(float(sigmoid(scoring.bias + shares.sum()))),
             "none"
             if self._rival < 0
             else f"× {scoring.damping[hypothesis]:.2f} by {self.name(self._rival).lower()}",

@@ -34,7 +34,7 @@ class TorsosView(View):
         advice = "Each cluster predicts a torso. The two whose upright bounds overlap most merge, until no pair passes."
         details = column(self.title, self.summary, label(advice, "muted", wrap=True), self.list)
         details.setStretch(3, 1)
-        self.arrange([self.detection_chooser("All clusters")], details, self.timeline)
+        self.arrange([self.detection_chooser("All clusters"), commands["zoom"]], details, self.timeline)
 
     def present(self) -> None:
         trace = self.trace

@@ -129,8 +129,11 @@ class View(QWidget):
                     max(self._chooser.findData(-1 if chosen is None else chosen), 0)
                 )
             self.follow()
-            for canvas in self.canvases:
-                canvas.update()
+            self.repaint_live()
+
+    def repaint_live(self) -> None:
+        for canvas in self.canvases:
+            canvas.update()
 
     def step_detection(self, steps: int) -> None:
         order, chosen = self.trace.detections.hypothesis, self.state.hypothesis
@@ -164,7 +167,7 @@ class View(QWidget):
         return chooser
 
     def arrange(
-        self, tools: list[QAction | QWidget | None], details: QLayout, strip: QWidget | None = None
+        self, tools: Sequence[QAction | QWidget | None], details: QLayout, strip: QWidget | None = None
     ) -> None:
         self.details.addWidget(boxed(column(self._title, self._advice, None, margin=10)))
         self.details.addWidget(boxed(details))
@@ -233,7 +236,9 @@ class WaitingView(View):
 
 def check_box(command: QAction) -> QCheckBox:
     """A toggling action, for a toolbar."""
-    made = QCheckBox(f"{command.text()} ", checked=command.isChecked(), toolTip=command.toolTip())
+    made = QCheckBox(f"{command.text()} ")
+    made.setChecked(command.isChecked())
+    made.setToolTip(command.toolTip())
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.clicked.connect(command.trigger)
     command.toggled.connect(made.setChecked)

@@ -5,7 +5,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from PySide6.QtGui import QActionGroup
+from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QFrame, QMenu, QStackedWidget, QWidget
 
 from poselet_studio import theme
@@ -67,7 +67,7 @@ class InspectWorkspace(Workspace):
         state.picked.connect(self._repick)
         theme.changed.connect(self._refresh)
         session.photo_changed.connect(partial(setattr, self, "_pending", None))
-        session.edited.connect(lambda change: session.photo_id in change.photos and self._refresh())
+        session.edited.connect(lambda change: self._refresh() if session.photo_id in change.photos else None)
 
     def activated(self) -> None:
         self.state.set_active(True)
@@ -83,8 +83,9 @@ class InspectWorkspace(Workspace):
         if (title := links.view_for(selection)) is None:
             return
         state, self._pending = self.state, selection
-        if not isinstance(selection, links.Focus):  # other workspaces speak of the model as it was trained
-            state.tune(Settings(state.settings.scores))
+        if not isinstance(selection, links.Focus) and state.settings != Settings():
+            state.tune(Settings())  # other workspaces speak of the model as it was trained
+            self.session.notify("Went back to the model's own settings")
         if isinstance(selection, StageRef) and title == "Activations":
             self.commands["change"].setChecked(selection.stage == "context")
         self.show_view(title)
@@ -205,7 +206,9 @@ class InspectWorkspace(Workspace):
         add = partial(self._add_command, menu)
         add("Next Detection", lambda: self.view.step_detection(1), "O")
         add("Previous Detection", lambda: self.view.step_detection(-1), "Shift+O")
-        add("Zoom to Selection", self._zoom, "Z")
+        commands["zoom"] = add("Zoom to Selection", self._zoom, "Z")
+        commands["zoom"].setIcon(theme.icon("target"))
+        commands["zoom"].setIconVisibleInMenu(False)
         add("Deselect", self._deselect, "Esc")
         menu.addSeparator()
         add("Follow the Selection", lambda: self.view.lead_on(), "Return", "Enter")
@@ -232,6 +235,6 @@ class InspectWorkspace(Workspace):
         ):  # fmt: skip
             commands[name] = action(menu, text, partial(self._toggled, view), key, tip=tip, checked=shown)
 
-    def _add_command(self, menu: QMenu, text: str, slot: Callable[[], object], *keys: str) -> Any:
+    def _add_command(self, menu: QMenu, text: str, slot: Callable[[], object], *keys: str) -> QAction:
         """An action that needs a trace."""
         return action(menu, text, lambda: self.view.ready and slot(), keys)
