@@ -51,23 +51,16 @@ def _seeds(
     """GrabCut's four labels: the object is certain along visible limbs, likely near them, and never outside."""
     (left, top), (right, bottom) = np.maximum(np.rint(corners), 0).astype(int)
     seeds = np.full(shape, cv2.GC_PR_BGD, np.uint8)
-    visible = {
-        i: np.rint(row[:2]).astype(int).tolist()
-        for i, row in enumerate(points)
-        if row[2] == Visibility.VISIBLE
-    }
-    if visible:
-        limbs = [(a, b) for a, b in skeleton.edges if a in visible and b in visible] + [
-            (i, i) for i in visible
-        ]
-        for label, width in ((cv2.GC_PR_FGD, _LIKELY), (cv2.GC_FGD, _CERTAIN)):
-            for a, b in limbs:
-                cv2.line(seeds, visible[a], visible[b], label, max(round(width * side), 1))
-            if (
-                label == cv2.GC_PR_FGD
-                and skeleton.torso
-                and (trunk := [visible[i] for i in skeleton.torso if i in visible])
-            ):
+    if points[:, 2].any():
+        for label, share, least in (
+            (cv2.GC_PR_FGD, _LIKELY, Visibility.OCCLUDED),
+            (cv2.GC_FGD, _CERTAIN, Visibility.VISIBLE),
+        ):
+            at = {i: (round(x), round(y)) for i, (x, y, state) in enumerate(points) if state >= least}
+            for a, b in [*skeleton.edges, *zip(at, at, strict=True)]:
+                if a in at and b in at:
+                    cv2.line(seeds, at[a], at[b], label, max(round(share * side), 1))
+            if label == cv2.GC_PR_FGD and (trunk := [at[i] for i in skeleton.torso or () if i in at]):
                 cv2.fillConvexPoly(seeds, cv2.convexHull(np.array(trunk, np.int32)), label)
     else:
         seeds[1:-1, 1:-1] = cv2.GC_PR_FGD

@@ -272,6 +272,16 @@ def test_backups_rotate_and_restore(project):
     assert project.photos() == latest
 
 
+def test_a_backup_of_an_earlier_project_of_that_name_goes_to_the_right_photos(project, photo_folder):
+    backups.back_up(project.path)
+    project.close()
+    project.path.unlink()
+    write_photo(photo_folder / "0.png", seed=5)
+    fresh = open_project(photo_folder)
+    fresh.apply(backups.restoring(fresh, backups.list_backups(fresh.path)[0]))
+    assert xs_by_name(fresh) == {"0.png": [], "a.png": [1], "b.png": [2], "sub/c.png": [3]}
+
+
 def test_a_damaged_project_is_recovered_from_a_backup(project):
     backups.back_up(project.path)
     labels = project.photos()

@@ -190,6 +190,7 @@ class Commands:
         copies = [self._fresh(poses.pasted(each, size, editor.size)) for each in previous.instances]
         copies = [each for each in copies if not self._has_twin(each)]
         if session.edit("carry over", replace(photo, instances=(*photo.instances, *copies))):
+            editor.select(copies[0] if len(copies) == 1 else None)
             session.notify(f"Carried over {count(len(copies), 'object')} from {previous.name}")
 
     # The photo

@@ -226,6 +226,8 @@ class Panel(QWidget):
         self.keypoints.present(
             [Row(spoken(name), _STATES[state], color, state) for name, state, color in rows], current
         )
+        if selected is None and current is None:
+            self.keypoints.ensureVisible(0, 0)
         if current is None:
             self.name.setText(category.name)
             self._place.setText(f"{len(skeleton.names)} keypoints")

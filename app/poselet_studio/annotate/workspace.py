@@ -73,7 +73,7 @@ class AnnotateWorkspace(Workspace):
         self.panel.refresh()
         self._menus.refresh()
         done = session.photo_id is not None and session.project.is_complete(session.photo_id)
-        self._finish.setVisible(session.photo is not None and not grid and not done)
+        self._finish.setVisible(session.photo is not None and not (grid or done or session.problem))
         self._reopen.setVisible(not grid and done)
         hint = grid.hint if grid else self.canvas.tool.hint()
         self.hint.setText(hint if session.photo and not session.problem else "")

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QImage, QPainter
+from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath
 
 from poselet_studio.canvas import palette
 from poselet_studio.canvas.drawing import pen, polygon
@@ -12,6 +12,8 @@ from poselet_studio.view import Viewport
 from poselets.errors import PoseletsError
 from poselets.labels import Box, Mask, Polygons, Rle
 from poselets.labels.masks import mask_patch
+
+_OUTLINED_BELOW = 6  # zoom; closer in, single pixels are plain to see
 
 
 def draw_mask(
@@ -25,17 +27,33 @@ def draw_mask(
                 polygon(viewport.to_screen(np.reshape(outline, (-1, 2)))), Qt.FillRule.OddEvenFill
             )
         return
-    left, top, width, height, bits = _packed(mask)
-    image = QImage(bits.data, width, height, bits.shape[1], QImage.Format.Format_Mono)
-    image.setColorTable([0, palette.faded(color, opacity + 0.1).rgba()])
-    painter.drawImage(viewport.rect(Box(left, top, width, height)), image)
+    box, bits, edge = _prepared(mask)
+    image = QImage(bits.data, int(box.width), int(box.height), bits.shape[1], QImage.Format.Format_Mono)
+    image.setColorTable([0, palette.faded(color, opacity + 0.05).rgba()])
+    painter.drawImage(viewport.rect(box), image)
+    if viewport.scale < _OUTLINED_BELOW:
+        line = pen(color, 1)
+        line.setCosmetic(True)
+        painter.save()
+        painter.translate(viewport.point(box.x + 0.5, box.y + 0.5))
+        painter.scale(viewport.scale, viewport.scale)
+        painter.strokePath(edge, line)
+        painter.restore()
 
 
 @lru_cache(maxsize=128)
-def _packed(mask: Rle) -> tuple[int, int, int, int, np.ndarray]:
-    """The left, top, width and height of a mask, and its rows at one bit a pixel."""
+def _prepared(mask: Rle) -> tuple[Box, np.ndarray, QPainterPath]:
+    """A mask's bounds, its rows at one bit a pixel, and its edge through the centres of its outer pixels."""
+    import cv2  # slow to import, and most photos have no such mask
+
     try:
         left, top, pixels = mask_patch(mask)
     except PoseletsError:  # an imported mask that is damaged; editing or exporting it says so
         left, top, pixels = 0, 0, np.zeros((0, 0), bool)
-    return left, top, pixels.shape[1], pixels.shape[0], np.packbits(np.ascontiguousarray(pixels), axis=1)
+    pixels, edge = np.ascontiguousarray(pixels).view(np.uint8), QPainterPath()
+    for contour in (
+        cv2.findContours(pixels, cv2.RETR_LIST, cv2.CHAIN_APPROX_TC89_L1)[0] if pixels.size else ()
+    ):
+        edge.addPolygon(polygon(contour[:, 0]))
+        edge.closeSubpath()
+    return Box(left, top, pixels.shape[1], pixels.shape[0]), np.packbits(pixels, axis=1), edge

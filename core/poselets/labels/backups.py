@@ -2,19 +2,20 @@
 
 from contextlib import closing, suppress
 from datetime import UTC, datetime
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from poselets.labels.database import Database
+from poselets.labels.database import Damaged, Database
 from poselets.labels.dataset import Photo
 from poselets.labels.edits import Edit
 from poselets.labels.project import SUFFIX, Project
 
 RECENT = 10  # the latest copies are all kept
 DAYS = 7  # and before them, the last one of this many days
-_STAMP = "%Y%m%d-%H%M%S"
+_STAMP = "%Y%m%d-%H%M%S.%f"
 
 
 class Backup(NamedTuple):
@@ -37,11 +38,12 @@ def back_up(project_file: Path, now: datetime | None = None) -> None:
     """Copy a project if it has changed since its last copy, and thin out the old ones."""
     with closing(Database(project_file)) as db:
         revision = db.get("meta", "revision", 0)
-        if revision in [backup.revision for backup in list_backups(project_file)[:1]]:
-            return
+        for latest in list_backups(project_file)[:1]:
+            with suppress(Damaged), closing(Database(latest.path)) as copy:
+                if latest.revision == revision and _same_project(copy, db):
+                    return
         _folder(project_file).mkdir(exist_ok=True)
-        with suppress(FileExistsError):  # another window made the same copy
-            db.save_as(_folder(project_file) / f"{now or datetime.now(UTC):{_STAMP}}-r{revision}{SUFFIX}")
+        db.save_as(_folder(project_file) / f"{now or datetime.now(UTC):{_STAMP}}-r{revision}{SUFFIX}")
     older = list_backups(project_file)[RECENT:]
     daily = sorted({backup.time.date(): backup for backup in reversed(older)}.values())[-DAYS:]
     for backup in set(older) - set(daily):
@@ -51,7 +53,15 @@ def back_up(project_file: Path, now: datetime | None = None) -> None:
 def restoring(project: Project, backup: Backup) -> Edit:
     """The edit that takes a project's labels back to a backup. Photos added since then stay, unlabelled."""
     with closing(Project.open(backup.path, in_memory=True)) as old:
-        wanted = {photo.id: photo for photo in old.photos()}
+        ids = {each: each for each in old.names}
+        if not _same_project(old.db, project.db):  # one that had this file name before, and other ids
+            by_name = {name: each for each, name in project.names.items()}
+            spare = count(project.db.get("meta", "last_photo_id", 0) + 1)
+            ids = {
+                each: by_name.pop(name) if name in by_name else next(spare)
+                for each, name in old.names.items()
+            }
+        wanted = {ids[photo.id]: replace(photo, id=ids[photo.id]) for photo in old.photos()}
         categories = (project.categories, old.categories) if old.categories != project.categories else None
     pairs: list[tuple[Photo | None, Photo | None]] = []
     for photo in project.photos():
@@ -70,6 +80,10 @@ def recover(project_file: Path, backup: Backup) -> Path:
         project_file.rename(aside)
         db.save_as(project_file)
     return aside
+
+
+def _same_project(a: Database, b: Database) -> bool:
+    return a.get("meta", "identity") == b.get("meta", "identity")
 
 
 def _folder(project_file: Path) -> Path:

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -63,6 +64,7 @@ class Project:
             sql.executemany(_INSERT, map(_row, dataset.photos))
             db.put(
                 "meta",
+                identity=uuid.uuid4().hex,
                 categories=dataset.categories,
                 follows_folder=follows_folder,
                 last_photo_id=max((photo.id for photo in dataset.photos), default=0),
