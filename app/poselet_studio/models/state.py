@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
+from poselet_studio.models.importing import IMPORTING
 from poselet_studio.session import Session
 from poselets.files import content_digest
 from poselets.images import relative_name
@@ -140,7 +141,8 @@ class Models(QObject):
 
 def _ready_detector(path: Path) -> "tuple[Detector, str]":
     """A detector that has run once, so that its kernels are compiled, and its file's digest."""
-    from poselets.detection.detector import Detector
+    with IMPORTING:
+        from poselets.detection.detector import Detector
 
     detector = Detector(path)
     detector.detect(np.zeros((64, 64, 3), np.uint8))

@@ -1,0 +1,187 @@
+"""The table of models and their figures."""
+
+import shutil
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QFileDialog, QFrame, QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem, QWidget
+
+from poselet_studio import theme
+from poselet_studio.models.chooser import open_model
+from poselet_studio.models.state import Entry, Models
+from poselet_studio.session import Session
+from poselet_studio.train.catalogue import Catalogue
+from poselet_studio.train.commands import button_for
+from poselet_studio.train.planner import Planner
+from poselet_studio.widgets import action, boxed, column, confirm, count, label, row, tooltip
+from poselets.files import replacing
+from poselets.training.shelf import Record
+
+_COLUMNS = {
+    "Model": "The ticked one is current: every view uses it. Double-click another to use that.",
+    "Trained": "When its training finished.",
+    "Preset": "Point at one to see its settings.",
+    "Poselets": "How many parts it detects.",
+    "Objects": "How many objects with keypoints it was trained on.",
+    "Coverage": "The share of those objects that a poselet fires on.",
+    "AP": "Average precision of its boxes (VOC2007). At 100%, every object is found before any false alarm.",
+    "Keypoint AP": "The same for whole poses, as in COCO: a hit needs its keypoints close to the labelled ones.",
+    "Measured on": "The held-out photos behind its AP. Compare only models that were measured on the same ones.",
+}  # fmt: skip
+_FIRST_FIGURE, _AP, _MEASURED_ON = 3, 6, 8
+
+
+class ModelList(QWidget):
+    def __init__(self, session: Session, menu: QMenu) -> None:
+        super().__init__()
+        self._session, self._models = session, session.shared(Models)
+        self._catalogue = session.shared(Catalogue)
+        self._entries: list[Entry] = []
+        self._use = action(menu, "Use Model", self._use_chosen, tip="Make the selected model current")
+        tip = "Find the AP of every model on today's held-out photos, so that they can be compared"
+        self._measure = action(menu, "Measure All", self._catalogue.measure, tip=tip)
+        self._save = action(menu, "Save a Copy…", self._save_chosen, tip="Copy the selected model's file")
+        self._delete = action(menu, "Delete…", self._delete_chosen, tip="Delete the selected model's file")
+        opening = action(
+            menu, "Open Model…", lambda: open_model(session, self), tip="Use a model from any file"
+        )
+        for each, text in (
+            (self._measure, "Measure All Models"),
+            (self._save, "Save a Copy of Model…"),
+            (self._delete, "Delete Model…"),
+        ):
+            each.setIconText(each.text())
+            each.setText(text)
+        opening.setIconText("Open…")
+        self.table = _make_table()
+        buttons = map(button_for, (self._use, self._measure, self._save, self._delete, opening))
+        card = column(row(label("Models", "heading"), None, *buttons), self.table, margin=10)
+        self.setLayout(column(boxed(card, "card")))
+
+        self.table.currentItemChanged.connect(self._enable)
+        self.table.itemDoubleClicked.connect(self._use_chosen)
+        for signal in (
+            self._models.changed,
+            self._catalogue.changed,
+            session.shared(Planner).changed,
+            theme.changed,
+        ):
+            signal.connect(self._fill)
+        self._fill()
+
+    @property
+    def _chosen(self) -> Entry | None:
+        index = self.table.currentIndex().row()
+        return self._entries[index] if 0 <= index < len(self._entries) else None
+
+    def _fill(self) -> None:
+        models, chosen = self._models, self._chosen
+        wanted = chosen.path if chosen and self._entries == models.available else models.path
+        scrolled = self.table.verticalScrollBar().value()
+        self._entries = models.available
+        self.table.clear()
+        for entry in self._entries:
+            self.table.addTopLevelItem(item := self._item(entry))
+            if entry.path == wanted:
+                self.table.setCurrentItem(item)
+        self.table.verticalScrollBar().setValue(scrolled)
+        self._enable()
+
+    def _item(self, entry: Entry) -> QTreeWidgetItem:
+        record, outdated = self._catalogue.records.get(entry.path), self._catalogue.is_outdated(entry.path)
+        item = QTreeWidgetItem([entry.name, *(_cells(record, outdated) if record else ())])
+        item.setIcon(
+            0,
+            theme.icon(
+                "done" if entry.path == self._models.path else "unticked",
+                "good" if entry.path == self._models.path else "disabled",
+            ),
+        )
+        for index, meaning in enumerate(_COLUMNS.values()):
+            item.setToolTip(index, tooltip(meaning))
+            item.setTextAlignment(index, _alignment(index))
+            if outdated and index >= _AP:
+                item.setForeground(
+                    index, QColor(theme.colors().warning if index == _MEASURED_ON else theme.colors().muted)
+                )
+        item.setToolTip(0, tooltip(str(entry.path)))
+        if record and record.settings:
+            lines = (
+                f"{name.replace('_', ' ')}: {'automatic' if value is None else value}"
+                for name, value in record.settings.items()
+                if not isinstance(value, dict | list)
+            )
+            item.setToolTip(2, tooltip("\n".join(lines)))
+        if record and (found := record.measurement):
+            text = f"{count(found.objects, 'object')} in {count(found.photos, 'photo')}."
+            text += f" Left out, as trained on or unreadable: {found.left_out}." * bool(found.left_out)
+            text += " The held-out photos or their labels have changed since: use Measure All." * outdated
+            item.setToolTip(_MEASURED_ON, tooltip(text))
+        return item
+
+    def _enable(self) -> None:
+        chosen = self._chosen
+        self._use.setEnabled(bool(chosen and chosen.path != self._models.path))
+        self._measure.setEnabled(bool(self._catalogue.due()))
+        self._save.setEnabled(bool(chosen))
+        self._delete.setEnabled(bool(chosen and chosen.origin == "trained"))
+
+    def _use_chosen(self) -> None:
+        if (chosen := self._chosen) and chosen.path != self._models.path:
+            self._models.use(chosen.path)
+
+    def _save_chosen(self) -> None:
+        if not (chosen := self._chosen):
+            return
+        suggestion = str(Path.home() / chosen.path.name)
+        if name := QFileDialog.getSaveFileName(self, "Save a Copy", suggestion, "Models (*.npz)")[0]:
+            self._session.jobs.run(
+                lambda _: _copy(chosen.path, Path(name)), lambda _: self._session.notify(f"Saved {name}")
+            )
+
+    def _delete_chosen(self) -> None:
+        if (chosen := self._chosen) and confirm(
+            self, f"Delete {chosen.path.name}? This cannot be undone.", "Delete"
+        ):
+            self._catalogue.delete(chosen.path)
+
+
+def _make_table() -> QTreeWidget:
+    table = QTreeWidget()
+    table.setRootIsDecorated(False)
+    table.setFrameShape(QFrame.Shape.NoFrame)
+    table.setStyleSheet("QTreeView { border: none; } QTreeView::item { padding: 2px 4px; }")
+    table.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    table.setHeaderLabels(list(_COLUMNS))
+    for index, meaning in enumerate(_COLUMNS.values()):
+        table.headerItem().setToolTip(index, tooltip(meaning))
+        table.headerItem().setTextAlignment(index, _alignment(index))
+    table.header().setStretchLastSection(False)
+    table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+    table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+    return table
+
+
+def _alignment(index: int) -> Qt.AlignmentFlag:
+    side = Qt.AlignmentFlag.AlignRight if index >= _FIRST_FIGURE else Qt.AlignmentFlag.AlignLeft
+    return side | Qt.AlignmentFlag.AlignVCenter
+
+
+def _cells(record: Record, outdated: bool) -> list[str]:
+    found = record.measurement
+    return [
+        f"{record.finished.astimezone():%d %b, %H:%M}" if record.finished else "",
+        record.preset.title(),
+        str(record.poselets),
+        f"{record.objects:,}",
+        f"{record.coverage:.0%}",
+        f"{found.ap:.1%}" if found else "–",
+        f"{found.keypoint_ap:.1%}" if found and found.keypoint_ap is not None else "–",
+        count(found.photos, "photo") + ", outdated" * outdated if found else "–",
+    ]
+
+
+def _copy(source: Path, target: Path) -> None:
+    with replacing(target) as partial:
+        shutil.copyfile(source, partial)

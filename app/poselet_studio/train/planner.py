@@ -1,0 +1,214 @@
+"""What training would do with the project as it stands, worked out off the UI thread."""
+
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from poselet_studio.jobs import Job
+from poselet_studio.models.importing import IMPORTING
+from poselet_studio.session import Session
+from poselets.labels import Category, Dataset
+from poselets.labels.edits import Edit
+from poselets.labels.project import Project
+from poselets.training.shelf import Shelf
+
+if TYPE_CHECKING:
+    from poselets.training.held_out import Split
+    from poselets.training.readiness import Readiness
+    from poselets.training.settings import Settings
+
+_CHOICES, _HELD_OUT = "training", "held_out"  # settings of the project
+_SETTLE_MS = 150
+
+
+class Choices(Struct, frozen=True):
+    category_id: int | None = None  # None takes the one that has the most objects with keypoints
+    preset: str = "quick"
+    overrides: dict[str, int | float] = {}  # fields of `Settings`
+    negatives: str = ""  # a folder of photos without the category
+
+
+class Unfinished(NamedTuple):
+    category: str
+    begun: datetime
+    outdated: bool  # labels have been edited since
+
+
+class Plan(NamedTuple):
+    choices: Choices
+    category: Category
+    dataset: Dataset  # with the split applied
+    split: "Split"
+    edit: Edit  # stores the split
+    revision: int  # of the project that it was made for
+    settings: "Settings"
+    automatic: "Settings"  # what the preset alone comes to on this data
+    readiness: "Readiness"
+    held_out_digest: str
+    unfinished: Unfinished | None
+
+    @property
+    def negatives(self) -> list[Path]:
+        return [Path(self.choices.negatives)] if self.choices.negatives else []
+
+
+class Planner(QObject):
+    changed = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._session = session
+        self.plan: Plan | None = None
+        self.choices = Choices()
+        self.problem = ""  # why there is no plan
+        self._watching = False
+        self._moves: list[tuple[list[int], bool]] = []
+        self._soon = QTimer(self, singleShot=True, interval=_SETTLE_MS)
+        self._soon.timeout.connect(self._replan)
+        session.project_changed.connect(self._reset)
+        session.edited.connect(self.refresh)
+        self._reset()
+
+    @property
+    def categories(self) -> list[Category]:
+        """Those that can be trained."""
+        return [each for each in self._session.project.categories if each.skeleton.names]
+
+    @property
+    def waiting(self) -> bool:
+        """Whether a new plan is about to be made."""
+        return self._soon.isActive()
+
+    def watch(self, watching: bool) -> None:
+        """Plans follow the edits only while somebody looks at them."""
+        self._watching = watching
+        self._replan() if watching else self._soon.stop()
+
+    def refresh(self, *_: object) -> None:
+        if self._watching:
+            self._soon.start()
+
+    def choose(self, **choices: Any) -> None:
+        self.choices = replace(self.choices, **choices)
+        self.refresh()
+
+    def set_share(self, share: float) -> None:
+        policy = self._session.project.setting(_HELD_OUT, {})
+        self._session.set_setting(_HELD_OUT, policy | {"share": share})
+        self.refresh()
+
+    def move(self, photo_ids: list[int], held_out: bool) -> None:
+        """Put photos on one side. This takes the place of a move that is still being planned, and includes it."""
+
+        def change(split: "Split") -> "Split":
+            for move in moves:
+                split = split.moved(*move)
+            return split
+
+        def moved(plan: Plan) -> None:
+            self._moves = []
+            if self._store(plan) and (twins := len(plan.split.with_twins(photo_ids) - set(photo_ids))):
+                self._session.notify(f"Near-duplicates moved too: {twins}")
+
+        self._moves = moves = [*self._moves, (photo_ids, held_out)]
+        self.with_plan(moved, change=change)
+
+    def choose_again(self) -> None:
+        self.with_plan(self._store, afresh=True)
+
+    def adopt(self, plan: Plan) -> bool:
+        """Keep the plan's held-out photos and choices in the project."""
+        return self._store(plan) and self._session.set_setting(_CHOICES, plan.choices)
+
+    def with_plan(
+        self,
+        then: Callable[[Plan], object],
+        *,
+        afresh: bool = False,
+        change: Callable[["Split"], "Split"] = lambda split: split,
+        key: str = "act on the plan",
+        failed: Callable[[Exception], object] | None = None,
+        on_cancel: Callable[[], object] | None = None,
+    ) -> Job:
+        """Call `then` with a plan for the present labels, unless another project is open by then."""
+        project = self._session.project
+        return self._session.jobs.run(
+            partial(_make_plan, project, self.choices, afresh, change),
+            lambda plan: then(plan) if project is self._session.project else None,
+            key=key,
+            title="Checking the labels",
+            failed=failed,
+            on_cancel=on_cancel,
+        )
+
+    def _store(self, plan: Plan) -> bool:
+        session = self._session
+        edit = plan.edit if session.project.revision == plan.revision else plan.split.edit(session.project)
+        stored = session.apply(edit) and session.set_setting(_HELD_OUT, plan.split.policy)
+        if stored:
+            session.jobs.cancel("plan")  # it began before this
+            self._show(plan)
+            self.refresh()
+        return stored
+
+    def _reset(self) -> None:
+        self._session.jobs.cancel("plan")
+        self._moves = []
+        self.choices = msgspec.convert(self._session.project.setting(_CHOICES, {}), Choices)
+        self._show(None)
+        self.refresh()
+
+    def _replan(self) -> None:
+        if self.categories:
+            self.with_plan(self._show, key="plan", failed=lambda error: self._show(None, str(error)))
+        else:
+            self._show(None, "No category has keypoints. Give one a skeleton in Annotate, under Categories.")
+
+    def _show(self, plan: Plan | None, problem: str = "") -> None:
+        self.plan, self.problem = plan, problem
+        self.changed.emit()
+
+
+def _make_plan(
+    project: Project, choices: Choices, afresh: bool, change: Callable[["Split"], "Split"], job: Job
+) -> Plan:
+    with IMPORTING:
+        from poselets.training import held_out, measuring, readiness, runs
+        from poselets.training.settings import Settings
+
+    revision, labels = project.revision, project.dataset()
+    category = next((each for each in labels.categories if each.id == choices.category_id), None)
+    if category is None or not category.skeleton.names:
+        category = readiness.likeliest_category(labels)
+    policy = held_out.Policy.of(project)
+    split = change(held_out.plan_split(labels, category, policy, afresh=afresh, report=job.report))
+    dataset = split.applied_to(labels)
+    preset = Settings.preset("full" if choices.preset == "full" else "quick")
+    settings = replace(preset, **choices.overrides)
+    found = readiness.check_readiness(
+        dataset, category, settings, [Path(choices.negatives)] if choices.negatives else []
+    )
+    job.check()
+    snapshot = runs.unfinished(Shelf(project.path))
+    return Plan(
+        choices,
+        category,
+        dataset,
+        split,
+        split.edit(project),
+        revision,
+        settings,
+        preset.fitted_to(found.objects),
+        found,
+        measuring.held_out_digest(dataset, category),
+        Unfinished(snapshot.category.name, snapshot.taken, snapshot.outdated_by(labels))
+        if snapshot
+        else None,
+    )

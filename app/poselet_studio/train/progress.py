@@ -1,0 +1,148 @@
+"""A training as it runs or, between trainings, what the current model's came to."""
+
+from PySide6.QtCore import QSize
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from poselet_studio.models.refs import PoseletRef
+from poselet_studio.models.state import Models
+from poselet_studio.pictures import to_qimage
+from poselet_studio.session import Place, Session
+from poselet_studio.train.catalogue import Catalogue, describe
+from poselet_studio.train.coverage import CoveragePlot
+from poselet_studio.train.grid import Tile, TileGrid
+from poselet_studio.train.steps import StepList
+from poselet_studio.train.trainer import Trainer, time_left
+from poselet_studio.widgets import boxed, column, count, label, row, tooltip
+from poselets.training.status import STEPS, Selection, Status
+
+_NOTES_SHOWN = 12
+
+
+class ProgressView(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._trainer, self._models = session.shared(Trainer), session.shared(Models)
+        self._catalogue = session.shared(Catalogue)
+        self._order: list[int] = []  # the candidates, selected ones first
+        self._drawn: Selection | None = None
+        self.title, self.detail = label(role="title"), label(role="muted", wrap=True)
+        self.left = label(role="muted", tip="Estimated from the pace so far.")
+        self.notes = label(wrap=True)
+        self.bar = QProgressBar(maximum=1000, textVisible=False)
+        self.steps, self.plot = StepList(), CoveragePlot()
+        self.grid = TileGrid(self._tile, QSize(56, 56))
+        self._grid_title = label(
+            role="heading", tip="Each picture is the average of a poselet's aligned examples."
+        )
+        self._grid_key = label(role="muted")
+        self._lay_out()
+
+        self.grid.clicked.connect(self._open_poselet)
+        self._trainer.advanced.connect(self._advance)
+        for signal in self._trainer.changed, self._models.changed, self._catalogue.changed:
+            signal.connect(self.present)
+        self.present()
+
+    def present(self) -> None:
+        status = self._trainer.status
+        for each in self.bar, self.left:
+            each.setVisible(status is not None)
+        if status:
+            self._draw_curves(status)
+            self._show_training(status)
+        else:
+            self._show_model()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.grid.set_picture_size(QSize(1, 1) * (56 if self.width() < 1300 else 80))
+
+    def _lay_out(self) -> None:
+        steps = column(label("Steps", "heading"), self.steps, margin=10)
+        curve = column(label("Coverage", "heading"), self.plot, margin=10)
+        poselets = column(row(self._grid_title, None, self._grid_key), self.grid, margin=10)
+        steps.setStretch(1, 1)
+        cards = row(*(boxed(each, "card") for each in (steps, curve, poselets)), spacing=10)
+        cards.setStretch(1, 4)
+        cards.setStretch(2, 5)
+        head = column(row(self.title, None, self.left), self.detail, self.notes, self.bar, spacing=3)
+        layout = column(head, cards, spacing=10)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+
+    def _advance(self) -> None:
+        if self.isVisible() and (status := self._trainer.status):
+            if status.selection is not self._drawn:
+                self._draw_curves(status)
+            self._show_training(status)
+
+    def _show_training(self, status: Status) -> None:
+        running = self._trainer.running
+        self.title.setText(f"Training {self._trainer.category}" if running else "Training has stopped")
+        where = f"Step {STEPS.index(status.step) + 1} of {len(STEPS)}: {status.step}" if status.step else ""
+        self.detail.setText(status.error or where or ("Starting…" if running else "It had not begun."))
+        self.left.setText(" · ".join(filter(None, (f"{status.fraction:.0%}", time_left(status) * running))))
+        self.bar.setValue(round(1000 * status.fraction))
+        self.steps.present(status.step, status.done)
+        self._show_notes(status.notes)
+        chosen = status.selection.candidates if status.selection else []
+        self._order = chosen + sorted(status.patches.keys() - set(chosen))
+        self._grid_title.setText(
+            f"{len(chosen)} of {len(self._order)} selected"
+            if chosen
+            else count(len(self._order), "candidate")
+        )
+        self._grid_key.setText("Faded: not selected" if chosen else "")
+        self.grid.fill(len(self._order), "Candidates appear here as their examples are cut out.")
+
+    def _draw_curves(self, status: Status) -> None:
+        now, first = status.selection, status.first_selection
+        self._drawn = now
+        if now is None:
+            self.plot.present((), "", waiting=True)
+            return
+        name = f"{now.scanned:.0%} of photos scanned"
+        self.plot.present(now.coverage, name, first.coverage if first else (), "Before hard negatives")
+
+    def _show_model(self) -> None:
+        models, model = self._models, self._models.model
+        record = self._catalogue.records.get(models.path)
+        ours = any(each.path == models.path and each.origin == "trained" for each in models.available)
+        self.title.setText(f"Current model: {models.name}")
+        advice = "" if ours else " To train one on your own labels, use the panel on the right."
+        self.detail.setText(describe(record) + advice if record else "Loading…")
+        self._show_notes(list(record.notes) if record else [])
+        self.steps.present(STEPS[-1] if ours else "", 1)
+        self.plot.present(model.info.coverage if model else (), "Its training photos")
+        self._grid_title.setText(count(len(model.poselets), "poselet") if model else "Poselets")
+        self._grid_key.setText("Click one to open it" if model else "")
+        self.grid.fill(len(model.poselets) if model else 0, "Loading the model…")
+
+    def _show_notes(self, notes: list[str]) -> None:
+        self.notes.setVisible(bool(notes))
+        if notes:
+            self.notes.setText(
+                notes[0] + (f" (and {count(len(notes) - 1, 'more note')})" if notes[1:] else "")
+            )
+            self.notes.setToolTip(tooltip("\n".join(notes[:_NOTES_SHOWN])))
+
+    def _tile(self, index: int) -> Tile:
+        status, model = self._trainer.status, self._models.model
+        if status and index < len(self._order) and self._order[index] in status.patches:
+            image, selection = to_qimage(status.patches[self._order[index]]), status.selection
+            if selection and index < len(selection.coverage):
+                return Tile(image, str(index + 1), _covers(index, selection.coverage[index]))
+            return Tile(image, "", "A candidate: the average of its examples", faded=selection is not None)
+        if not status and model and index < len(model.poselets):
+            image = to_qimage(model.poselets.average_patch(index))
+            return Tile(image, str(index + 1), _covers(index, model.info.coverage[index]))
+        return Tile(None)
+
+    def _open_poselet(self, index: int) -> None:
+        if self._trainer.status is None:
+            self._session.jump(Place("Poselets", None, PoseletRef(index)))
+
+
+def _covers(index: int, share: float) -> str:
+    return f"Poselet {index + 1}. With those before it, it covers {share:.0%} of the objects."

@@ -1,0 +1,195 @@
+"""The panel where a training is chosen, checked against the data and started."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import QAction, QPainter, QPaintEvent
+from PySide6.QtWidgets import QComboBox, QFormLayout, QScrollArea, QToolButton, QWidget
+
+from poselet_studio import theme
+from poselet_studio.session import Place, Session
+from poselet_studio.train.advanced import AdvancedSettings
+from poselet_studio.train.commands import button_for
+from poselet_studio.train.planner import Plan, Planner
+from poselet_studio.train.trainer import Trainer
+from poselet_studio.widgets import boxed, column, count, label, row, tooltip
+
+_PRESETS = {
+    "quick": ("Quick", "A few dozen poselets: enough to see whether the labels work."),
+    "full": ("Full", "As many poselets as the data supports. Slower to train, and better on a large set."),
+}
+
+
+class Commands(NamedTuple):
+    start: QAction
+    resume: QAction
+    stop: QAction
+    discard: QAction
+
+
+class _Line(NamedTuple):
+    icon: str
+    color: str  # a field of `theme.Colors`
+    text: str
+    photos: tuple[int, ...] = ()
+
+
+class _Icon(QWidget):
+    def __init__(self, name: str, color: str) -> None:
+        super().__init__()
+        self._name, self._color = name, color
+        self.setFixedWidth(16)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            theme.draw_icon(painter, QRect(0, 1, 16, 16), self._name, getattr(theme.colors(), self._color))
+
+
+class SetupPanel(QWidget):
+    def __init__(self, session: Session, commands: Commands) -> None:
+        super().__init__()
+        self._session, self._commands = session, commands
+        self._planner, self._trainer = session.shared(Planner), session.shared(Trainer)
+        self._lines: list[_Line] = []
+        self.category, self.preset = QComboBox(), QComboBox()
+        self.category.setToolTip("What the model learns to find")
+        self.category.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        for name, (title, _) in _PRESETS.items():
+            self.preset.addItem(title, name)
+        self._about_preset = label(role="muted", wrap=True)
+        self.advanced = AdvancedSettings(self._planner)
+        self.advanced.hide()
+        self._fold = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        form = QFormLayout()
+        form.addRow("Category", self.category)
+        form.addRow("Preset", self.preset)
+        self._choices = boxed(column(form, self._about_preset, row(self._fold, None), self.advanced))
+        self._findings = column(spacing=8)
+        self._about_resuming = label(role="muted", wrap=True)
+        self._buttons = {each: button_for(each) for each in commands}
+        self._lay_out()
+
+        self._fold.clicked.connect(self._toggle_fold)
+        self.category.activated.connect(
+            lambda _: self._planner.choose(category_id=self.category.currentData())
+        )
+        self.preset.activated.connect(lambda _: self._planner.choose(preset=self.preset.currentData()))
+        self._planner.changed.connect(self._present)
+        self._trainer.changed.connect(self._present)
+        self._present()
+
+    def _lay_out(self) -> None:
+        content = column(
+            label("New model", "heading"), self._choices, label("The data", "heading"), self._findings, None,
+            margin=12, spacing=10,
+        )  # fmt: skip
+        scroller = QScrollArea(widgetResizable=True)
+        scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scroller.setWidget(boxed(content))
+        bordered = column(scroller)
+        bordered.setContentsMargins(0, 0, 0, 1)
+        start, resume, stop, discard = self._buttons.values()
+        footer = column(self._about_resuming, resume, row(start, discard, stop), margin=12)
+        self.setLayout(column(boxed(bordered, "bar"), footer, spacing=0))
+        self.setMinimumWidth(290)
+
+    def _toggle_fold(self) -> None:
+        self.advanced.setVisible(self.advanced.isHidden())
+        self._present()
+
+    def _present(self) -> None:
+        planner, running = self._planner, self._trainer.running
+        plan, choices = planner.plan, planner.choices
+        listed = [(each.name, each.id) for each in planner.categories]
+        if listed != [
+            (self.category.itemText(i), self.category.itemData(i)) for i in range(self.category.count())
+        ]:
+            self.category.clear()
+            for name, category_id in listed:
+                self.category.addItem(name, category_id)
+        if plan:
+            self.category.setCurrentIndex(self.category.findData(plan.category.id))
+        self.preset.setCurrentIndex(self.preset.findData(choices.preset))
+        self._about_preset.setText(_PRESETS[choices.preset][1])
+        changed = len(choices.overrides) + bool(choices.negatives)
+        self._fold.setText(f"Advanced settings ({changed} set)" if changed else "Advanced settings")
+        self._fold.setIcon(theme.icon("unfold" if self.advanced.isHidden() else "fold", "muted"))
+        self._choices.setEnabled(not running)
+        self._show_lines(_lines(plan, planner.problem))
+        self._show_commands(plan, running)
+
+    def _show_commands(self, plan: Plan | None, running: bool) -> None:
+        unfinished = plan.unfinished if plan and not running else None
+        start, resume, stop, discard = self._commands
+        start.setEnabled(bool(plan and plan.readiness.ready and not running))
+        resume.setEnabled(bool(unfinished))
+        discard.setEnabled(bool(unfinished))
+        stop.setEnabled(running)
+        for command, its_button in self._buttons.items():
+            its_button.setVisible(command.isEnabled() or (command is start and not running))
+        self._buttons[start].setText("Start Over" if unfinished else start.iconText())
+        for command, primary in (start, not unfinished), (resume, True):
+            self._buttons[command].setProperty("role", "primary" if primary else "")
+            self.style().polish(self._buttons[command])
+        text = "You can go on annotating. This training uses the labels as they were when it began." * running
+        if unfinished:
+            begun = f"{unfinished.begun.astimezone():%d %b, %H:%M}"
+            text = f"A training of {unfinished.category}, begun {begun}, is unfinished."
+            if unfinished.outdated:
+                text += (
+                    " Labels have changed since. Resume uses them as they were; Start Over uses the new ones."
+                )
+        self._about_resuming.setText(text)
+        self._about_resuming.setVisible(bool(text))
+
+    def _show_lines(self, lines: list[_Line]) -> None:
+        if lines == self._lines:
+            return
+        self._lines = lines
+        while (item := self._findings.takeAt(0)) and (old := item.widget()):
+            old.hide()
+            old.deleteLater()
+        for line in lines:
+            layout = row(_Icon(line.icon, line.color), label(line.text, wrap=True), spacing=8)
+            layout.setStretch(1, 1)
+            if line.photos:
+                layout.addWidget(
+                    _show_button(partial(self._annotate, line.photos)), 0, Qt.AlignmentFlag.AlignTop
+                )
+            self._findings.addWidget(boxed(layout))
+
+    def _annotate(self, photo_ids: tuple[int, ...]) -> None:
+        """Go to the first of these photos, or to the next if one of them is current."""
+        current = self._session.photo_id
+        index = photo_ids.index(current) + 1 if current in photo_ids else 0
+        self._session.jump(Place("Annotate", photo_ids[index % len(photo_ids)]))
+
+
+def _lines(plan: Plan | None, problem: str) -> list[_Line]:
+    if plan is None:
+        return [
+            _Line("blocked", "error", problem) if problem else _Line("info", "muted", "Checking the labels…")
+        ]
+    found, lines = plan.readiness, []
+    if found.ready:
+        text = (
+            f"{count(found.objects, 'object')} with keypoints in {count(found.photos, 'photo')} to train on"
+        )
+        lines.append(
+            _Line("done", "good", f"{text}, and {count(len(plan.split.held_out), 'photo')} held out.")
+        )
+    return lines + [
+        _Line(*(("blocked", "error") if each.blocking else ("info", "warning")), each.text, each.photos)
+        for each in found.findings
+    ]
+
+
+def _show_button(slot: Callable[[], object]) -> QToolButton:
+    made = QToolButton()
+    made.setIcon(theme.icon("target", "accent"))
+    made.setToolTip(tooltip("Open one of these photos in Annotate"))
+    made.setAccessibleName("Show")
+    made.clicked.connect(lambda: slot())
+    return made

@@ -1,0 +1,70 @@
+"""The list of training's steps, with those that are done ticked off."""
+
+from PySide6.QtCore import QEvent, QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QHelpEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QToolTip, QWidget
+
+from poselet_studio import theme
+from poselet_studio.widgets import tooltip
+from poselets.training.status import MEASURING, STEPS
+
+_MEANINGS = {
+    "Checking photos": "Each photo is read once. Any that is damaged or missing is left out.",
+    "Finding examples": "A random window is a candidate's seed. Objects posed the same way there are its examples.",
+    "Cutting patches": "Each example is aligned to its seed and cut out. Their average is the candidate's picture.",
+    "Reading backgrounds": "Whatever is not labelled in a complete photo is background.",
+    "Training candidates": "A linear classifier on HOG features learns to tell each one's examples from background.",
+    "Selecting poselets": "The candidates scan the photos. Those that together fire on the most objects are kept.",
+    "Mining hard negatives": "Each poselet is retrained on the background that it mistakes for its pattern.",
+    "Scanning all photos": "Where each poselet fires shows how far to trust it, and where it puts the keypoints.",
+    "Fitting later layers": "Context scores (Q), clustering, the bounds and the final score are fitted.",
+    MEASURING: "The model detects in photos that it has never seen, which gives its AP.",
+}  # fmt: skip
+_INDENT = 24
+
+
+class StepList(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._reached, self._done = -1, 0.0
+        self.setFixedWidth(_INDENT + max(map(self.fontMetrics().horizontalAdvance, STEPS)) + 8)
+
+    def present(self, step: str, done: float) -> None:
+        """`step` is empty before the first."""
+        self._reached, self._done = STEPS.index(step) if step else -1, done
+        self.update()
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(self.width(), len(STEPS) * (self.fontMetrics().height() + 1))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        look = theme.colors()
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for index, step in enumerate(STEPS):
+                line = QRect(0, index * self._pitch, self.width(), self._pitch)
+                mark = QRect(0, line.center().y() - 7, 16, 16)
+                ring = QRectF(mark).adjusted(2, 2, -2, -2)
+                if index < self._reached or (index == self._reached and self._done >= 1):
+                    theme.draw_icon(painter, mark, "done", look.good)
+                else:
+                    painter.setPen(
+                        QPen(QColor(look.accent if index == self._reached else look.disabled), 1.2)
+                    )
+                    painter.setBrush(Qt.BrushStyle.NoBrush)
+                    painter.drawEllipse(ring)
+                    if index == self._reached:
+                        painter.setBrush(QColor(look.accent))
+                        painter.drawPie(ring, 90 * 16, -round(self._done * 360 * 16))
+                painter.setPen(QColor(look.text if index == self._reached else look.muted))
+                painter.drawText(line.adjusted(_INDENT, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, step)
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and (index := event.y() // self._pitch) < len(STEPS):
+            QToolTip.showText(event.globalPos(), tooltip(_MEANINGS.get(STEPS[index], "")), self)
+            return True
+        return super().event(event)
+
+    @property
+    def _pitch(self) -> int:
+        return max(min(self.height() // len(STEPS), self.fontMetrics().height() + 12), 1)

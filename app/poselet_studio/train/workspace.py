@@ -1,0 +1,89 @@
+"""Train: make a model from the project's labels, and compare it with earlier ones."""
+
+from PySide6.QtWidgets import QTabWidget, QWidget
+
+from poselet_studio.models.state import Models
+from poselet_studio.session import Session
+from poselet_studio.train.held_out import HeldOutView
+from poselet_studio.train.model_list import ModelList
+from poselet_studio.train.planner import Planner
+from poselet_studio.train.progress import ProgressView
+from poselet_studio.train.setup import Commands, SetupPanel
+from poselet_studio.train.trainer import Trainer
+from poselet_studio.widgets import action, boxed, column, split
+from poselet_studio.workspace import Workspace
+
+
+class TrainWorkspace(Workspace):
+    shows_photo_list = False
+    gestures = (
+        ("Open a poselet", "Click it"),
+        ("Use a model", "Double-click its row"),
+        ("Select several photos", "Ctrl+click or Shift+click"),
+        ("Open a photo in Annotate", "Double-click it"),
+    )
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.planner, self.trainer = session.shared(Planner), session.shared(Trainer)
+        menu, trainer = self.add_menu("&Train"), self.trainer
+        commands = Commands(
+            action(
+                menu,
+                "Start Training",
+                trainer.start,
+                "Ctrl+Return",
+                tip="Train on the labels as they are now",
+            ),
+            action(
+                menu, "Resume Training", trainer.resume, "Ctrl+R", tip="Carry on after the last finished step"
+            ),
+            action(
+                menu,
+                "Stop Training",
+                trainer.stop,
+                "Ctrl+.",
+                tip="Stop now; it can be resumed, even after a restart",
+            ),
+            action(
+                menu,
+                "Discard Unfinished Training",
+                trainer.discard,
+                tip="Delete what the unfinished training has made",
+            ),
+        )
+        commands.discard.setIconText("Discard")
+        menu.addSeparator()
+        self.progress, self.models = ProgressView(session), ModelList(session, menu)
+        menu.addSeparator()
+        self.held_out, self.setup = HeldOutView(session, menu), SetupPanel(session, commands)
+        training = column(self.progress, self.models, margin=12, spacing=10)
+        training.setStretch(0, 7)
+        training.setStretch(1, 3)
+        self.pages = QTabWidget()
+        self.pages.addTab(boxed(training), "Training")
+        self.pages.addTab(self.held_out, "Held-Out Photos")
+        self.setLayout(column(split(self.pages, self.setup, 310)))
+
+        self.pages.currentChanged.connect(self.held_out.enable_commands)
+        trainer.changed.connect(self._show_training)
+
+    def activated(self) -> None:
+        self.planner.watch(True)
+        self.session.shared(Models).refresh()
+        self.progress.present()
+        self.held_out.enable_commands()
+
+    def deactivated(self) -> None:
+        self.planner.watch(False)
+
+    def shut_down(self) -> None:
+        self.planner.watch(False)
+        self.trainer.stop()
+
+    def picture_widget(self) -> QWidget:
+        return self.pages.currentWidget()
+
+    def _show_training(self) -> None:
+        if self.trainer.running:
+            self.pages.setCurrentIndex(0)

@@ -1,0 +1,124 @@
+"""The photos that are kept out of training so that they can measure a model."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from poselets.labels import Category, Dataset, Photo
+from poselets.labels.edits import Edit
+from poselets.labels.project import Project
+from poselets.near_duplicates import group_photos
+from poselets.training.readiness import needs
+
+SETTING = "held_out"
+_OVERSHOOT = 1.5  # a group of near-duplicates may take the held-out photos this far past their share
+
+
+class Policy(Struct, frozen=True):
+    """What a project keeps besides each photo's own `held_out`."""
+
+    share: float = 0.2  # of the complete photos
+    settled: frozenset[int] = frozenset()  # photos that have their side: only the user moves them
+
+    @classmethod
+    def of(cls, project: Project) -> "Policy":
+        return msgspec.convert(project.setting(SETTING, {}), cls)
+
+
+@dataclass(frozen=True)
+class Split:
+    """Which labelled photos train a model and which measure it, by id."""
+
+    held_out: frozenset[int]
+    policy: Policy
+    twins: Mapping[int, tuple[int, ...]]  # each photo's group of near-duplicates, itself included
+
+    def side(self, held_out: bool) -> list[int]:
+        """The photos of one side in the data set's order, with near-duplicates together."""
+        return [each for each in self.twins if (each in self.held_out) == held_out]
+
+    def with_twins(self, photo_ids: Iterable[int]) -> set[int]:
+        groups = {self.twins[each][0] for each in photo_ids if each in self.twins}
+        return {twin for first in groups for twin in self.twins[first]}
+
+    def moved(self, photo_ids: Iterable[int], held_out: bool) -> "Split":
+        """With those photos and their near-duplicates on one side. Emptying the held-out side sets its share to 0."""
+        ids = self.with_twins(photo_ids)
+        left = self.held_out | ids if held_out else self.held_out - ids
+        return Split(left, self.policy if left else replace(self.policy, share=0), self.twins)
+
+    def applied_to(self, dataset: Dataset) -> Dataset:
+        photos = (replace(photo, held_out=photo.id in self.held_out) for photo in dataset.photos)
+        return replace(dataset, photos=tuple(photos))
+
+    def edit(self, project: Project) -> Edit:
+        """What makes the project's photos agree with it."""
+        ids = [each for each in self.twins if each in project.names]
+        differing = [each for each in ids if project.status(each).held_out != (each in self.held_out)]
+        photos = (replace(project.photo(each), held_out=each in self.held_out) for each in differing)
+        return project.edit("change of the held-out photos", photos)
+
+    def store(self, project: Project) -> None:
+        if edit := self.edit(project):
+            project.apply(edit)
+        project.set_setting(SETTING, self.policy)
+
+
+def plan_split(
+    dataset: Dataset,
+    category: Category,
+    policy: Policy = Policy(),  # noqa: B008 (it is frozen)
+    *,
+    afresh: bool = False,
+    report: Callable[[int, int], object] = lambda done, total: None,
+) -> Split:
+    """Keep the held-out photos, add their near-duplicates, and add a share of the photos that are not settled.
+
+    The choice depends on the photos' names alone. It never takes what training cannot do without.
+    `afresh` forgets every earlier choice. `report` is told how many photos have been read, of how many.
+    """
+    photos = [photo for photo in dataset.photos if photo.instances or photo.complete or photo.held_out]
+    numbers = group_photos([dataset.path(photo) for photo in photos], lambda done: report(done, len(photos)))
+    members = defaultdict(list)
+    for photo, number in zip(photos, numbers.tolist(), strict=True):
+        members[number].append(photo)
+    groups = sorted(members.values(), key=lambda group: min(_lot(photo) for photo in group))
+    in_order = (tuple(photo.id for photo in group) for group in members.values())
+    twins = {each: ids for ids in in_order for each in ids}
+    held = (group for group in groups if not afresh and any(photo.held_out for photo in group))
+    kept = {photo.id for group in held for photo in group}
+    settled = policy.settled if kept else frozenset()
+
+    def split(added: list[list[Photo]]) -> Split:
+        held_out = frozenset(kept).union(photo.id for group in added for photo in group)
+        complete = {photo.id for photo in photos if category.id in photo.complete}
+        return Split(held_out, Policy(policy.share, settled | complete), twins)
+
+    added = []
+    for occupied in (True, False):  # each kind of photo gives its share
+        kind = {
+            photo.id
+            for photo in photos
+            if category.id in photo.complete and bool(photo.instances_of(category)) == occupied
+        }
+        wanted = round(policy.share * len(kind)) - round(policy.share * len(kind & settled))
+        room, taken = wanted * _OVERSHOOT, len((kind & kept) - settled)
+        for group in groups:
+            ids = {photo.id for photo in group}
+            size = len(ids & kind)
+            free = size and ids.isdisjoint(settled) and ids.isdisjoint(kept)
+            if free and taken < wanted and taken + size <= room and (occupied or size == len(ids)):
+                added.append(group)
+                taken += size
+    while added and needs(split(added).applied_to(dataset), category):
+        del added[-max(len(added) // 8, 1) :]
+    return split(added)
+
+
+def _lot(photo: Photo) -> bytes:
+    return hashlib.sha256(photo.name.encode(errors="surrogateescape")).digest()

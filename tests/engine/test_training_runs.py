@@ -1,0 +1,142 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from msgspec.structs import replace
+
+from figures import FIGURES, SMALL
+from poselets.detection.model_file import load_model
+from poselets.errors import PoseletsError
+from poselets.formats import read_dataset
+from poselets.training import process, runs, shelf
+from poselets.training.held_out import plan_split
+from poselets.training.measuring import held_out_digest, measure
+from poselets.training.process import TrainingProcess
+from poselets.training.shelf import Shelf
+from poselets.training.status import STEPS, Advanced, NotingObserver, Status
+
+TINY = replace(SMALL, candidates=8, poselets=4, shapes=((6, 5),))
+
+
+@pytest.fixture
+def few(tmp_path):
+    dataset = read_dataset(FIGURES / "train.json")
+    few = replace(dataset, root=tmp_path / "photos", photos=dataset.photos[:30])
+    few.root.mkdir()
+    for photo in few.photos:
+        shutil.copy(dataset.path(photo), few.root)
+    return plan_split(few, few.categories[0]).applied_to(few)
+
+
+@pytest.fixture
+def begun(few, tmp_path):
+    made = Shelf(tmp_path / "labels.poselets")
+    runs.begin(made, few, few.categories[0], TINY, "quick")
+    return made
+
+
+class Watcher(NotingObserver):
+    wants_drafts = True
+
+    def __init__(self, stop_at=None):
+        super().__init__()
+        self.stop_at, self.selections, self.patches = stop_at, [], []
+
+    def progress(self, step, done):
+        if step == self.stop_at:
+            raise KeyboardInterrupt
+
+    def candidate(self, index, patch):
+        self.patches.append((index, patch.tobytes()))
+
+    def selected(self, candidates, coverage, scanned):
+        self.selections.append((scanned, coverage[-1], set(candidates)))
+
+
+def test_a_run_grows_live_and_ends_in_a_measured_model(few, begun):
+    watcher = Watcher()
+    path = runs.finish(begun, few.root, watcher)
+    model, record, category = load_model(path), begun.record(path), few.categories[0]
+    assert begun.models() == [path] and path.name == "figure-1.npz" and runs.unfinished(begun) is None
+    assert [model.trained_on(few.path(p)) for p in few.photos] == [not p.held_out for p in few.photos]
+    assert record.measurement.photos == 6 and record.measurement.ap > 0.3
+    assert record.measurement.held_out == held_out_digest(few, category)
+
+    scanned, coverage, chosen = zip(*watcher.selections, strict=True)
+    assert scanned.count(1) == 2 and len(scanned) >= 6 and coverage[0] < coverage[scanned.index(1)]
+    assert coverage[-1] == pytest.approx(record.coverage, abs=1e-3)
+    assert chosen[-1] <= chosen[scanned.index(1)]
+    assert len({pixels for index, pixels in watcher.patches if index == 0}) > 2
+
+    everything = replace(few, photos=tuple(replace(photo, held_out=True) for photo in few.photos))
+    again = measure(model, everything, category)
+    assert (again.ap, again.photos, again.left_out) == (record.measurement.ap, 6, 24)
+    assert begun.record(path.rename(path.with_stem("best"))) == record
+
+
+def test_a_snapshot_notices_only_edits_that_matter(few, begun):
+    snapshot = runs.unfinished(begun)
+
+    def changed(**fields):
+        return replace(few, photos=(replace(few.photos[0], **fields), *few.photos[1:]))
+
+    assert not snapshot.outdated_by(changed(note="look again"))
+    assert snapshot.outdated_by(changed(instances=()))
+    assert snapshot.outdated_by(changed(held_out=not few.photos[0].held_out))
+
+
+def test_a_child_says_that_it_starts_over_if_a_photo_has_changed(few, begun, monkeypatch):
+    monkeypatch.setattr(process, "NICENESS", 1)
+    with pytest.raises(KeyboardInterrupt):
+        runs.finish(begun, few.root, Watcher("Training candidates"))
+    lost = next(photo for photo in few.photos if not photo.held_out)
+    few.path(lost).unlink()
+    child = TrainingProcess(begun, few.root)
+    if sys.platform != "win32":
+        assert os.getpriority(os.PRIO_PROCESS, child.pid) > os.getpriority(os.PRIO_PROCESS, 0)
+    status = child.wait()
+    assert status.model.is_file() and status.fraction == 1 and len(status.patches) == 8
+    assert lost.name in status.notes[0] and "started over" in status.notes[1]
+    assert list(begun.record(status.model).notes) == status.notes
+
+
+def test_the_child_ends_with_a_parent_that_is_killed(few, begun, monkeypatch):
+    program = """
+import sys, time, pathlib
+from poselets.training import process, shelf
+process.NICENESS = 0
+child = process.TrainingProcess(shelf.Shelf(pathlib.Path(sys.argv[1])), sys.argv[2])
+while not child.poll().step:
+    time.sleep(0.01)
+print(flush=True)
+time.sleep(60)
+"""
+    command = [sys.executable, "-c", program, begun.project_file, few.root]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as parent:
+        parent.stdout.readline()
+        with monkeypatch.context() as patch, pytest.raises(PoseletsError, match="Another window"):
+            patch.setattr(shelf, "_LOCK_SECONDS", 0)
+            begun.discard_unfinished()
+        parent.kill()
+    with begun.locked():  # which the child holds for as long as it lives
+        assert runs.unfinished(begun) and not begun.models()
+
+
+def test_model_names_are_safe_and_count_up(tmp_path):
+    made = Shelf(tmp_path / "p.poselets")
+    assert made.new_path("../Cat: big?") == made.folder / "cat_big-1.npz"
+    made.folder.mkdir()
+    (made.folder / "model-9.npz").touch()
+    assert made.new_path("..").name == "model-10.npz"
+
+
+def test_time_left_ignores_the_steps_that_were_resumed():
+    status = Status()
+    status.take(Advanced(STEPS[0], 1, 0))
+    status.take(Advanced("Scanning all photos", 0, 1))
+    start = status.fraction
+    assert status.seconds_left is None
+    status.take(Advanced("Scanning all photos", 1, 11))
+    assert status.seconds_left == pytest.approx(10 * (1 - status.fraction) / (status.fraction - start))
