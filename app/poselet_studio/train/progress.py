@@ -10,9 +10,9 @@ from poselet_studio.pictures import to_qimage
 from poselet_studio.session import Place, Session
 from poselet_studio.train.catalogue import Catalogue, describe
 from poselet_studio.train.coverage import CoveragePlot
-from poselet_studio.train.grid import Tile, TileGrid
 from poselet_studio.train.steps import StepList
 from poselet_studio.train.trainer import Trainer, time_left
+from poselet_studio.views.tiles import Tile, TileGrid
 from poselet_studio.widgets import boxed, column, count, label, row, tooltip
 from poselets.training.status import STEPS, Selection, Status
 
@@ -28,7 +28,7 @@ class ProgressView(QWidget):
         self._order: list[int] = []  # the candidates, selected ones first
         self._drawn: Selection | None = None
         self.title, self.detail = label(role="title"), label(role="muted", wrap=True)
-        self.left = label(role="muted", tip="Estimated from the pace so far.")
+        self.left = label(role="muted", tip="Estimated from the recent pace.")
         self.notes = label(wrap=True)
         self.bar = QProgressBar(maximum=1000, textVisible=False)
         self.steps, self.plot = StepList(), CoveragePlot()

@@ -11,6 +11,7 @@ from poselets.training import progress
 MEASURING = "Measuring on held-out photos"
 STEPS = (*progress.STEPS, MEASURING)
 _MEASURING_SHARE = 0.04
+_MEMORY = 0.2  # share of the work over which the pace is averaged
 _LEAST_TIMED = 0.08  # share of the work that must have been timed before the rest is estimated
 
 
@@ -77,7 +78,7 @@ class Status:
 
     @property
     def seconds_left(self) -> float | None:
-        """At the pace so far; None until that is known."""
+        """At the recent pace; None until that is known."""
         if self._timed_work < _LEAST_TIMED:
             return None
         return (1 - self.fraction) * self._timed_seconds / self._timed_work
@@ -87,8 +88,10 @@ class Status:
             case Advanced(step, done, clock):
                 fraction = _overall(step, done)
                 if step == self.step:  # a leap to another step may pass over work that was resumed
-                    self._timed_work += fraction - self.fraction
-                    self._timed_seconds += clock - self._clock
+                    work = fraction - self.fraction
+                    kept = np.exp(-work / _MEMORY)
+                    self._timed_work = kept * self._timed_work + work
+                    self._timed_seconds = kept * self._timed_seconds + clock - self._clock
                 self.step, self.done, self.fraction, self._clock = step, done, fraction, clock
             case Patch(candidate, shape, pixels):
                 self.patches[candidate] = np.frombuffer(pixels, np.uint8).reshape(shape)

@@ -18,6 +18,7 @@ class Tile(NamedTuple):
     caption: str = ""
     tip: str = ""
     faded: bool = False
+    overlay: Callable[[QPainter, QRect], None] | None = None  # gets the place of the image
 
 
 class TileGrid(QAbstractScrollArea):
@@ -140,6 +141,10 @@ class TileGrid(QAbstractScrollArea):
             )
             fitted.moveCenter(place.center())
             painter.drawImage(fitted, tile.image)
+            if tile.overlay:
+                painter.save()
+                tile.overlay(painter, fitted)
+                painter.restore()
         painter.setOpacity(1)
         painter.setPen(QColor(look.muted))
         text = self.fontMetrics().elidedText(tile.caption, Qt.TextElideMode.ElideMiddle, cell.width() - _GAP)
