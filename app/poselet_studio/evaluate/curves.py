@@ -78,12 +78,13 @@ class CurvesPanel(QWidget):
             )
         self.runs.present(bars, (0, 1))
         self.runs.choose(state.chosen)
-        self.setEnabled(bool(bars))
         self._mark()
 
     def _mark(self) -> None:
         state, run, threshold = self._state, self._state.run, self._state.threshold
         if run is None or state.comparison is None:
+            self.slider.set_range(0, 1)
+            self.slider.set_value(threshold)
             self._marker.setData([], [])
             for each in (self.precision, self.recall, self._rate):
                 each.setText(" ")

@@ -10,6 +10,7 @@ from poselets.evaluation.matching import MIN_OVERLAP
 
 HIT = LegendEntry("Hit", palette.TRUE, "box")
 FALSE_ALARM = LegendEntry("False alarm", palette.FALSE, "box")
+UNLABELLED = LegendEntry("Unlabelled detection", palette.GREY, "box")  # in a photo that is not complete
 MISS = LegendEntry("Missed", palette.YELLOW, "box")
 NEAR_MISS = LegendEntry("Its cluster", palette.PINK, "box")
 LABEL = LegendEntry("Label", palette.WHITE, "dashed")

@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QWidget
 
 from poselet_studio.canvas import PhotoCanvas
 from poselet_studio.canvas.drawing import draw_box, draw_tag
-from poselet_studio.evaluate.marks import FALSE_ALARM, HIT, KINDS, LABEL, MISS, AlarmRef
+from poselet_studio.canvas.legend import LegendEntry
+from poselet_studio.evaluate.marks import FALSE_ALARM, HIT, KINDS, LABEL, MISS, UNLABELLED, AlarmRef
 from poselet_studio.evaluate.state import Evaluation
 from poselet_studio.jobs import Job
 from poselet_studio.scanning import Scans
@@ -42,6 +43,14 @@ class PhotoReview(QObject):
         return {each.instance: each for each in found}
 
     @property
+    def is_complete(self) -> bool:
+        """Whether whatever is not labelled here is background."""
+        category, photo = self._state.models.category, self._state.session.photo
+        if category is None:
+            return self._state.run is not None  # a results file shows in measured photos only
+        return photo is not None and category.id in photo.complete
+
+    @property
     def judged(self) -> Judged | None:
         """The chosen run's results here."""
         state = self._state
@@ -72,7 +81,6 @@ class OutcomeCanvas(PhotoCanvas):
     def __init__(self, state: Evaluation, current: PhotoReview) -> None:
         super().__init__(state.session)
         self._state, self._current = state, current
-        self.legend = HIT, FALSE_ALARM, MISS, LABEL
         self.clicked.connect(self._pick)
         current.changed.connect(self._update_caption)
         state.session.selection_changed.connect(self.refresh)
@@ -95,12 +103,16 @@ class OutcomeCanvas(PhotoCanvas):
         calls = judged.calls[judged.calls.score >= threshold]
         for call in (calls[row] for row in reversed(range(len(calls)))):
             chosen, box = selection == AlarmRef.of(call), Box.from_corners(*call.box)
-            style = HIT if call.kind == Kind.HIT else FALSE_ALARM
+            style = HIT if call.kind == Kind.HIT else self._unmatched
             draw_box(painter, viewport, box, style.color, width=3.5 if chosen else 2)
             kind = f" {KINDS[Kind(int(call.kind))][0]}" if chosen and style is FALSE_ALARM else ""
             tags.append((box.x, box.y, f"{call.score:.2f}{kind}", style.color.lighter(130)))
         for x, y, text, color in tags:
             draw_tag(painter, viewport, viewport.point(x, y), text, color)
+
+    @property
+    def _unmatched(self) -> LegendEntry:
+        return FALSE_ALARM if self._current.is_complete else UNLABELLED
 
     def _labels(self, judged: Judged) -> list[tuple[int, np.ndarray]]:
         """The ids and corners of the objects, with the difficult ones."""
@@ -114,10 +126,11 @@ class OutcomeCanvas(PhotoCanvas):
             self.caption = self._current.problem or "Detecting…"
         elif state.run and not state.is_current_model:
             self.caption = state.run.name
-        elif review.category is None or review.category.id not in review.photo.complete:
-            self.caption = "Not marked complete, so a false alarm may be an unlabelled object"
+        elif not self._current.is_complete:
+            self.caption = "Not marked complete, so false alarms cannot be told"
         else:
             self.caption = ""
+        self.legend = HIT, self._unmatched, MISS, LABEL
         self.refresh()
 
     def _pick(self, x: float, y: float) -> None:

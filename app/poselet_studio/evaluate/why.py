@@ -7,7 +7,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QGridLayout, QToolButton, QWidget
 
 from poselet_studio import theme
-from poselet_studio.evaluate.marks import KINDS, AlarmRef
+from poselet_studio.evaluate.marks import KINDS, UNLABELLED, AlarmRef
 from poselet_studio.evaluate.photo import PhotoReview
 from poselet_studio.evaluate.state import Evaluation
 from poselet_studio.models.refs import Stage, StageRef
@@ -103,7 +103,10 @@ class WhyCard(QWidget):
             alarms = judged.false_alarms(self._state.threshold)
             if alarms := alarms[(alarms.box == selection.box).all(axis=1)]:
                 name, meaning = KINDS[Kind(int(alarms.kind[0]))]
-                title, linked = f"False alarm: {name.lower()}", True
+                title, linked = (
+                    f"False alarm: {name.lower()}" if current.is_complete else UNLABELLED.text,
+                    True,
+                )
                 message = f"{meaning}\nScore {alarms.score[0]:.2f}, best overlap {alarms.overlap[0]:.2f}."
         elif isinstance(selection, ObjectRef):
             other = "The model is not asked to find this: it is a crowd, a proposal or of another category."

@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from poselet_studio.canvas import palette
-from poselet_studio.gallery.tiles import VERDICTS, firing_tile
+from poselet_studio.gallery.tiles import VERDICTS, firing_tile, leave
 from poselet_studio.models.refs import ActivationRef
 from poselet_studio.models.state import Models
 from poselet_studio.scanning import Feed, Plan, Scans
@@ -156,8 +156,10 @@ class ActivationsPane(QWidget):
     def _open(self, score: str, index: int) -> None:
         assert self._poselet is not None
         firing = self.rankings[score].firings[index]
-        self._session.jump(
-            Place("Inspect", int(firing.photo), ActivationRef(self._poselet, tuple(firing.window.tolist())))
+        leave(
+            self._session,
+            self._poselet,
+            Place("Inspect", int(firing.photo), ActivationRef(self._poselet, tuple(firing.window.tolist()))),
         )
 
 

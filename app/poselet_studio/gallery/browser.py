@@ -5,15 +5,18 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QShowEvent
 from PySide6.QtWidgets import QComboBox, QSplitter, QTabWidget, QWidget
 
+from poselet_studio.canvas.legend import SIDES
 from poselet_studio.gallery.activations import ActivationsPane
 from poselet_studio.gallery.context import ContextPane
 from poselet_studio.gallery.examples import ExamplesPane
 from poselet_studio.gallery.figures import FilterFigures, KeypointFigure
+from poselet_studio.gallery.tiles import leave
 from poselet_studio.models.refs import PoseletRef
 from poselet_studio.models.state import Models
 from poselet_studio.pictures import to_qimage
 from poselet_studio.session import Place, Session
 from poselet_studio.views.crops import Crop, CropGrid
+from poselet_studio.views.legend_bar import LegendBar
 from poselet_studio.widgets import boxed, button, column, count, label, row, tooltip
 
 ORDERS = "Selection order", "Coverage", "Precision"
@@ -65,7 +68,7 @@ class Browser(QSplitter):
             self.choose(int(self.order[(self.grid.current + by) % len(self.order)]))
 
     def inspect(self) -> None:
-        self._session.jump(Place("Inspect", None, PoseletRef(self.poselet)))
+        leave(self._session, self.poselet, Place("Inspect", None, PoseletRef(self.poselet)))
 
     def showEvent(self, event: QShowEvent) -> None:
         self.grid.setFocus()
@@ -76,7 +79,16 @@ class Browser(QSplitter):
         self._coverage, self._precision = label(tip=_COVERAGE), label(tip=_PRECISION)
         self._window = label(role="muted", tip="Its window, across and down, in HOG cells of 8 pixels")
         show = button("Show in Inspect", self.inspect, tip="Its activations in the current photo")
-        header = row(self.title, self._coverage, self._precision, self._window, None, show, spacing=16)
+        header = row(
+            self.title,
+            self._coverage,
+            self._precision,
+            self._window,
+            None,
+            LegendBar(SIDES),
+            show,
+            spacing=14,
+        )
         self._filter, self.keypoints = FilterFigures(), KeypointFigure()
         figures = row(*self._filter.widgets, self.keypoints, spacing=10)
         for index, share in enumerate((2, 2, 2, 3)):

@@ -7,6 +7,7 @@ import numpy as np
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QWidget
 
+from poselet_studio.gallery.tiles import leave
 from poselet_studio.models.refs import PoseletRef
 from poselet_studio.session import Place, Session
 from poselet_studio.views.crops import Crop, CropGrid
@@ -19,6 +20,7 @@ class ContextPane(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
+        self._poselet = 0
         self._others: dict[int, np.ndarray] = {}
         self.grids = {sign: CropGrid(session.jobs, 76) for sign in (1, -1)}
         self._note = label(role="muted", wrap=True)
@@ -32,6 +34,7 @@ class ContextPane(QWidget):
 
     def show_poselet(self, poselet: int, weights: np.ndarray, patches: Sequence[QImage]) -> None:
         """`weights` is its row of the context layer."""
+        self._poselet = poselet
 
         def tile(sign: int, index: int) -> Crop:
             other = self._others[sign][index]
@@ -55,4 +58,6 @@ class ContextPane(QWidget):
         )
 
     def _open(self, sign: int, index: int) -> None:
-        self._session.jump(Place("Poselets", None, PoseletRef(int(self._others[sign][index]))))
+        leave(
+            self._session, self._poselet, Place("Poselets", None, PoseletRef(int(self._others[sign][index])))
+        )

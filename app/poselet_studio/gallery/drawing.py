@@ -7,7 +7,14 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from poselet_studio.gallery.figures import FilterFigures
-from poselet_studio.gallery.tiles import EXAMPLE_LEGEND, VERDICTS, example_tile, firing_tile, open_example
+from poselet_studio.gallery.tiles import (
+    EXAMPLE_LEGEND,
+    VERDICTS,
+    example_tile,
+    firing_tile,
+    leave,
+    open_example,
+)
 from poselet_studio.gallery.window_canvas import WindowCanvas
 from poselet_studio.jobs import Job
 from poselet_studio.pictures import to_qimage
@@ -30,7 +37,6 @@ if TYPE_CHECKING:
 
 _ADVICE = "Drag a window over part of a labelled object, such as its head and shoulders."
 _NO_LABELS = "A poselet is drawn over keypoints. Label some objects in Annotate, or open a labelled data set."
-_SHOWN_IN_PHOTO = 3  # its best activations; the tiles list them all
 
 
 class _Match(NamedTuple):
@@ -48,6 +54,7 @@ class DrawingPage(QWidget):
         self._drawn: tuple[int, np.ndarray] | None = None  # a photo's id, and the corners as dragged
         self.match: _Match | None = None
         self._train_asked = False
+        self._floor = 0.0  # the least margin that is drawn on the photo
         self.canvas = WindowCanvas(session)
         self.canvas.drawn.connect(self._draw)
         self.setLayout(column(split(self.canvas, self._lay_out_panel(), 560)))
@@ -60,7 +67,7 @@ class DrawingPage(QWidget):
 
     def train(self) -> None:
         if self.match and self.match.examples:
-            self._train_asked = True
+            self._train_asked, self._floor = True, 0.0
             self.tabs.setCurrentIndex(1)
             self.feed.start_afresh()
 
@@ -230,18 +237,19 @@ class DrawingPage(QWidget):
         self.canvas.caption = (
             "" if photo is None else photo.name + ": no keypoints to draw over" * (not posed)
         )
-        self.canvas.show_firings(firings[firings.photo == self._session.photo_id][:_SHOWN_IN_PHOTO])
+        self.canvas.show_firings(
+            firings[(firings.photo == self._session.photo_id) & (firings.q >= self._floor)]
+        )
 
     def _open_example(self, index: int) -> None:
         assert self.match
-        open_example(self._session, self.match.examples[index])
+        open_example(self._session, None, self.match.examples[index])
 
     def _open_firing(self, index: int) -> None:
         firings = self.feed.result.firings
-        self._session.jump(Place(None, int(firings.photo[index])))
-        stronger = firings[: index + 1]
-        if (here := stronger[stronger.photo == firings.photo[index]]) and len(here) > _SHOWN_IN_PHOTO:
-            self.canvas.show_firings(here)
+        leave(self._session, None, Place(None, int(firings.photo[index])))
+        self._floor = min(float(firings.q[index]), 0)
+        self._show_photo()
 
 
 class _Reporter(Observer):

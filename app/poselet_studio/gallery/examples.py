@@ -36,7 +36,7 @@ class ExamplesPane(QWidget):
         self._lists: tuple[list[Example], list[Example]] | None = None  # trained on, and best matches
         self.examples: list[Example] = []
         self.grid = CropGrid(session.jobs, 92)
-        self.grid.clicked.connect(lambda index: open_example(session, self.examples[index]))
+        self.grid.clicked.connect(lambda index: open_example(session, self._poselet, self.examples[index]))
         self.note = label(role="muted", wrap=True)
         self.source = QComboBox()
         self.source.addItems(["Training examples", "Best matches here"])

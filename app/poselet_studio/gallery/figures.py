@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from poselet_studio import theme
 from poselet_studio.canvas import palette
 from poselet_studio.canvas.drawing import draw_keypoint, draw_skeleton, draw_tag, pen, side_colors
-from poselet_studio.canvas.legend import SIDES, draw_legend
 from poselet_studio.gallery.tiles import Shape, in_cells
 from poselet_studio.inspect.marks import draw_gaussian
 from poselet_studio.view import Viewport
@@ -21,6 +20,7 @@ from poselets.detection.model import Filters, Statistics
 from poselets.labels import Box, Skeleton
 
 Painting = Callable[[QPainter, QRectF], None]
+_NEAR = 3  # cells round the window that the keypoint figure shows at first
 _DARK = QColor(theme.DARK.canvas)  # behind glyphs and ellipses, in either theme
 
 
@@ -97,11 +97,12 @@ class KeypointFigure(Figure):
         super().__init__(
             "Predicted keypoints",
             "Where each keypoint lay when this poselet fired truly. An ellipse is one standard deviation: "
-            "the smaller, the surer. Point at one for its name",
+            "the smaller, the surer. Point at one for its name; click to zoom out or in",
         )
         self.pointed: int | None = None
         self._means, self._predicted = np.zeros((0, 2)), np.zeros(0, int)
-        self._extent = np.array([0, 0, 1, 1])
+        self._extents = (np.array([0, 0, 1, 1]),) * 2  # in cells: near the window, and the whole object
+        self._zoomed_out = False
         self.setMouseTracking(True)
 
     def show_poselet(self, patch: QImage, shape: Shape, statistics: Statistics, skeleton: Skeleton) -> None:
@@ -110,9 +111,12 @@ class KeypointFigure(Figure):
         self._predicted = np.flatnonzero(statistics.keypoint_rate >= MIN_RATE)
         covariance = statistics.keypoint_covariance
         spreads = np.sqrt(np.trace(covariance, axis1=1, axis2=2) / 2)
-        half, means = np.array(shape[::-1]) / 2, self._means[self._predicted]
-        corners = np.vstack([-half, half, means - 1.5, means + 1.5])
-        self._extent = np.concatenate([corners.min(axis=0), corners.max(axis=0)])
+        half = np.array(shape[::-1]) / 2
+        reach = self._means[self._predicted] + np.multiply.outer([-1, 1], spreads[self._predicted, None])
+        corners = np.vstack([-half, half, *reach])
+        whole = np.concatenate([corners.min(axis=0), corners.max(axis=0)])
+        near = np.tile(half + _NEAR, 2)
+        self._extents = np.clip(whole, -near, near), whole
 
         def paint(painter: QPainter, place: QRectF) -> None:
             viewport, colors = self.viewport, side_colors(skeleton)
@@ -126,21 +130,18 @@ class KeypointFigure(Figure):
                 )
             for k in self._predicted:
                 draw_keypoint(painter, viewport.point(*self._means[k]), colors[k], 2.5)
-            draw_legend(painter, viewport, SIDES)
             if (pointed := self.pointed) is not None:
-                spread, rate = spreads[pointed] / shape[1], statistics.keypoint_rate[pointed]
-                text = (
-                    f"{skeleton.names[pointed].replace('_', ' ')}: ±{spread:.0%} of the width, in {rate:.0%}"
-                )
+                text = f"{skeleton.names[pointed].replace('_', ' ')}: ±{spreads[pointed]:.1f} cells"
                 draw_tag(painter, viewport, QPointF(0, 0), text)
 
         self.present(paint)
 
     @property
     def viewport(self) -> Viewport:
-        place, size = self.place, self._extent[2:] - self._extent[:2]
-        room = place.adjusted(6, 6, -6, -self.fontMetrics().height() - 16)  # the legend goes below
-        scale, center = _fitted(*size, room).width() / size[0], self._extent[:2] + size / 2
+        extent = self._extents[self._zoomed_out]
+        place, size = self.place, extent[2:] - extent[:2]
+        room = place.adjusted(4, 4, -4, -4)
+        scale, center = _fitted(*size, room).width() / size[0], extent[:2] + size / 2
         left, top = (room.center().x(), room.center().y()) - scale * center
         return Viewport(scale, left, top, place.width(), place.height())
 
@@ -148,6 +149,10 @@ class KeypointFigure(Figure):
         at = event.position().x(), event.position().y()
         apart = np.hypot(*(self.viewport.to_screen(self._means[self._predicted]) - at).T)
         self.pointed = int(self._predicted[apart.argmin()]) if apart.min(initial=np.inf) < 24 else None
+        self.update()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._zoomed_out = not self._zoomed_out
         self.update()
 
     def leaveEvent(self, event: QEvent) -> None:

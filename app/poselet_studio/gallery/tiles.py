@@ -9,6 +9,7 @@ from PySide6.QtGui import QPainter
 from poselet_studio.canvas import palette
 from poselet_studio.canvas.drawing import draw_skeleton, pen
 from poselet_studio.canvas.legend import SIDES, LegendEntry
+from poselet_studio.models.refs import PoseletRef
 from poselet_studio.session import ObjectRef, Place, Session
 from poselet_studio.view import Viewport
 from poselet_studio.views.crops import Crop
@@ -65,11 +66,17 @@ def example_tile(
     )
 
 
-def open_example(session: Session, example: Example) -> None:
+def leave(session: Session, poselet: int | None, place: Place) -> None:
+    """Jump, so that Back returns to that poselet; or, for None, to the drawing."""
+    session.select(None if poselet is None else PoseletRef(poselet))
+    session.jump(place)
+
+
+def open_example(session: Session, poselet: int | None, example: Example) -> None:
     if example.photo_id is None:
         session.notify(f"{example.path} is not in this project")
     else:
-        session.jump(Place("Annotate", example.photo_id, ObjectRef(example.instance)))
+        leave(session, poselet, Place("Annotate", example.photo_id, ObjectRef(example.instance)))
 
 
 def firing_tile(project: Project, firing: Firings, shape: Shape, caption: str, tip: str) -> Crop:

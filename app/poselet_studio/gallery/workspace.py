@@ -96,5 +96,5 @@ class PoseletsWorkspace(Workspace):
         for owner, actions in self._actions.items():
             for each in actions:
                 each.setVisible(owner is page)
-        if page is self.drawing and isinstance(self.session.selection, PoseletRef):
-            self.session.select(None)  # so that Back returns to the drawing
+        if page is self.drawing and isinstance(self.session.selection, PoseletRef | ActivationRef):
+            self.session.select(None)  # or coming back to this tab would open the gallery

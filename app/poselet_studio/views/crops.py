@@ -8,6 +8,7 @@ import numpy as np
 from PySide6.QtCore import QRect, QRectF, QSize, Qt, QTimer
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QResizeEvent
 
+from poselet_studio.canvas import palette
 from poselet_studio.canvas.drawing import pen
 from poselet_studio.jobs import Jobs
 from poselet_studio.thumbnails import Thumbnails
@@ -126,6 +127,9 @@ def _decorate(crop: Crop, painter: QPainter, place: QRect) -> None:
     painter.setClipRect(place, Qt.ClipOperation.IntersectClip)
     if crop.frame:
         painter.setBrush(Qt.BrushStyle.NoBrush)
+        if crop.dashed:
+            painter.setPen(pen(palette.PLATE, 4))
+            painter.drawRect(place)
         painter.setPen(pen(crop.frame, 4 if crop.dashed else 8, crop.dashed))  # the outer half is clipped
         painter.drawRect(place)
     if crop.overlay:

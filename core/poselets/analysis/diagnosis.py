@@ -165,15 +165,17 @@ def _explain(clue: Clues, cause: Cause, threshold: float) -> Diagnosis:
         else (clue.cluster_score, clue.cluster_box, clue.cluster_overlap)
     )
     exists = bool(np.isfinite(score))
+    digits = next((count for count in (2, 3, 4) if round(score, count) != round(threshold, count)), 2)
+    scored, needed = f"{score:.{digits}f}", f"{threshold:.{digits}f}"
     messages = {
-        Cause.FOUND: f"A detection with score {score:.2f} overlaps it by {overlap:.2f}.",
+        Cause.FOUND: f"A detection with score {scored} overlaps it by {overlap:.2f}.",
         Cause.NO_ACTIVATION: f"Poselets fired on it only faintly: none has q or Q over {FAINT}."
         if clue.activations
         else "No poselet fired on it. It may be too small, too hidden, or unlike the training examples.",
         Cause.DAMPED: f"Too few consistent poselets backed it: its best q of {clue.q:.2f} fell to a Q of {clue.Q:.2f}.",
         Cause.MERGED: "Most of its evidence went into the cluster of another object.",
         Cause.BAD_BOX: f"Its cluster's box overlaps it by {overlap:.2f}, and a hit needs {MIN_OVERLAP}.",
-        Cause.LOW_SCORE: f"Its box is right, but the score of {score:.2f} is under the threshold of {threshold:.2f}."
+        Cause.LOW_SCORE: f"Its box is right, but the score of {scored} is under the threshold of {needed}."
         if exists
         else f"Its activations were dropped: {MAX_CLUSTERS} stronger ones had already started clusters.",
     }
@@ -182,7 +184,7 @@ def _explain(clue: Clues, cause: Cause, threshold: float) -> Diagnosis:
         f"best Q {clue.Q:.2f}" if clue.activations else "–",
         "–" if not exists else "a neighbour's" if clue.merged and not by_hit else "its own",
         f"overlap {overlap:.2f}" if exists else "–",
-        f"{score:.2f}, needs {threshold:.2f}" if exists else "–",
+        f"{scored}, needs {needed}" if exists else "–",
     )
     return Diagnosis(
         int(clue.instance), cause, messages[cause], facts, tuple(box.tolist()) if exists else None
