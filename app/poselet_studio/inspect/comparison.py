@@ -21,7 +21,7 @@ LEGEND = (
     LegendEntry("Compared with", marks.PARTNER, "ring"),
 )
 _CLEAR = 4  # keypoints that differ most; the other ellipses are faint
-SPAN = 3  # bars of distances end at this many times τ
+SPAN = 3  # bars of distances reach at least this many times τ
 
 
 class Comparison(QWidget):
@@ -68,8 +68,10 @@ class Comparison(QWidget):
             )
             for keypoint, value in zip(self._shared.tolist(), divergences[self._shared].tolist(), strict=True)
         ]
-        self.list.present(rows, (0, SPAN * tau), tau)
-        self.list.choose(rows[0].key if rows else None)
+        self.list.present(rows, (0, max(SPAN * tau, rows[0].value if rows else 0)), tau)
+        places = trace.activations.keypoints[first, self._shared]
+        in_photo = self._shared[((places >= 0) & (places <= trace.photo_size)).all(axis=1)]
+        self.list.choose(int(in_photo[0]) if len(in_photo) else None)
 
     def paint(self, painter: QPainter, viewport: Viewport) -> None:
         assert self._pair

@@ -82,7 +82,6 @@ class Tuning(QWidget):
 
     def _follow(self) -> None:
         state, model, layers = self._state, self._state.models.model, self._state.layers
-        self.setEnabled(model is not None)
         self.reset.setEnabled(state.is_tuned)
         if model and layers:
             fitted = Settings(state.settings.scores, state.settings.poselets).layers(model).tau

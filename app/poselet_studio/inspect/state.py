@@ -116,7 +116,7 @@ class Inspection(QObject):
         if self.models.detector is None and self._first_load and compiling.begun.is_set():
             return (
                 "Compiling the detector…",
-                "This happens once, on first launch, and takes up to a minute. "
+                "This happens once, on first launch, and takes several seconds. "
                 "Meanwhile you can browse the photos, or label them in Annotate.",
             )
         if self.models.detector is None:

@@ -11,9 +11,9 @@ from PySide6.QtWidgets import QFrame, QMenu, QStackedWidget, QWidget
 from poselet_studio import theme
 from poselet_studio.inspect import links
 from poselet_studio.inspect.controls import DetectorControls, Tuning
-from poselet_studio.inspect.export import export_results
 from poselet_studio.inspect.state import Inspection, Settings
 from poselet_studio.inspect.view import Commands, View, WaitingView
+from poselet_studio.models.exporting import export_detections
 from poselet_studio.models.refs import PoseletRef, StageRef
 from poselet_studio.session import Place, Session
 from poselet_studio.widgets import action, boxed, column, row, split, toolbar
@@ -112,7 +112,7 @@ class InspectWorkspace(Workspace):
         self.view = self._views.get(self.title, self.view)
         self._pages.setCurrentWidget(self.view)
         self._details.setCurrentWidget(self.view.details)
-        self.tuning.setVisible(self.view.shows_tuning)
+        self.tuning.setVisible(self.view.shows_tuning and state.models.model is not None)
         self.view.refresh()
 
     def _repick(self) -> None:
@@ -167,12 +167,22 @@ class InspectWorkspace(Workspace):
         self.state.tune(settings._replace(scores="q" if settings.scores == "Q" else "Q"))
 
     def _export(self, all_listed: bool) -> None:
-        session = self.session
-        export_results(
-            self.state,
-            self,
-            list(session.order) if all_listed else [session.photo.id] if session.photo else [],
-        )
+        """Every hypothesis, with the settings as they are now."""
+        session, models, settings = self.session, self.state.models, self.state.settings
+        if (model := models.model) is None or session.photo is None:
+            session.notify("There is nothing to export yet")
+            return
+        from poselets.batch import Target, detect_all
+
+        project, category = session.project, models.category
+        ids = session.order if all_listed else [session.photo.id]
+        photos = [(project.names[each], each) for each in ids]
+
+        def detect() -> tuple[int, Any]:
+            targets = [Target(project.root / name, name, its_id, category) for name, its_id in photos]
+            return len(targets), detect_all(settings.detector(model), targets)
+
+        export_detections(session, self, detect, self.state.threshold)
 
     def _toggled(self, view: str, _: bool) -> None:
         state = self.state
