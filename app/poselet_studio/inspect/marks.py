@@ -57,7 +57,7 @@ def draw_blobs(
 def dim(painter: QPainter, viewport: Viewport, size: tuple[int, int], opacity: float = 0.35) -> None:
     """Darken a photo of (width, height), so that small marks show."""
     photo = viewport.rect(Box(0, 0, *size)).intersected(viewport.bounds)
-    painter.fillRect(photo.toRect(), QColor(0, 0, 0, round(255 * opacity)))
+    painter.fillRect(photo, QColor(0, 0, 0, round(255 * opacity)))
 
 
 def draw_frame(

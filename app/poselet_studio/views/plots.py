@@ -3,8 +3,8 @@
 from typing import Any
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
-from PySide6.QtWidgets import QFrame, QGraphicsView
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPaintEngine, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import QFrame, QGraphicsItem, QGraphicsView
 
 from poselet_studio import theme
 
@@ -71,15 +71,28 @@ class Plot(pg.PlotWidget):
         if not self.window().property("saving"):
             super().paintEvent(event)
             return
-        items = [item for item in self.scene().items() if hasattr(item, "setExportMode")]
-        for item in items:  # markers are then drawn as shapes, not copied from an atlas of pixels
+        items = {item: item.cacheMode() for item in self.scene().items() if hasattr(item, "setExportMode")}
+        for item in items:  # markers are then drawn as shapes, not copied from cached pixels
+            item.setCacheMode(QGraphicsItem.CacheMode.NoCache)
             item.setExportMode(True, {"antialias": True})
         with QPainter(self.viewport()) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            self.scene().prepareForPaint()
-            QGraphicsView.render(self, painter, QRectF(self.viewport().rect()), self.viewport().rect())
-        for item in items:
+            if painter.paintEngine().type() == QPaintEngine.Type.SVG:
+                self._render(painter)
+            else:  # items lose their place on a painter that other widgets share
+                ratio = painter.deviceTransform().m11()
+                image = QImage(self.viewport().size() * ratio, QImage.Format.Format_RGB32)
+                image.setDevicePixelRatio(ratio)
+                with QPainter(image) as own:
+                    self._render(own)
+                painter.drawImage(0, 0, image)
+        for item, mode in items.items():
+            item.setCacheMode(mode)
             item.setExportMode(False)
+
+    def _render(self, painter: QPainter) -> None:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        self.scene().prepareForPaint()
+        QGraphicsView.render(self, painter, QRectF(self.viewport().rect()), self.viewport().rect())
 
     def _follow_theme(self) -> None:
         colors = theme.colors()
