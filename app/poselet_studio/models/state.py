@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from poselet_studio.models.importing import IMPORTING
+from poselet_studio.models.importing import IMPORTING, exempt_from_collection
 from poselet_studio.session import Session
 from poselets.files import content_digest
 from poselets.images import relative_name
@@ -111,6 +111,7 @@ class Models(QObject):
         fallback = self.path if self.detector and self.path != path else PERSON_MODEL.resolve()
 
         def loaded(result: "tuple[Detector, str]") -> None:
+            exempt_from_collection()
             self.detector, self.key = result
             self._category = self.category
             if remember and project.on_disk:

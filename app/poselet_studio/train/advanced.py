@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
-from PySide6.QtGui import QFocusEvent
+from PySide6.QtGui import QFocusEvent, QWheelEvent
 from PySide6.QtWidgets import QDoubleSpinBox, QFileDialog, QFormLayout, QWidget
 
 from poselet_studio.train.planner import Planner
@@ -96,6 +96,9 @@ class _OptionalNumber(QDoubleSpinBox):
             self.setValue(self._automatic + steps * self.singleStep())
         else:
             super().stepBy(steps)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        super().wheelEvent(event) if self.hasFocus() else event.ignore()  # so that the panel scrolls
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         super().focusInEvent(event)

@@ -29,6 +29,7 @@ _COLUMNS = {
     "Keypoint AP": "The same for whole poses, as in COCO: a hit needs its keypoints close to the labelled ones.",
     "Measured on": "The held-out photos behind its AP. Compare only models that were measured on the same ones.",
 }  # fmt: skip
+_MOST_ROWS = 5  # in view
 _FIRST_FIGURE, _AP, _MEASURED_ON = 3, 6, 8
 
 
@@ -85,6 +86,8 @@ class ModelList(QWidget):
             self.table.addTopLevelItem(item := self._item(entry))
             if entry.path == wanted:
                 self.table.setCurrentItem(item)
+        rows = min(max(len(self._entries), 2), _MOST_ROWS) * self.table.sizeHintForRow(0)
+        self.table.setFixedHeight(self.table.header().sizeHint().height() + rows + 2)
         self.table.verticalScrollBar().setValue(scrolled)
         self._enable()
 
@@ -159,7 +162,8 @@ def _make_table() -> QTreeWidget:
         table.headerItem().setTextAlignment(index, _alignment(index))
     table.header().setStretchLastSection(False)
     table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-    table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+    for index in 0, 1, _MEASURED_ON:
+        table.header().setSectionResizeMode(index, QHeaderView.ResizeMode.Stretch)
     return table
 
 

@@ -49,7 +49,7 @@ class Plan(NamedTuple):
     edit: Edit  # stores the split
     revision: int  # of the project that it was made for
     settings: "Settings"
-    automatic: "Settings"  # what the preset alone comes to on this data
+    automatic: "Settings"  # what each setting comes to if it is left to the preset and the data
     readiness: "Readiness"
     held_out_digest: str
     unfinished: Unfinished | None
@@ -195,6 +195,7 @@ def _make_plan(
     found = readiness.check_readiness(
         dataset, category, settings, [Path(choices.negatives)] if choices.negatives else []
     )
+    candidates = replace(settings, candidates=None).fitted_to(found.objects).candidates
     job.check()
     snapshot = runs.unfinished(Shelf(project.path))
     return Plan(
@@ -205,7 +206,7 @@ def _make_plan(
         split.edit(project),
         revision,
         settings,
-        preset.fitted_to(found.objects),
+        replace(preset.fitted_to(found.objects), candidates=candidates),
         found,
         measuring.held_out_digest(dataset, category),
         Unfinished(snapshot.category.name, snapshot.taken, snapshot.outdated_by(labels))

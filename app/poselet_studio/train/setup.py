@@ -14,7 +14,8 @@ from poselet_studio.train.advanced import AdvancedSettings
 from poselet_studio.train.commands import button_for
 from poselet_studio.train.planner import Plan, Planner
 from poselet_studio.train.trainer import Trainer
-from poselet_studio.widgets import boxed, column, count, label, row, tooltip
+from poselet_studio.widgets import boxed, button, column, count, label, row, tooltip
+from poselets.shipped import SAMPLE_DATA
 
 _PRESETS = {
     "quick": ("Quick", "A few dozen poselets: enough to see whether the labels work."),
@@ -67,6 +68,9 @@ class SetupPanel(QWidget):
         form.addRow("Preset", self.preset)
         self._choices = boxed(column(form, self._about_preset, row(self._fold, None), self.advanced))
         self._findings = column(spacing=8)
+        annotate = button("Go to Annotate", lambda: session.jump(Place("Annotate")))
+        tip = "Open the sample of 120 labelled drawings, which trains in under a minute."
+        self._ways_on = boxed(row(annotate, button("Try the Figures", self._open_figures, tip=tip)))
         self._about_resuming = label(role="muted", wrap=True)
         self._buttons = {each: button_for(each) for each in commands}
         self._lay_out()
@@ -81,10 +85,8 @@ class SetupPanel(QWidget):
         self._present()
 
     def _lay_out(self) -> None:
-        content = column(
-            label("New model", "heading"), self._choices, label("The data", "heading"), self._findings, None,
-            margin=12, spacing=10,
-        )  # fmt: skip
+        data = label("The data", "heading"), self._findings, self._ways_on
+        content = column(label("New model", "heading"), self._choices, *data, None, margin=12, spacing=10)
         scroller = QScrollArea(widgetResizable=True)
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroller.setWidget(boxed(content))
@@ -118,6 +120,7 @@ class SetupPanel(QWidget):
         self._fold.setIcon(theme.icon("unfold" if self.advanced.isHidden() else "fold", "muted"))
         self._choices.setEnabled(not running)
         self._show_lines(_lines(plan, planner.problem))
+        self._ways_on.setVisible(not plan.readiness.ready if plan else bool(planner.problem))
         self._show_commands(plan, running)
 
     def _show_commands(self, plan: Plan | None, running: bool) -> None:
@@ -158,7 +161,11 @@ class SetupPanel(QWidget):
                 layout.addWidget(
                     _show_button(partial(self._annotate, line.photos)), 0, Qt.AlignmentFlag.AlignTop
                 )
-            self._findings.addWidget(boxed(layout))
+            self._findings.addWidget(new := boxed(layout))
+            new.show()  # now, so that the panel does not flicker
+
+    def _open_figures(self) -> None:
+        self.window().open(SAMPLE_DATA / "figures" / "train.json", "Train")  # type: ignore[attr-defined]
 
     def _annotate(self, photo_ids: tuple[int, ...]) -> None:
         """Go to the first of these photos, or to the next if one of them is current."""

@@ -45,7 +45,10 @@ class StepList(QWidget):
                 line = QRect(0, index * self._pitch, self.width(), self._pitch)
                 mark = QRect(0, line.center().y() - 7, 16, 16)
                 ring = QRectF(mark).adjusted(2, 2, -2, -2)
-                if index < self._reached or (index == self._reached and self._done >= 1):
+                finished = index < self._reached or (
+                    index == len(STEPS) - 1 == self._reached and self._done >= 1
+                )
+                if finished:
                     theme.draw_icon(painter, mark, "done", look.good)
                 else:
                     painter.setPen(
@@ -56,7 +59,7 @@ class StepList(QWidget):
                     if index == self._reached:
                         painter.setBrush(QColor(look.accent))
                         painter.drawPie(ring, 90 * 16, -round(self._done * 360 * 16))
-                painter.setPen(QColor(look.text if index == self._reached else look.muted))
+                painter.setPen(QColor(look.text if index == self._reached and not finished else look.muted))
                 painter.drawText(line.adjusted(_INDENT, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, step)
 
     def event(self, event: QEvent) -> bool:
