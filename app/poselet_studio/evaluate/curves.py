@@ -63,7 +63,7 @@ class CurvesPanel(QWidget):
             self.plot.removeItem(line)
         self._lines = []
         for index, run in enumerate(state.runs):
-            self._lines.append(self.plot.line(*run.outline.T[:2], _COLORS[index], 2))
+            self._lines.append(self.plot.line(run.outline[:, 0], run.outline[:, 1], _COLORS[index], 2))
             bars.append(
                 Bar(
                     index,

@@ -23,7 +23,6 @@ from poselets.analysis.pictures import square_picture
 from poselets.evaluation.error_kinds import Calls, Kind, Wanted
 from poselets.labels import Box
 
-TABS = "Hits", "False Alarms", "Misses", "This Photo"
 HITS, FALSE_ALARMS, MISSES, PHOTO = range(4)
 _TAB_TIPS = (
     "Detections that match a labelled object, strongest first",
@@ -43,6 +42,7 @@ _SIDE = 220  # pixels in a tile's picture
 
 
 class Galleries(QWidget):
+    TABS = "Hits", "False Alarms", "Misses", "This Photo"
     opened = Signal()  # the selection was double-clicked
 
     def __init__(self, state: Evaluation, photo: QWidget) -> None:
@@ -53,7 +53,7 @@ class Galleries(QWidget):
         self._cluster_boxes = np.zeros((0, 4))  # for each miss
         self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        for name, tip in zip(TABS, _TAB_TIPS, strict=True):
+        for name, tip in zip(self.TABS, _TAB_TIPS, strict=True):
             self.tabs.setTabToolTip(self.tabs.addTab(name), tip)
         self.tabs.setCurrentIndex(MISSES)
         self.tabs.currentChanged.connect(self._switch)
@@ -61,7 +61,9 @@ class Galleries(QWidget):
         self._filters.idClicked.connect(self._refill)
         chips = row(margin=4, spacing=2)
         for group in (_ALL, *range(len(_CAUSES))):
-            chip = QToolButton(checkable=True, checked=group == _ALL)
+            chip = QToolButton()
+            chip.setCheckable(True)
+            chip.setChecked(group == _ALL)
             chip.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             self._filters.addButton(chip, group)
             chips.addWidget(chip)
@@ -81,11 +83,15 @@ class Galleries(QWidget):
         self._session.selection_changed.connect(self._mark)
         self._fill()
 
+    def show_photo(self) -> None:
+        self.tabs.setCurrentIndex(PHOTO)
+
     def _switch(self, tab: int) -> None:
         self._pages.setCurrentIndex(tab == PHOTO)
         self._filters.button(_ALL).setChecked(True)
         self._refill()
-        self.grid.setFocus() if tab != PHOTO else None
+        if tab != PHOTO:
+            self.grid.setFocus()
 
     def _refill(self) -> None:
         self._fill()
@@ -126,7 +132,7 @@ class Galleries(QWidget):
         self._mark()
 
     def _name_tabs(self, counts: Sequence[int]) -> None:
-        for tab, name in enumerate(TABS):
+        for tab, name in enumerate(self.TABS):
             self.tabs.setTabText(tab, f"{name}  {counts[tab]:,}" if tab < len(counts) else name)
 
     def _name_filters(self, names: dict, groups: np.ndarray) -> None:

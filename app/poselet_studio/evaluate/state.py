@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from poselet_studio.jobs import Job
+from poselet_studio.models.exporting import export_detections
 from poselet_studio.models.state import Models
 from poselet_studio.scanning import Feed, Plan, Scans
 from poselet_studio.session import Session
@@ -143,6 +144,25 @@ class Evaluation(QObject):
             key=Rival,
             title="Reading the results",
         )
+
+    def export(self, parent: QWidget) -> None:
+        """The current model's detections in every photo, measured or not."""
+        project, category, reviewer = (
+            self.session.project,
+            self.models.category,
+            self.session.shared(Scans).reviewer,
+        )
+        if reviewer is None:
+            self.session.notify("The model is still loading")
+            return
+
+        def detect() -> tuple[int, Iterator]:
+            dataset = project.dataset()
+            return len(dataset.photos), Pace().map(
+                lambda photo: reviewer.results(dataset, photo, category), dataset.photos
+            )
+
+        export_detections(self.session, parent, detect, self.models.threshold)
 
     def _set_rival(self, rival: Rival | None) -> None:
         self.rival, self._chosen, self._rival_threshold = rival, 0, None

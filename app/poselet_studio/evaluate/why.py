@@ -41,7 +41,8 @@ class WhyCard(QWidget):
         grid.setColumnStretch(1, 1)
         self._rows = []
         for index, (_, name, tip) in enumerate(_STAGES):
-            link, fact = QToolButton(text=name), label(role="muted", tip=tip)
+            link, fact = QToolButton(), label(role="muted", tip=tip)
+            link.setText(name)
             link.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
             link.setStyleSheet("QToolButton { padding: 1px 4px; }")
             link.setCursor(Qt.CursorShape.PointingHandCursor)

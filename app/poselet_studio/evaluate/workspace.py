@@ -1,30 +1,21 @@
 """The Evaluate tab."""
 
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QWidget
 
-from poselet_studio.evaluate.curves import CurvesPanel
-from poselet_studio.evaluate.galleries import PHOTO, TABS, Galleries
-from poselet_studio.evaluate.photo import OutcomeCanvas, PhotoReview
-from poselet_studio.evaluate.state import Evaluation
-from poselet_studio.evaluate.why import WhyCard
 from poselet_studio.models.chooser import ModelChooser
-from poselet_studio.models.exporting import export_detections
-from poselet_studio.scanning import Scans
+from poselet_studio.models.waiting import WaitingWorkspace
 from poselet_studio.session import ObjectRef, Session
 from poselet_studio.widgets import action, boxed, button, column, count, label, row, split, tooltip
-from poselet_studio.workspace import Workspace
-from poselets.analysis.reviews import Pace
 
 _PROBLEMS_LISTED = 10
 
 
-class EvaluateWorkspace(Workspace):
+class EvaluateWorkspace(WaitingWorkspace):
     gestures = (
         ("Set the threshold", "Click or drag on a curve"),
         ("See why an object was missed", "Click it"),
@@ -32,8 +23,19 @@ class EvaluateWorkspace(Workspace):
     )
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self.state = state = Evaluation(session, self)
+        super().__init__(session, "poselets.analysis.comparison")
+        self._menu = self.add_menu("Eval&uate")
+
+    def build(self) -> QWidget:
+        from poselet_studio.evaluate.curves import CurvesPanel
+        from poselet_studio.evaluate.galleries import Galleries
+        from poselet_studio.evaluate.photo import OutcomeCanvas, PhotoReview
+        from poselet_studio.evaluate.state import Evaluation
+        from poselet_studio.evaluate.why import WhyCard
+
+        session = self.session
+        content = QWidget()
+        self.state = state = Evaluation(session, content)
         self._current = PhotoReview(state, self)
         self.canvas = OutcomeCanvas(state, self._current)
         self.galleries, self.curves = Galleries(state, self.canvas), CurvesPanel(state)
@@ -57,7 +59,9 @@ class EvaluateWorkspace(Workspace):
         self.scope = label(role="muted", wrap=True)
         self._resume = button("Resume", state.feed.resume, tip="Scan the rest of the photos")
         export = button(
-            "Export Detections…", self.export, tip="Every detection in every photo, as COCO results"
+            "Export Detections…",
+            partial(state.export, self),
+            tip="Every detection in every photo, as COCO results",
         )
         bar = row(
             ModelChooser(session),
@@ -79,15 +83,18 @@ class EvaluateWorkspace(Workspace):
         halves.setSizes([690, 360])
         layout = column(boxed(bar, "bar"), halves, spacing=0)
         layout.setStretch(1, 1)
-        self.setLayout(layout)
+        content.setLayout(layout)
         self._make_menu()
         for signal in (state.rival_changed, state.models.changed, state.models.available_changed):
             signal.connect(self._list_rivals)
         state.changed.connect(self._describe)
         self._list_rivals()
         self._describe()
+        return content
 
     def activated(self) -> None:
+        if not self.is_built:
+            return
         self._current.refresh()
         selection = self.session.selection
         if (
@@ -95,7 +102,7 @@ class EvaluateWorkspace(Workspace):
             and self.galleries.grid.current is None
             and selection != self._left_with
         ):
-            self.galleries.tabs.setCurrentIndex(PHOTO)  # it was selected elsewhere, and is not in the gallery
+            self.galleries.show_photo()  # it was selected elsewhere, and is not in the gallery
         self.galleries.grid.setFocus()
 
     def deactivated(self) -> None:
@@ -103,28 +110,9 @@ class EvaluateWorkspace(Workspace):
         jumped = bool(trail) and trail[-1].workspace == "Evaluate"
         self._left_with = trail[-1].selection if jumped else self.session.selection
 
-    def export(self) -> None:
-        project, models, reviewer = (
-            self.session.project,
-            self.state.models,
-            self.session.shared(Scans).reviewer,
-        )
-        category = models.category
-        if reviewer is None:
-            self.session.notify("The model is still loading")
-            return
-
-        def detect() -> tuple[int, Iterator]:
-            dataset = project.dataset()
-            return len(dataset.photos), Pace().map(
-                lambda photo: reviewer.results(dataset, photo, category), dataset.photos
-            )
-
-        export_detections(self.session, self, detect, models.threshold)
-
     def _make_menu(self) -> None:
-        menu, state = self.add_menu("Eval&uate"), self.state
-        for index, name in enumerate(TABS):
+        menu, state = self._menu, self.state
+        for index, name in enumerate(self.galleries.TABS):
             action(menu, name, partial(self.galleries.tabs.setCurrentIndex, index), str(index + 1))
         menu.addSeparator()
         action(menu, "Open Selection in Inspect", self.why.inspect, "I")
@@ -137,7 +125,7 @@ class EvaluateWorkspace(Workspace):
         self._include = action(menu, "Include Training Photos", state.set_include_trained, checked=False)
         action(menu, "Reset Threshold", lambda: state.set_threshold(None), "R")
         menu.addSeparator()
-        action(menu, "Export Detections…", self.export)
+        action(menu, "Export Detections…", partial(state.export, self))
 
     def _list_rivals(self) -> None:
         state, box, rival = self.state, self.against, self.state.rival

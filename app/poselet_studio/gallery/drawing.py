@@ -17,6 +17,7 @@ from poselet_studio.gallery.tiles import (
 )
 from poselet_studio.gallery.window_canvas import WindowCanvas
 from poselet_studio.jobs import Job
+from poselet_studio.models.importing import IMPORTING
 from poselet_studio.pictures import to_qimage
 from poselet_studio.scanning import Feed, Pass, Plan
 from poselet_studio.session import Place, Session
@@ -261,6 +262,7 @@ class _Reporter(Observer):
 
 
 def _matchers(project: Project) -> list[Matcher]:
-    from poselets.analysis.drawn import matchers  # it brings in SciPy's optimisers, which take a while
+    with IMPORTING:  # it brings in SciPy's optimisers, which take a while
+        from poselets.analysis.drawn import matchers
 
     return matchers(project.dataset())

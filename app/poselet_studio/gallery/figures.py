@@ -1,6 +1,7 @@
 """Pictures of what one poselet has learned."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, QSizeF, Qt
@@ -86,8 +87,8 @@ class FilterFigures:
             draw_skeleton(painter, in_cells(place, shape), skeleton, seed, radius=2.5, width=1)
 
         self.average.present(average, shape)
-        self.positive.present(lambda *where: _draw_glyphs(*where, weights, directions), shape)
-        self.negative.present(lambda *where: _draw_glyphs(*where, -weights, directions), shape)
+        self.positive.present(partial(_draw_glyphs, weights, directions), shape)
+        self.negative.present(partial(_draw_glyphs, -weights, directions), shape)
 
 
 class KeypointFigure(Figure):
@@ -141,7 +142,7 @@ class KeypointFigure(Figure):
         extent = self._extents[self._zoomed_out]
         place, size = self.place, extent[2:] - extent[:2]
         room = place.adjusted(4, 4, -4, -4)
-        scale, center = _fitted(*size, room).width() / size[0], extent[:2] + size / 2
+        scale, center = _fitted(size[0], size[1], room).width() / size[0], extent[:2] + size / 2
         left, top = (room.center().x(), room.center().y()) - scale * center
         return Viewport(scale, left, top, place.width(), place.height())
 
@@ -167,7 +168,7 @@ def _fitted(width: float, height: float, room: QRectF) -> QRectF:
     return rect
 
 
-def _draw_glyphs(painter: QPainter, place: QRectF, weights: np.ndarray, directions: np.ndarray) -> None:
+def _draw_glyphs(weights: np.ndarray, directions: np.ndarray, painter: QPainter, place: QRectF) -> None:
     """A stroke for each positive one of the (rows, columns, bins) weights, the strongest on top."""
     cell = place.width() / weights.shape[1]
     rows, columns, bins = np.nonzero(weights > 0.05)

@@ -3,19 +3,17 @@
 from functools import partial
 from typing import Any
 
-from PySide6.QtGui import QActionGroup
+from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from poselet_studio.gallery.browser import ORDERS, Browser
-from poselet_studio.gallery.drawing import DrawingPage
 from poselet_studio.models.chooser import ModelChooser
 from poselet_studio.models.refs import ActivationRef, PoseletRef
+from poselet_studio.models.waiting import WaitingWorkspace
 from poselet_studio.session import Session
 from poselet_studio.widgets import action, boxed, column, toolbar
-from poselet_studio.workspace import Workspace
 
 
-class PoseletsWorkspace(Workspace):
+class PoseletsWorkspace(WaitingWorkspace):
     shows_photo_list = False
     gestures = (
         ("Open an example in Annotate", "Click it"),
@@ -25,11 +23,18 @@ class PoseletsWorkspace(Workspace):
     )
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session)
+        super().__init__(session, "poselets.analysis.firings")
+        self._menu = self.add_menu("Pose&lets")
+
+    def build(self) -> QWidget:
+        from poselet_studio.gallery.browser import ORDERS, Browser
+        from poselet_studio.gallery.drawing import DrawingPage
+
+        session = self.session
         self.browser, self.drawing = Browser(session), DrawingPage(session)
         self._pages = QStackedWidget()
-        menu, group = self.add_menu("Pose&lets"), QActionGroup(self)
-        self._modes = {}
+        menu, group = self._menu, QActionGroup(self)
+        self._modes: dict[QWidget, QAction] = {}
         for page, text, key, tip in (
             (self.browser, "Gallery", "G", "The model's poselets"),
             (self.drawing, "Draw Your Own", "W", "Make a poselet from a window on a labelled object"),
@@ -71,8 +76,8 @@ class PoseletsWorkspace(Workspace):
         }
         self._bar = toolbar(*self._modes.values(), None, *self._steps)
         self._chooser = self._bar.addWidget(ModelChooser(session))
-        self.setLayout(column(boxed(column(self._bar)), self._pages, spacing=0))
         self._show_page(browser)
+        return boxed(column(self._bar, self._pages, spacing=0))
 
     def activated(self) -> None:
         selection = self.session.selection
@@ -82,14 +87,14 @@ class PoseletsWorkspace(Workspace):
             self.reveal(selection)
 
     def reveal(self, selection: Any) -> None:
-        if isinstance(selection, PoseletRef):
+        if self.is_built and isinstance(selection, PoseletRef):
             self._show_page(self.browser)
             self.browser.choose(selection.index)
 
     def picture_widget(self) -> QWidget:
-        return self._pages.currentWidget()
+        return self._pages if self.is_built else self
 
-    def _show_page(self, page: Browser | DrawingPage, _: bool = True) -> None:
+    def _show_page(self, page: QWidget, _: bool = True) -> None:
         self._pages.setCurrentWidget(page)
         self._modes[page].setChecked(True)
         self._chooser.setVisible(page is self.browser)

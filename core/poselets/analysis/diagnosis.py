@@ -165,7 +165,7 @@ def _explain(clue: Clues, cause: Cause, threshold: float) -> Diagnosis:
         else (clue.cluster_score, clue.cluster_box, clue.cluster_overlap)
     )
     exists = bool(np.isfinite(score))
-    digits = next((count for count in (2, 3, 4) if round(score, count) != round(threshold, count)), 2)
+    digits = next((count for count in (2, 3, 4) if round(float(score), count) != round(threshold, count)), 2)
     scored, needed = f"{score:.{digits}f}", f"{threshold:.{digits}f}"
     messages = {
         Cause.FOUND: f"A detection with score {scored} overlaps it by {overlap:.2f}.",

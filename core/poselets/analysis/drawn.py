@@ -62,7 +62,7 @@ class Drawing:
         drawings = [
             cls(matcher, window, (rows, columns), matcher.search.seed(copy, window, (rows, columns)))
             for matcher in matchers
-            for copy in np.flatnonzero(matcher.photo_ids == photo_id)
+            for copy in np.flatnonzero(matcher.photo_ids == photo_id).tolist()
         ]
         counts = [np.count_nonzero(each.points[:, 2]) for each in drawings]
         if max(counts, default=0) < MIN_KEYPOINTS:
@@ -118,7 +118,9 @@ class Trial:
         self._folds[list(sources)] = np.arange(len(sources)) % FOLDS
         corpus = replace(
             matcher.corpus,
-            photos=tuple(replace(photo, fold=fold) for photo, fold in zip(photos, self._folds, strict=True)),
+            photos=tuple(
+                replace(photo, fold=fold) for photo, fold in zip(photos, self._folds.tolist(), strict=True)
+            ),
         )
         sample = np.random.default_rng(0).permutation(complete)[: 4 * _BACKGROUND_PHOTOS]
         clear = tuple(

@@ -58,12 +58,11 @@ class Scan:
         rows = np.full(len(trace.merges.torsos) + 1, DROPPED, np.int16)
         rows[detections.hypothesis] = np.arange(len(detections))
         floats = found.margin, found.window, found.q, trace.context.Q, found.bounds
+        margin, window, q, Q, bounds = (each.astype(np.float32) for each in floats)
         return cls(
             np.array(trace.photo_size),
             Fired(
-                found.poselet.astype(np.int16),
-                *(each.astype(np.float32) for each in floats),
-                rows[trace.merges.assignment],
+                found.poselet.astype(np.int16), margin, window, q, Q, bounds, rows[trace.merges.assignment]
             ),
             replace(detections, keypoints=detections.keypoints.astype(np.float32)),
             Found(plain.box, plain.score),

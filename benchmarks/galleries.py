@@ -1,0 +1,165 @@
+"""Times the Poselets and Evaluate workspaces in a real window on the current display.
+
+    python benchmarks/galleries.py DATASET [--model M] [--only draw evaluate many] [--copies 40]
+
+DATASET needs keypoints and complete photos. `many` lists each of its photos `--copies` times, so that the views hold
+thousands while only the originals are scanned. A stall is the longest gap between the ticks of a 1 ms timer on the
+UI thread. Settings and the cache are new in every run.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+from PySide6.QtCore import QEventLoop, Qt, QTimer
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from poselet_studio.launch import start
+from poselet_studio.models.state import Models
+from poselets.formats import read_dataset
+from poselets.labels.project import Project
+
+LEFT = Qt.MouseButton.LeftButton
+DRAGS = 12
+
+
+def until(condition) -> None:
+    while not condition():
+        QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+    QApplication.processEvents()
+
+
+def settle(window) -> None:
+    QApplication.processEvents()
+    until(lambda: not window.session.jobs.active)
+
+
+@contextmanager
+def timed(title: str):
+    ticks, timer = [time.perf_counter()], QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
+    timer.start()
+    yield
+    timer.stop()
+    ticks.append(time.perf_counter())
+    print(
+        f"{title:<52} {ticks[-1] - ticks[0]:6.2f} s   stall {1000 * np.diff(ticks).max():4.0f} ms", flush=True
+    )
+
+
+def make_project(source: Path, folder: Path, copies: int) -> Path:
+    """A project of links to the photos, so that the data set's own folder stays as it is."""
+    dataset, photos, ids = read_dataset(source), [], count(1)
+    folder.mkdir()
+    for photo in dataset.photos * copies:
+        name = f"{len(photos)}{Path(photo.name).suffix}"
+        (folder / name).symlink_to(dataset.path(photo).resolve())
+        instances = tuple(replace(each, id=next(ids)) for each in photo.instances)
+        photos.append(replace(photo, id=len(photos) + 1, name=name, instances=instances))
+    project = Project.new(replace(dataset, root=folder, photos=tuple(photos)), folder / "labels.poselets")
+    project.save()
+    project.close()
+    return project.path
+
+
+def draw(window, train: bool) -> None:
+    """Drags over the upper part of well-labelled objects, each in a photo of its own."""
+    session, space = window.session, window.show_workspace("Poselets")
+    settle(window)
+    QTest.keyClick(window, Qt.Key.Key_W)
+    settle(window)
+    page, times = space.drawing, []
+    for photo in session.project.photos():
+        posed = [each for each in photo.instances if each.has_keypoints and each.points[:, 2].mean() > 1.4]
+        if not posed or len(times) == DRAGS:
+            continue
+        box = max((each.box for each in posed), key=lambda each: each.height)
+        session.show_photo(photo.id)
+        settle(window)
+        (x, y), side = (box.center[0], box.y), 0.5 * box.height
+        first, last = (
+            page.canvas.viewport.point(*at).toPoint() for at in ((x - side / 2, y), (x + side / 2, y + side))
+        )
+        before = page.match
+        QTest.mousePress(page.canvas, LEFT, pos=first)
+        began = time.perf_counter()
+        QTest.mouseMove(page.canvas, last)
+        QTest.mouseRelease(page.canvas, LEFT, pos=last)
+        until(lambda before=before: page.match is not before and page.examples.is_loaded)
+        page.examples.viewport().repaint()
+        if page.examples.count >= 20:
+            times.append(1000 * (time.perf_counter() - began))
+    print(
+        f"{len(times)} drags to a full screen of examples: median {np.median(times):.0f} ms, worst {max(times):.0f} ms"
+    )
+    with timed(f"Train on {page.examples.count} examples, to its first activations"):
+        page.train()
+        until(lambda: page.firings.count or not page.feed.is_running)
+    if train:
+        with timed("The rest of its scan"):
+            settle(window)
+    page.feed.stop()
+
+
+def evaluate(window) -> None:
+    session = window.session
+    space = window.show_workspace("Evaluate")
+    until(lambda: space.is_built)
+    with timed(f"Evaluate {len(session.order):,} photos"):
+        settle(window)
+    print(f"  {space.scope.text()} AP {space.state.runs[0].ap:.3f}")
+    photo = next(each for each in session.project.photos() if each.instances)
+    with timed("After a label edit"):
+        session.edit("remove", replace(photo, instances=photo.instances[1:]))
+        until(lambda: not space.state.feed.is_running)
+    settle(window)
+    with timed("20 moves of the threshold"):
+        for tick in range(10, 200, 10):
+            space.curves.slider.handle.setValue(tick)
+            QTest.qWait(2)
+    with timed("After loading the model again, from the cache"):
+        models = session.shared(Models)
+        models.use(models.path)
+        until(lambda: space.state.runs and not space.state.feed.is_running)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("dataset", type=Path)
+    parser.add_argument("--model", type=Path)
+    parser.add_argument("--only", nargs="+", default=["draw", "evaluate", "many"])
+    parser.add_argument("--copies", type=int, default=40)
+    parser.add_argument("--size", type=int, nargs=2, default=[1920, 1080])
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["POSELET_STUDIO_HOME"] = folder
+        window = start(make_project(arguments.dataset, Path(folder) / "once", 1), arguments.model)
+        window.resize(*arguments.size)
+        heartbeat = QTimer(interval=5)  # wakes `until`
+        heartbeat.start()
+        settle(window)
+        with timed("Open the first of the two tabs, and load the model"):
+            window.show_workspace("Poselets")
+            settle(window)
+        if "draw" in arguments.only:
+            draw(window, train=True)
+        if "evaluate" in arguments.only:
+            evaluate(window)
+        if "many" in arguments.only:
+            window.open(make_project(arguments.dataset, Path(folder) / "many", arguments.copies))
+            settle(window)
+            evaluate(window)
+            draw(window, train=False)
+        window.close()
+        window.session.jobs.wait()
+
+
+if __name__ == "__main__":
+    main()

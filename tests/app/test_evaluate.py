@@ -1,0 +1,212 @@
+"""The Evaluate workspace, through the real window."""
+
+import json
+import threading
+
+import pytest
+from msgspec.structs import replace
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QFileDialog
+
+from figures import FIGURES
+from poselet_studio.canvas.saving import save_view
+from poselet_studio.models.refs import StageRef
+from poselet_studio.session import ObjectRef
+from poselets.analysis.diagnosis import Cause
+from poselets.analysis.scans import Scan
+from poselets.detection.model_file import save_model
+from poselets.formats import read_dataset
+from poselets.labels import Box, Instance
+from poselets.labels.edits import with_instance
+from poselets.results import read_results
+from scan_helpers import copy_figures, tap
+from studio_driver import LEFT
+
+
+@pytest.fixture
+def scans(monkeypatch):
+    """Counts scans in `.count`; past `.allowed` of them, they wait until `.gate` is set."""
+
+    class Scans:
+        count, allowed, gate = 0, 10**6, threading.Event()
+
+    def scan(detector, image, real=Scan.of):
+        Scans.count += 1
+        if Scans.count > Scans.allowed:
+            Scans.gate.wait(10)
+        return real(detector, image)
+
+    monkeypatch.setattr(Scan, "of", scan)
+    yield Scans
+    Scans.gate.set()
+
+
+@pytest.fixture
+def evaluating(open_studio, figures_model_path, tmp_path):
+    def open_on(source="test.json", photos=10, settle=True):
+        studio = open_studio(copy_figures(tmp_path / source, source, photos), figures_model_path, "Evaluate")
+        studio.wait(lambda: studio.workspace.is_built)
+        if settle:
+            studio.settle()
+        return studio, studio.workspace
+
+    return open_on
+
+
+def answer(monkeypatch, path):
+    for name in ("getOpenFileName", "getSaveFileName"):
+        monkeypatch.setattr(QFileDialog, name, lambda *_: (str(path), ""))
+
+
+def test_clicking_a_curve_sets_the_threshold_and_the_galleries(evaluating, tmp_path):
+    studio, space = evaluating()
+    state, plot = space.state, space.curves.plot
+    assert [run.name[0] for run in state.runs] == ["Q", "q"]
+    recall, precision, _ = state.run.outline[-1]
+    QTest.mouseClick(plot.viewport(), LEFT, pos=plot.to_widget(recall, precision).toPoint())
+    assert state.threshold < 0.1
+    false_alarms = state.run.judged.counts(state.threshold)[1]
+    studio.press("2")
+    assert space.galleries.grid.count == false_alarms > 0
+    studio.push("Background")
+    assert set(space.galleries.rows.kind) == {1}
+    tap(space.galleries.grid, 0)
+    studio.settle()
+    assert space.why.title.text() == "False alarm: background"
+
+    state.choose(0)
+    space.curves.slider.handle.setValue(100)
+    assert state.models.threshold == 0.5
+    studio.press("C")
+    space.curves.slider.handle.setValue(20)
+    assert (state.threshold, state.models.threshold) == (0.1, 0.5)
+    save_view(space.picture_widget(), tmp_path / "view.svg")
+    assert "Recall" in (tmp_path / "view.svg").read_text()
+
+
+def test_a_new_label_is_a_miss_with_a_reason_and_nothing_is_rescanned(scans, evaluating):
+    studio, space = evaluating()
+    session, grid = studio.session, space.galleries.grid
+    misses, scanned = grid.count, scans.count
+    speck = Instance(session.project.new_id(), 1, Box(2, 2, 8, 8))
+    session.edit("add", with_instance(session.photo, speck))
+    assert not space.state.runs and not grid.count
+    studio.settle()
+    assert (grid.count, scans.count) == (misses + 1, scanned)
+
+    session.step(1)
+    tap(grid, misses)
+    studio.settle()
+    assert (session.selection, space.why.diagnosis.cause) == (ObjectRef(speck.id), Cause.NO_ACTIVATION)
+    jumps = []
+    session.jumped.connect(jumps.append)
+    studio.push("Open in Inspect")
+    assert (session.workspace, jumps[0].selection) == ("Inspect", StageRef("activations", speck.box.corners))
+    studio.press("Alt+Left")
+    studio.settle()
+    assert (session.workspace, grid.current, space.why.title.text()) == ("Evaluate", misses, "No activation")
+
+
+def test_any_labelled_object_is_explained_on_its_photo(evaluating):
+    studio, space = evaluating()
+    session = studio.session
+    session.edit("reopen", replace(session.photo, complete=frozenset()))
+    studio.press("4")
+    studio.settle()
+    assert "1 not complete" in space.scope.text()
+    smallest = min(session.photo.instances, key=lambda each: each.box.width * each.box.height)
+    studio.click(*smallest.box.center)
+    assert space.why.diagnosis.instance == smallest.id
+
+
+def test_training_photos_are_left_out_until_asked_for(evaluating):
+    studio, space = evaluating("train.json", 5)
+    assert not space.state.runs and "trained on every photo" in space.galleries.grid.message
+    studio.choose("Evaluate", "Include Training Photos")
+    studio.settle()
+    assert space.state.comparison.photos == 5 and "flatters" in space.scope.text()
+
+
+def test_exported_results_and_other_models_are_compared(evaluating, figures_model, monkeypatch, tmp_path):
+    studio, space = evaluating()
+    answer(monkeypatch, tmp_path / "results.json")
+    studio.push("Export Detections")
+    studio.settle()
+    assert {each.image_id for each in read_results(tmp_path / "results.json")} <= set(studio.session.order)
+    studio.choose("Evaluate", "Compare with a Results File")
+    studio.settle()
+    ours, theirs = space.state.runs
+    assert (theirs.name, theirs.ap) == ("results.json", pytest.approx(ours.ap)) and ours.ap > 0.3
+
+    labels = tmp_path / "test.json" / "labels.json"
+    answer(monkeypatch, labels)
+    for item, complaint in (
+        ("Export", "other than detections"),
+        ("Compare with a Results", "not a COCO results"),
+    ):
+        studio.choose("Evaluate", item)
+        studio.settle()
+        assert complaint in studio.alert
+    assert "annotations" in json.loads(labels.read_text())
+
+    save_model(figures_model, tmp_path / "twin.npz")
+    answer(monkeypatch, tmp_path / "twin.npz")
+    studio.choose("Evaluate", "Compare with a Model")
+    studio.settle()
+    assert [(run.name, run.ap) for run in space.state.runs] == [("figures", ours.ap), ("twin", ours.ap)]
+    assert space.against.currentText() == "twin"
+
+
+def test_results_are_measured_without_a_model_of_that_category(open_studio, monkeypatch, tmp_path):
+    studio = open_studio(copy_figures(tmp_path, "test.json", 4), workspace="Evaluate")
+    studio.settle()
+    assert "no such category" in studio.workspace.galleries.grid.message
+    perfect = [
+        {"image_id": photo.id, "bbox": each.box, "score": 7}
+        for photo in read_dataset(FIGURES / "test.json").photos[:4]
+        for each in photo.instances
+    ]
+    (tmp_path / "results.json").write_text(json.dumps(perfect))
+    answer(monkeypatch, tmp_path / "results.json")
+    studio.choose("Evaluate", "Compare with a Results File")
+    studio.settle()
+    assert [run.ap for run in studio.workspace.state.runs] == [1]
+
+
+def test_a_scan_fills_in_and_can_be_cancelled_and_resumed(scans, evaluating, monkeypatch):
+    monkeypatch.setattr("poselet_studio.scanning._PERIOD", 0)
+    scans.allowed = 5
+    studio, space = evaluating(photos=40, settle=False)
+    state, session = space.state, studio.session
+    studio.wait(lambda: state.runs)
+    assert "to go" in space.scope.text()
+    next(job for job in session.jobs.active if job.title == "Evaluating").cancel()
+    scans.gate.set()
+    studio.settle()
+    session.edit("flag", replace(session.photo, note="look"))
+    studio.settle()
+    assert state.comparison.waiting > 0
+    studio.push("Resume")
+    studio.settle()
+    assert (state.comparison.photos, state.comparison.waiting) == (40, 0)
+
+
+@pytest.mark.parametrize("change", ["model", "project", "close"])
+def test_a_change_mid_scan_leaves_nothing_stale(scans, evaluating, photo_folder, change):
+    from poselets.shipped import PERSON_MODEL
+
+    scans.allowed = 3
+    studio, space = evaluating(settle=False)
+    studio.wait(lambda: scans.count > 3)
+    studio.session.step(1)
+    if change == "model":
+        space.state.models.use(PERSON_MODEL)
+    scans.gate.set()
+    if change == "close":
+        studio.window.close()
+        studio.session.jobs.wait()
+    else:
+        if change == "project":
+            studio.open(photo_folder, "Evaluate")
+        studio.settle()
+    assert not space.state.runs and not space.galleries.grid.count

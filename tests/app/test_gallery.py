@@ -1,0 +1,133 @@
+"""The Poselets workspace, through the real window."""
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from figures import FIGURES
+from poselet_studio.canvas.saving import save_view
+from poselet_studio.models.refs import ActivationRef
+from poselet_studio.session import ObjectRef
+from poselets.shipped import PERSON_MODEL
+from scan_helpers import copy_figures, tap
+
+
+@pytest.fixture
+def gallery(open_studio, figures_model_path, tmp_path):
+    def open_on(source="test.json", photos=12):
+        studio = open_studio(copy_figures(tmp_path, source, photos), figures_model_path, "Poselets")
+        studio.settle()
+        return studio, studio.workspace
+
+    return open_on
+
+
+def test_the_gallery_sorts_and_follows_context_links(gallery, figures_model, tmp_path):
+    studio, space = gallery()
+    browser, statistics = space.browser, figures_model.poselets.statistics
+    assert browser.grid.count == len(figures_model.poselets)
+    for name, values in ("Coverage", statistics.coverage), ("Precision", statistics.precision):
+        studio.choose("Poselets", f"Sort by {name}")
+        assert (np.diff(values[browser.order]) <= 0).all()
+    tap(browser.grid, 2)
+    studio.press("Right", "3")
+    chosen = browser.order[3]
+    assert browser.title.text() == f"Poselet {chosen + 1}"
+    weights = figures_model.layers_for(browser.grid.count, "Q").context[chosen, : browser.grid.count].copy()
+    weights[chosen] = -np.inf
+    tap(browser.context.grids[1], 0)
+    assert browser.poselet == weights.argmax()
+    studio.press("Alt+Left")
+    assert browser.poselet == chosen
+    save_view(space.picture_widget(), tmp_path / "view.svg")
+    assert "HOG: for" in (tmp_path / "view.svg").read_text()
+
+
+def test_a_training_example_leads_to_its_object(gallery, figures_model):
+    studio, space = gallery("train.json", 120)
+    pane, session = space.browser.examples, studio.session
+    assert "training examples" in pane.note.text() and pane.grid.crop(0).caption == "Seed"
+    studio.wait(lambda: pane.grid.is_loaded)
+    tap(pane.grid, 1)
+    examples = figures_model.poselets.examples[0]
+    assert (session.workspace, session.selection) == ("Annotate", ObjectRef(examples.instance[1]))
+    assert session.photo.name == figures_model.info.photos[examples.photo[1]][1]
+    studio.press("Alt+Left")
+    assert session.workspace == "Poselets"
+
+
+def test_best_matches_stand_in_until_the_training_photos_are_located(gallery, photo_folder):
+    studio, space = gallery()
+    pane = space.browser.examples
+    assert "training photos are not here" in pane.note.text()
+    assert pane.examples and all(each.path.name.startswith("test") for each in pane.examples)
+    pane.locate(photo_folder)
+    studio.settle()
+    assert "None of the model's training photos" in studio.alert
+    pane.locate(FIGURES / "train.json")
+    studio.settle()
+    assert all(each.path.name.startswith("train") and each.points is not None for each in pane.examples)
+
+
+def test_activations_are_ranked_judged_and_never_stale(gallery):
+    studio, space = gallery()
+    pane, session = space.browser.activations, studio.session
+    studio.press("2")
+    studio.settle()
+    for score in "qQ":
+        firings, roc = pane.rankings[score]
+        assert (np.diff(getattr(firings, score)) <= 0).all() and roc.area > 0.5
+    jumps = []
+    session.jumped.connect(jumps.append)
+    rank = pane.rankings["Q"].firings.verdict.argmax()  # the first true one
+    best = pane.rankings["Q"].firings[rank]
+    pane.grids["Q"].set_current(rank)
+    tap(pane.grids["Q"], rank)
+    assert jumps == [("Inspect", best.photo, ActivationRef(0, tuple(best.window)))]
+    studio.press("Alt+Left")
+    session.edit("clear", replace(session.photo, instances=()))
+    assert not pane.grids["Q"].count
+    studio.settle()
+    assert (best.verdict, pane.rankings["Q"].firings.verdict[rank]) == (1, 0)
+
+    pane._models.use(PERSON_MODEL)
+    assert not pane.grids["Q"].count and not space.browser.grid.count
+    studio.settle()
+    assert set(pane.rankings["Q"].firings.verdict) <= {-1}
+
+
+def test_draw_your_own(gallery):
+    studio, space = gallery(photos=24)
+    page, session = space.drawing, studio.session
+    studio.press("W")
+    studio.settle()
+    studio.drag((1, 1), (12, 12))
+    studio.settle()
+    assert "at least 3 keypoints" in page.examples.message
+    instance = session.photo.instances[0]
+    studio.drag(instance.box.corners[:2], instance.box.center, instance.box.corners[2:])
+    studio.settle()
+    assert page.match.examples[0].instance == instance.id and page.examples.count > 4
+    page.weight.handle.setValue(0)
+    studio.settle()
+    assert all(each.distance == pytest.approx(each.residual, abs=1e-4) for each in page.match.examples)
+
+    studio.push("Train")
+    studio.settle()
+    assert page.feed.result.photos == 24 and page.firings.count
+    tap(page.firings, 1)
+    assert session.photo_id == page.feed.result.firings.photo[1]
+    session.edit("clear", replace(session.photo, instances=()))
+    assert not page.firings.count and not page.examples.count
+    studio.settle()
+
+
+def test_a_project_without_labels_says_what_to_do(open_studio, photo_folder):
+    studio = open_studio(photo_folder, workspace="Poselets")
+    studio.settle()
+    space = studio.workspace
+    assert space.browser.grid.count and "Label some in Annotate" in space.browser.examples.grid.message
+    studio.press("W", "Space")
+    studio.settle()
+    studio.drag((10, 10), (200, 200))
+    assert "Label some objects" in space.drawing.examples.message
