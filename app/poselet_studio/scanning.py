@@ -35,7 +35,7 @@ class Scans:
     def __init__(self, session: Session) -> None:
         self.cache = ScanCache(preferences.data_folder() / "scans")
         self.running: Feed | None = None  # only one pass runs at a time
-        self._models = session.shared(Models)
+        self._models, self._jobs = session.shared(Models), session.jobs
         self._reviewer: Reviewer | None = None
 
     @property
@@ -43,6 +43,8 @@ class Scans:
         """None while the model loads."""
         detector = self._models.detector
         if self._reviewer is None or self._reviewer.detector is not detector:
+            if old := self._reviewer:
+                self._jobs.run(lambda _: old.forget())
             self._reviewer = Reviewer(detector, self.cache) if detector else None
         return self._reviewer
 

@@ -251,8 +251,9 @@ def test_activations_are_judged_through_another_skeleton(detector, dataset):
     assert np.array_equal(verdicts(relabelled(dataset, list(range(13))[::-1])), own)
     for columns in ([], [0, 1]):
         coarse = verdicts(relabelled(dataset, columns))
-        assert Verdict.TRUE not in coarse
-        assert (coarse[own == Verdict.TRUE] == Verdict.UNKNOWN).all()
+        assert Verdict.FALSE not in coarse[own == Verdict.TRUE]
+        assert (coarse[own == Verdict.TRUE] == Verdict.TRUE).mean() > 0.7
+        assert (coarse[own == Verdict.FALSE] == Verdict.FALSE).mean() > 0.5
 
 
 def test_examples_come_from_the_training_photos_or_the_best_matches(figures_model, dataset, training):

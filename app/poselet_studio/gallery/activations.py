@@ -113,8 +113,10 @@ class ActivationsPane(QWidget):
             * bool(reviewed.trained_on),
             f"{reviewed.unreadable:,} cannot be read." * bool(reviewed.unreadable),
         ]
-        if detector and not judgeable(detector, category)[poselet]:
-            notes.append("The project's skeleton lacks this poselet's keypoints, so none can be called true.")
+        if category is None:
+            notes.append("The project has no labels of this model's category to judge them by.")
+        elif detector and not judgeable(detector, category)[poselet]:
+            notes.append("The labels lack its keypoints, so true means that it votes for a labelled box.")
         return " ".join(filter(None, notes))
 
     def _fill(self, rankings: dict[str, _Ranking]) -> None:

@@ -17,9 +17,6 @@ from poselet_studio.widgets import action, column, count, label, row, tooltip
 from poselets.analysis.examples import Example, Matcher, TrainingPhotos, read_photos
 from poselets.errors import PoseletsError
 
-_PREFERENCE = "training_photos"  # the places that the user has pointed to, latest first
-_PLACES = 8
-
 
 @dataclass(frozen=True)
 class _Sources:
@@ -43,6 +40,7 @@ class ExamplesPane(QWidget):
         self.source.setToolTip(
             tooltip("What it was trained on, or the objects of this project that fit its seed best")
         )
+        self.source.hide()
         self.source.activated.connect(self._fill)
         self._keypoints = QCheckBox("Keypoints")
         self._keypoints.setChecked(True)
@@ -72,11 +70,11 @@ class ExamplesPane(QWidget):
         """Look for the training photos in a data set or folder too, from now on."""
         if not (model := self._models.model):
             return
+        preference = self._preference
 
         def done(found: bool) -> None:
             if found:
-                others = [each for each in preferences.get(_PREFERENCE, []) if each != str(path)]
-                preferences.put(_PREFERENCE, [str(path), *others][:_PLACES])
+                preferences.put(preference, sorted({str(path.absolute()), *preferences.get(preference, [])}))
                 self._forget()
             else:
                 sources = ", ".join(model.info.sources)
@@ -89,6 +87,11 @@ class ExamplesPane(QWidget):
             done,
             title="Looking for the training photos",
         )
+
+    @property
+    def _preference(self) -> str:
+        """Lists the places that the user has pointed to for this model."""
+        return f"training_photos/{self._models.key}"
 
     def _forget(self) -> None:
         self._sources = None
@@ -103,7 +106,7 @@ class ExamplesPane(QWidget):
         self.note.setText(" ")
         if model is None or poselet is None or poselet >= len(model.poselets) or not self.isVisible():
             return
-        places = [Path(each) for each in preferences.get(_PREFERENCE, [])]
+        places = [Path(each) for each in preferences.get(self._preference, [])]
 
         def gather(job: Job) -> _Sources:
             datasets = [project.dataset()]

@@ -29,8 +29,8 @@ VERDICTS = {
     Verdict.UNKNOWN: LegendEntry("Cannot tell", palette.GREY, "dashed"),
 }
 _MEANINGS = {
-    Verdict.TRUE: "True: a labelled object has this pose here.",
-    Verdict.FALSE: "False: no labelled object has this pose here.",
+    Verdict.TRUE: "True: a labelled object matches it.",
+    Verdict.FALSE: "False: no labelled object matches it.",
     Verdict.UNKNOWN: "Cannot tell: the pose is only roughly alike, or the labels here do not say.",
 }
 _CELL = 20  # pixels in a tile's picture

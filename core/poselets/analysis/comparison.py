@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from poselets.analysis.diagnosis import Clues, find_clues
-from poselets.analysis.reviews import Pace, Review, Reviewer
+from poselets.analysis.reviews import Pace, Reviewer
 from poselets.errors import UnreadablePhoto
 from poselets.evaluation.error_kinds import Judged
 from poselets.evaluation.matching import Truth
@@ -31,7 +31,8 @@ class Comparison:
 class _Row:
     trained_on: bool
     measured: bool = False
-    reviews: tuple[Review, ...] = ()
+    models: tuple[Judged, ...] = ()
+    plain: Judged | None = None
     clues: Clues | None = None
     results: Judged | None = None
 
@@ -76,8 +77,8 @@ class Comparer:
         models = range(len(self._reviewers))
         clues = [row.clues for row in rows if row.clues is not None]
         return Comparison(
-            tuple(Judged.together([row.reviews[model].with_context for row in rows]) for model in models),
-            Judged.together([row.reviews[0].plain for row in rows]) if models else None,
+            tuple(Judged.together([row.models[model] for row in rows]) for model in models),
+            Judged.together([row.plain for row in rows if row.plain]) if models else None,
             Clues.concatenate(clues) if clues else None,
             None if self._grouped is None else Judged.together([row.results for row in rows if row.results]),
             len(rows),
@@ -92,12 +93,12 @@ class Comparer:
         if trained_on and not self._include_trained:
             return _Row(trained_on)
         reviews = tuple(each.review(self._dataset, photo, self._category) for each in self._reviewers)
-        clues = results = None
+        plain = clues = results = None
         if reviews:
-            clues = find_clues(reviews[0])[reviews[0].truth.required]
+            plain, clues = reviews[0].plain, find_clues(reviews[0])[reviews[0].truth.required]
         if self._grouped is not None:
             found = self._grouped[photo.id]
             corners = np.array([each.corners for each in found], float).reshape(-1, 4)
             scores = np.array([each.score for each in found], float)
             results = Judged.of(photo.id, corners, scores, Truth.of(photo.instances_of(self._category)))
-        return _Row(trained_on, True, reviews, clues, results)
+        return _Row(trained_on, True, tuple(each.with_context for each in reviews), plain, clues, results)

@@ -149,10 +149,8 @@ def find_clues(review: Review) -> Clues:
 
 def _owners(review: Review) -> np.ndarray:
     """(n,) the object that each activation is on, or -1: by its keypoints, or else by the box it votes for."""
-    fired, truth = review.scan.fired, review.truth
-    votes = boxes.clip(fired.bounds, tuple(review.scan.size))
-    overlap = boxes.iou(votes[:, None], truth.box) * ~truth.crowd
-    by_vote = np.column_stack([np.full(len(fired), _VOTE_OVERLAP), overlap]).argmax(axis=1) - 1
+    overlap = review.scan.vote_overlaps(review.truth)
+    by_vote = np.column_stack([np.full(len(overlap), _VOTE_OVERLAP), overlap]).argmax(axis=1) - 1
     return np.where(review.labels.owner >= 0, review.labels.owner, by_vote)
 
 

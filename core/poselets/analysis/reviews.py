@@ -1,5 +1,6 @@
 """Scans held against labels. A photo is scanned once, however often its labels change."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,7 +14,7 @@ from poselets.analysis.scans import Scan, ScanCache, detector_key, plain_layers
 from poselets.detection.detector import Detector
 from poselets.errors import UnreadablePhoto
 from poselets.evaluation.error_kinds import Judged
-from poselets.evaluation.matching import Truth
+from poselets.evaluation.matching import MIN_OVERLAP, Truth
 from poselets.files import content_digest
 from poselets.images import read_image
 from poselets.keypoints import keypoint_columns
@@ -25,6 +26,9 @@ from poselets.training.labelling import Labels, Verdict, label_activations
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+_QUICK = (
+    0.01  # seconds a photo; such work is Python on cached scans, for which threads only fight over the GIL
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +91,11 @@ class Reviewer:
         found = replace(found, keypoints=found.keypoints.astype(float))
         return to_results(found, self.detector.model.info.skeleton, photo.name, photo.id, category)
 
+    def forget(self) -> None:
+        """Free the scans one by one, so that other threads get their turn meanwhile."""
+        for path in list(self._files):
+            self._files.pop(path, None)
+
     def has_met(self, path: Path) -> bool:
         """Whether that photo has been scanned or found to be a training photo."""
         file = self._files.get(path)
@@ -106,11 +115,11 @@ class Reviewer:
         try:
             status = path.stat()
             stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-            if path not in self._files or self._files[path].stamp != stamp:
-                self._files[path] = _File(stamp, content_digest(path))
+            if (file := self._files.get(path)) is None or file.stamp != stamp:
+                self._files[path] = file = _File(stamp, content_digest(path))
         except OSError as error:
             raise UnreadablePhoto(f"{path} cannot be read: {error.strerror}") from None
-        return self._files[path]
+        return file
 
     def _scan(self, path: Path, file: _File) -> Scan:
         key = f"{self._key}-{file.digest}"
@@ -123,20 +132,21 @@ class Reviewer:
         return scan
 
     def _label(self, scan: Scan, truth: Truth, photo: Photo, category: Category | None) -> Labels:
-        """A poselet whose keypoints the category lacks cannot be judged on objects, only off them."""
+        """Where the category lacks a poselet's keypoints, an activation is true if it votes for a labelled box."""
         info, seeds = self.detector.model.info, self.detector.poselets.seeds
         complete = category is not None and category.id in photo.complete
         labels = label_activations(scan.fired, seeds, truth, complete, info.visibility_weight)
         foreign = ~judgeable(self.detector, category)[scan.fired.poselet]
-        if foreign.any() and truth.posed.any():
+        if foreign.any():
             boxes_only = replace(truth, points=np.zeros_like(truth.points))
             coarse = label_activations(scan.fired, seeds, boxes_only, complete, info.visibility_weight)
-            labels.verdict[foreign & (coarse.verdict != Verdict.FALSE)] = Verdict.UNKNOWN
+            coarse.verdict[(scan.vote_overlaps(truth) >= MIN_OVERLAP).any(axis=1)] = Verdict.TRUE
+            labels.verdict[foreign] = coarse.verdict[foreign]
         return labels
 
 
 def judgeable(detector: Detector, category: Category | None) -> np.ndarray:
-    """(P,) whether the category has enough of each poselet's keypoints to tell a true activation."""
+    """(P,) whether the category has enough of each poselet's keypoints to judge its activations by pose."""
     seeds = detector.poselets.seeds.points[..., 2] > 0
     if category is None:
         return np.zeros(len(seeds), bool)
@@ -163,8 +173,9 @@ class Pace(NamedTuple):
             except UnreadablePhoto as error:
                 return error.with_traceback(None)
 
-        start = 0
+        start, quick = 0, True
         while start < len(items):
-            batch = items[start : start + (1 if self.gentle() else 8 * CORES)]
+            batch = items[start : start + (1 if quick or self.gentle() else 8 * CORES)]
+            began = time.monotonic()
             yield from parallel_map(attempt, batch)
-            start += len(batch)
+            start, quick = start + len(batch), time.monotonic() - began < _QUICK * len(batch)

@@ -11,12 +11,14 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from poselets import boxes
 from poselets.arrays import Table, flatten, unflatten
 from poselets.detection.activations import Peaks
 from poselets.detection.clustering import DROPPED
 from poselets.detection.detector import Detector
 from poselets.detection.model import Layers
 from poselets.detection.trace import Detections, interpret
+from poselets.evaluation.matching import Truth
 from poselets.files import replacing
 
 MAX_CACHE_BYTES = 2**30
@@ -67,6 +69,11 @@ class Scan:
             replace(detections, keypoints=detections.keypoints.astype(np.float32)),
             Found(plain.box, plain.score),
         )
+
+    def vote_overlaps(self, truth: Truth) -> np.ndarray:
+        """(n, m) the IoU of the box that each activation votes for with each object; 0 for crowds."""
+        votes = boxes.clip(self.fired.bounds, tuple(self.size))
+        return boxes.iou(votes[:, None], truth.box) * ~truth.crowd
 
 
 def plain_layers(detector: Detector) -> Layers:
