@@ -1,44 +1,85 @@
 """Saving a view as a picture."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
 
-from PySide6.QtCore import QIODevice, QPoint, QSaveFile
-from PySide6.QtGui import QImage, QPainter
+from PySide6.QtCore import QBuffer, QIODevice, QPoint, QRect, QSaveFile
+from PySide6.QtGui import QImage, QPainter, QRegion
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QWidget
 
 from poselets.errors import PoseletsError
 
 _PNG_SCALE = 2
+_SVG = "http://www.w3.org/2000/svg"
+ElementTree.register_namespace("", _SVG)
+ElementTree.register_namespace("xlink", "http://www.w3.org/1999/xlink")
 
 
 def save_view(widget: QWidget, path: Path) -> None:
     """Save any widget as SVG or, for another suffix, as PNG at twice its size."""
     file = QSaveFile(str(path))
     if file.open(QIODevice.OpenModeFlag.WriteOnly):
-        if path.suffix.lower() == ".svg":
-            drawing = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)  # the version that can clip
-            drawing.setOutputDevice(file)
-            drawing.setSize(widget.size())
-            drawing.setViewBox(widget.rect())
-            drawing.setResolution(widget.logicalDpiX())
-            with QPainter(drawing) as painter:
-                _render(widget, painter)
-        else:
-            image = QImage(widget.size() * _PNG_SCALE, QImage.Format.Format_RGB32)
-            image.setDevicePixelRatio(_PNG_SCALE)
-            with QPainter(image) as painter:
-                _render(widget, painter)
-            image.save(file, "PNG")  # type: ignore[call-overload]
+        widget.window().setProperty(
+            "saving", True
+        )  # views repaint from their sources, not from cached pixels
+        try:
+            if path.suffix.lower() == ".svg":
+                file.write(ElementTree.tostring(_drawing(widget), "utf-8", xml_declaration=True))
+            else:
+                image = QImage(widget.size() * _PNG_SCALE, QImage.Format.Format_RGB32)
+                image.setDevicePixelRatio(_PNG_SCALE)
+                with QPainter(image) as painter:
+                    QWidget.render(widget, painter, QPoint())
+                image.save(file, "PNG")  # type: ignore[call-overload]
+        finally:
+            widget.window().setProperty("saving", False)
         if file.commit():
             return
     raise PoseletsError(f"{path} cannot be written: {file.errorString()}")
 
 
-def _render(widget: QWidget, painter: QPainter) -> None:
-    """Canvases repaint from their sources while this runs, instead of from their cached pixels."""
-    widget.window().setProperty("saving", True)
-    try:
-        widget.render(painter, QPoint())
-    finally:
-        widget.window().setProperty("saving", False)
+def _drawing(top: QWidget) -> Element:
+    """Widgets are drawn one by one, because Qt's SVG neither clips a child nor places the child's own clips."""
+    width, height = str(top.width()), str(top.height())
+    root = Element(f"{{{_SVG}}}svg", width=width, height=height, viewBox=f"0 0 {width} {height}")
+    for number, (widget, seen) in enumerate(_layers(top, top.rect())):
+        name, corner = f"w{number}", widget.mapTo(top, QPoint())
+        sides = dict(zip(("x", "y", "width", "height"), map(str, seen.getRect()), strict=True))  # type: ignore[call-overload]
+        SubElement(SubElement(SubElement(root, "defs"), "clipPath", id=name), "rect", sides)
+        placed = {"transform": f"translate({corner.x()} {corner.y()})", "clip-path": f"url(#{name})"}
+        SubElement(root, "g", placed).extend(_shapes(widget, f"{name}-", background=widget is top))
+    return root
+
+
+def _layers(widget: QWidget, seen: QRect) -> Iterator[tuple[QWidget, QRect]]:
+    """A widget and its descendants from back to front, each with the part of it that shows."""
+    yield widget, seen
+    for child in widget.children():
+        if isinstance(child, QWidget) and not child.isHidden() and not child.isWindow():
+            part = seen.intersected(child.geometry())
+            if not part.isEmpty():
+                yield from _layers(child, part.translated(-child.pos()))
+
+
+def _shapes(widget: QWidget, prefix: str, background: bool) -> list[Element]:
+    """One widget without its children. The prefix keeps its ids apart from other widgets'."""
+    buffer, drawing = QBuffer(), QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)  # the version that can clip
+    drawing.setOutputDevice(buffer)
+    drawing.setSize(widget.size())
+    drawing.setResolution(widget.logicalDpiX())
+    flags = QWidget.RenderFlag.DrawWindowBackground if background else QWidget.RenderFlag(0)
+    with QPainter(drawing) as painter:
+        QWidget.render(widget, painter, QPoint(), QRegion(), flags)
+    root = ElementTree.fromstring(bytes(buffer.data().data()))
+    for element in root.iter():
+        for key, value in element.items():
+            if key == "id":
+                element.set(key, prefix + value)
+            elif key == "font-family":
+                element.set(key, f"{value}, sans-serif")
+            elif value.startswith("url(#"):
+                element.set(key, value.replace("#", f"#{prefix}"))
+    return [each for each in root if len(each)]
