@@ -83,6 +83,19 @@ QHeaderView::section, QTableCornerButton::section {{ background: {window}; color
     border-bottom: 1px solid {border}; padding: 4px 6px; }}
 QProgressBar {{ background: {border}; border: none; border-radius: 2px; max-height: 5px; color: transparent; }}
 QProgressBar::chunk {{ background: {accent}; border-radius: 2px; }}
+QCheckBox::indicator, QRadioButton::indicator {{ width: 12px; height: 12px; background: {base};
+    border: 1px solid {muted}; border-radius: 3px; }}
+QCheckBox::indicator:checked {{ background: {accent}; border-color: {accent}; image: url("{tick}"); }}
+QRadioButton::indicator {{ border-radius: 7px; }}
+QRadioButton::indicator:checked {{ width: 6px; height: 6px; border: 4px solid {accent}; }}
+QCheckBox::indicator:checked:disabled {{ background: {disabled}; border-color: {disabled}; }}
+QSlider:horizontal {{ min-height: 18px; }}
+QSlider::groove:horizontal {{ height: 4px; background: {border}; border-radius: 2px; }}
+QSlider::sub-page:horizontal {{ background: {accent}; border-radius: 2px; }}
+QSlider::sub-page:horizontal:disabled {{ background: {disabled}; }}
+QSlider::handle:horizontal {{ width: 12px; margin: -5px 0; background: {base}; border: 1px solid {muted};
+    border-radius: 7px; }}
+QSlider::handle:horizontal:hover, QSlider::handle:horizontal:focus {{ border-color: {accent}; }}
 QScrollArea {{ border: none; }}
 QScrollBar {{ background: transparent; }}
 QScrollBar:vertical {{ width: 10px; }}
@@ -137,11 +150,9 @@ def apply(mode: str) -> None:
     if first or dark != is_dark():
         _theme.colors = DARK if dark else LIGHT
         app.setPalette(_palette(colors()))
-        title_size, chevron = (
-            round(app.font().pointSizeF() * 1.3),
-            (RESOURCES / "icons" / "chevron.svg").as_posix(),
-        )
-        app.setStyleSheet(_STYLE.format(**colors()._asdict(), title_size=title_size, chevron=chevron))
+        title_size = round(app.font().pointSizeF() * 1.3)
+        icons = {name: (RESOURCES / "icons" / f"{name}.svg").as_posix() for name in ("chevron", "tick")}
+        app.setStyleSheet(_STYLE.format(**colors()._asdict(), **icons, title_size=title_size))
         changed.emit()
 
 
