@@ -17,7 +17,7 @@ from poselet_studio.widgets import button, column, count, label, row
 from poselets import boxes
 from poselets.detection.torsos import torso_corners
 from poselets.detection.trace import Detections
-from poselets.labels import Instance, Visibility
+from poselets.labels import Visibility
 
 _LAYERS = ("boxes", "skeletons", "torsos", "activations", "labels")
 
@@ -87,7 +87,7 @@ class DetectionsView(View):
             "activations": [
                 LegendEntry(f"Activation: area by {trace.scores}, colour by poselet", marks.hue(0))
             ],
-            "labels": [LegendEntry("Labelled object", palette.GREY, "dashed")] if self._labelled() else [],
+            "labels": [LegendEntry("Labelled object", palette.GREY, "dashed")] if self.labelled() else [],
         }
         self.canvas.key = self.legend(*(key for name in _LAYERS if self._shows(name) for key in keys[name]))
 
@@ -114,10 +114,6 @@ class DetectionsView(View):
     def _shows(self, layer: str) -> bool:
         return self.commands[layer].isChecked()
 
-    def _labelled(self) -> list[Instance]:
-        photo, category = self.session.photo, self.state.models.category
-        return photo.instances_of(category) if photo and category and not self.session.problem else []
-
     def _paint(self, painter: QPainter, viewport: Viewport) -> None:
         trace = self.trace
         if self._shows("activations"):
@@ -127,7 +123,7 @@ class DetectionsView(View):
             painter.setOpacity(0.6)
             marks.draw_blobs(painter, viewport, centers, radii[worth], trace.activations.poselet[worth])
             painter.setOpacity(1)
-        for each in self._labelled() if self._shows("labels") else ():
+        for each in self.labelled() if self._shows("labels") else ():
             marks.draw_frame(painter, viewport, each.box.corners, palette.GREY, width=1.5, dashed=True)
         self._draw(painter, viewport, self._shown, marks.DETECTION)
 

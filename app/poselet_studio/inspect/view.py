@@ -18,6 +18,7 @@ from poselet_studio.inspect.state import Inspection
 from poselet_studio.view import Viewport
 from poselet_studio.widgets import boxed, column, label, row, toolbar, tooltip
 from poselets import boxes
+from poselets.labels import Instance
 
 if TYPE_CHECKING:
     from poselets.detection.trace import Trace
@@ -52,6 +53,7 @@ class View(QWidget):
     """
 
     led_to = Signal(str)  # the user follows a link to the view of that title
+    left_for = Signal(str, object)  # or to that workspace, with a selection
     shows_tuning = True
 
     def __init__(self, state: Inspection, commands: Commands) -> None:
@@ -67,6 +69,11 @@ class View(QWidget):
     def trace(self) -> "Trace":
         assert self.state.trace
         return self.state.trace
+
+    @property
+    def status(self) -> tuple[str, str] | None:
+        """A title and advice, while there is nothing to show."""
+        return self.state.status
 
     @property
     def hypothesis(self) -> int:
@@ -97,12 +104,16 @@ class View(QWidget):
     def lead_on(self) -> None:
         """The Enter key: go where the selection leads."""
 
+    def reset(self) -> None:
+        """Put the sliders back."""
+        self.state.reset()
+
     def picture_widget(self) -> QWidget | None:
         """What is saved as a picture, if not the view with its details."""
         return None
 
     def refresh(self) -> None:
-        status = self.state.status
+        status = self.status
         self.ready = status is None
         for stack in (self.details, self._strip):
             stack.setCurrentIndex(int(self.ready))
@@ -187,6 +198,11 @@ class View(QWidget):
     def legend(self, *entries: LegendEntry) -> list[LegendEntry]:
         asked = [LegendEntry("The object asked about", palette.WHITE, "dashed")] if self.state.target else []
         return [*entries, *asked]
+
+    def labelled(self) -> list[Instance]:
+        """The photo's objects of the model's category."""
+        photo, category = self.session.photo, self.state.models.category
+        return photo.instances_of(category) if photo and category and not self.session.problem else []
 
     def detection_at(self, x: float, y: float) -> int | None:
         """The smallest hypothesis above the threshold whose box holds a point."""

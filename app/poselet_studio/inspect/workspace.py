@@ -123,6 +123,7 @@ class InspectWorkspace(Workspace):
         self._pages.addWidget(view)
         self._details.addWidget(view.details)
         view.led_to.connect(lambda title: self._jump("Inspect", links.focus(self.state, title)))
+        view.left_for.connect(self._jump)
         return view
 
     def _jump(self, workspace: str, selection: Any) -> None:
@@ -205,7 +206,7 @@ class InspectWorkspace(Workspace):
             )
         menu.addSeparator()
         action(menu, "Switch Between q and Q", self._swap_scores, "Q")
-        action(menu, "Reset the Sliders", self.state.reset, "R")
+        commands["reset"] = action(menu, "Reset the Sliders", lambda: self.view.reset(), "R")
         menu.addSeparator()
         action(menu, "Export This Photo's Detections…", partial(self._export, False))
         tip = "Write the detections of every listed photo as COCO results"
