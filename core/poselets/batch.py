@@ -12,6 +12,7 @@ from poselets.images import find_photos, read_image
 from poselets.labels import Category, Dataset, Photo
 from poselets.parallel import parallel_map
 from poselets.results import Result, to_results
+from poselets.segmentation.segmenter import Segmenter, Stage
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,13 @@ def find_targets(path: Path, category: str, images: Path | None = None) -> list[
 
 
 def detect_all(
-    detector: Detector, targets: Sequence[Target], draw: Path | None = None
+    detector: Detector, targets: Sequence[Target], draw: Path | None = None, masks: Stage | None = None
 ) -> Iterator[list[Result] | UnreadablePhoto]:
-    """For each target in turn, its records or why it cannot be read. `draw` is a folder for pictures of them."""
+    """For each target in turn, its records or why it cannot be read.
+
+    `draw` is a folder for pictures of them, and `masks` the last stage of segmentation to run, if any.
+    """
+    segmenter = Segmenter(detector.model) if masks else None
     skeleton = detector.model.info.skeleton
     pictures = _picture_paths(targets, draw) if draw else []
 
@@ -53,13 +58,17 @@ def detect_all(
             image = read_image(target.path)
         except UnreadablePhoto as error:
             return error
-        detections = detector.detect(image)
+        trace = detector.trace(image)
+        detections, found = (
+            trace.detections,
+            segmenter.masks(image, trace, masks) if segmenter and masks else [],
+        )
         if pictures:
             pictures[index].parent.mkdir(parents=True, exist_ok=True)
-            draw_detections(image, detections.above(detector.threshold), skeleton).save(
+            draw_detections(image, detections.above(detector.threshold), skeleton, found).save(
                 pictures[index], quality=92
             )
-        return to_results(detections, skeleton, target.name, target.image_id, target.category)
+        return to_results(detections, skeleton, target.name, target.image_id, target.category, found)
 
     return parallel_map(detect, range(len(targets)))
 

@@ -1,17 +1,27 @@
 """Detections drawn onto a copy of the photo."""
 
+from collections.abc import Sequence
+from itertools import cycle
+
 import numpy as np
 from PIL import Image, ImageDraw
 
 from poselets.detection.trace import Detections
-from poselets.labels import Skeleton
+from poselets.labels import Rle, Skeleton
+from poselets.labels.masks import mask_patch
 
 _BOX, _LEFT, _RIGHT, _MIDDLE = "#F0E442", "#56B4E9", "#E69F00", "#FFFFFF"  # from Okabe and Ito's palette
+_TINTS = "#009E73", "#CC79A7", "#0072B2", "#D55E00"
 
 
-def draw_detections(image: np.ndarray, detections: Detections, skeleton: Skeleton) -> Image.Image:
-    """Boxes with scores, and skeletons with the left side blue and the right orange."""
+def draw_detections(
+    image: np.ndarray, detections: Detections, skeleton: Skeleton, masks: Sequence[Rle] = ()
+) -> Image.Image:
+    """Boxes with scores, and skeletons with the left side blue and the right orange, over tinted masks."""
     picture = Image.fromarray(image)
+    for mask, tint in zip(masks, cycle(_TINTS)):
+        left, top, pixels = mask_patch(mask)
+        picture.paste(tint, (left, top), Image.fromarray(pixels * np.uint8(130)))
     pen, width = ImageDraw.Draw(picture), max(2, max(picture.size) // 350)
     colours = [_MIDDLE] * len(skeleton.names)
     for left, right in skeleton.mirror_pairs:

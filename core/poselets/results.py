@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -11,16 +12,13 @@ from msgspec import Struct
 
 from poselets.errors import PoseletsError
 from poselets.files import replacing
+from poselets.formats.coco import RunLengths, parse_mask
 from poselets.keypoints import keypoint_columns, take_keypoints
-from poselets.labels import Box, Category, Dataset, Skeleton
+from poselets.labels import Box, Category, Dataset, Mask, Rle, Skeleton
+from poselets.labels.masks import mask_corners, run_lengths
 
 if TYPE_CHECKING:
     from poselets.detection.trace import Detections
-
-
-class RunLengths(Struct):
-    size: tuple[int, int]  # height, width
-    counts: str | list[int]
 
 
 class Result(Struct, omit_defaults=True, kw_only=True):
@@ -31,7 +29,11 @@ class Result(Struct, omit_defaults=True, kw_only=True):
     score: float
     keypoints: tuple[float, ...] = ()  # flat x, y and confidence
     torso: tuple[float, float, float, float] | None = None  # centre x and y, length, and angle in radians
-    segmentation: RunLengths | list[list[float]] | None = None
+    segmentation: RunLengths | tuple[tuple[float, ...], ...] | None = None
+
+    @property
+    def mask(self) -> Mask | None:
+        return parse_mask(self.segmentation)
 
     @property
     def points(self) -> np.ndarray:
@@ -40,12 +42,11 @@ class Result(Struct, omit_defaults=True, kw_only=True):
 
     @property
     def corners(self) -> tuple[float, ...]:
-        """Of the box or, as in COCO, of the keypoints if there is none."""
-        return (
-            self.bbox.corners
-            if self.bbox
-            else (*self.points[:, :2].min(axis=0), *self.points[:, :2].max(axis=0))
-        )
+        """Of the box or, as in COCO, of the mask or the keypoints if there is none."""
+        if self.bbox:
+            return self.bbox.corners
+        points = mask_corners(mask) if (mask := self.mask) else self.points[:, :2]
+        return (*points.min(axis=0), *points.max(axis=0)) if len(points) else (0, 0, 0, 0)
 
 
 def to_results(
@@ -54,8 +55,12 @@ def to_results(
     file_name: str,
     image_id: int | None = None,
     category: Category | None = None,
+    masks: Sequence[Rle] = (),
 ) -> list[Result]:
-    """One photo's records. Keypoints follow the category's own order, if it has any of the model's skeleton."""
+    """One photo's records. Keypoints follow the category's own order, if it has any of the model's skeleton.
+
+    `masks` belong to the first detections.
+    """
     points = detections.keypoints
     if category and max(columns := keypoint_columns(category.skeleton, skeleton), default=-1) >= 0:
         points = take_keypoints(points, columns)
@@ -71,9 +76,10 @@ def to_results(
             score=score,
             keypoints=tuple(flat),
             torso=tuple(torso),
+            segmentation=mask and RunLengths((mask.height, mask.width), mask.counts),
         )
-        for box, score, flat, torso in zip(
-            boxes, detections.score.tolist(), keypoints, detections.torso.round(3).tolist(), strict=True
+        for box, score, flat, torso, mask in zip_longest(
+            boxes, detections.score.tolist(), keypoints, detections.torso.round(3).tolist(), masks
         )
     ]
 
@@ -89,8 +95,13 @@ def read_results(path: Path) -> list[Result]:
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise PoseletsError(f"{path} is not a COCO results list: {error}") from None
     for number, result in enumerate(results, 1):
-        if len(result.keypoints) % 3 or not (result.bbox or result.keypoints):
-            raise PoseletsError(f"{path}: record {number} needs a bbox, or keypoints in threes")
+        try:
+            if isinstance(mask := result.mask, Rle):
+                run_lengths(mask)
+            if len(result.keypoints) % 3 or not (result.bbox or result.keypoints or mask):
+                raise PoseletsError("needs a bbox, a segmentation, or keypoints in threes")
+        except PoseletsError as error:
+            raise PoseletsError(f"{path}, record {number}: {error}") from None
     return results
 
 

@@ -1,30 +1,13 @@
 import json
 import shutil
-import sys
 
 import pytest
 
 from figures import FIGURES
-from poselets.cli import main
 from poselets.detection.model_file import load_model
 from poselets.images import image_size
 
 TEST_SET, PHOTO = FIGURES / "test.json", FIGURES / "images" / "test_001.jpg"
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    """Runs the command in a temporary folder, and gives its status, output and messages."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["poselets", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        status, (out, messages) = stopped.value.code, capsys.readouterr()
-        return (1, out, messages + status) if isinstance(status, str) else (status or 0, out, messages)
-
-    return run
 
 
 def test_train_writes_a_model_and_leaves_nothing_else(run, tmp_path):
@@ -37,7 +20,7 @@ def test_train_writes_a_model_and_leaves_nothing_else(run, tmp_path):
 def test_a_model_of_the_sample_finds_held_out_figures_and_its_results_score_the_same(run, figures_model_path):
     direct = json.loads(run("evaluate", TEST_SET, "--model", figures_model_path, "--json")[1])
     assert direct["ap"] > 0.9 and direct["coco_keypoints"]["ap50"] > 0.5
-    assert run("detect", TEST_SET, "--model", figures_model_path, "--out", "r.json")[0] == 0
+    assert run("detect", TEST_SET, "--model", figures_model_path, "--out", "r.json", "--masks")[0] == 0
     assert json.loads(run("evaluate", TEST_SET, "--results", "r.json", "--json")[1]) == direct
     assert f"{direct['ap']:.1%}" in run("evaluate", TEST_SET, "--results", "r.json")[1]
 

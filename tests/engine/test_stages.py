@@ -112,12 +112,12 @@ def test_each_bound_is_the_peak_of_its_votes(figures_trace):
         np.testing.assert_allclose(vote_density(grid, mean, variance, weights), density * np.sqrt(2 * np.pi))
 
 
-def test_only_the_weaker_of_two_boxes_in_one_place_is_damped():
-    corners = np.array([[0, 0, 10, 10], [0, 0, 10, 9], [50, 0, 60, 10.0]])
-    scoring = score(np.array([[1.0], [2], [0.5]]), corners, np.array([2.0, -1]))
-    assert scoring.rival.tolist() == [1, -1, -1]
-    np.testing.assert_allclose(scoring.scores[1:], sigmoid(np.array([3, 0])))
-    assert scoring.scores[0] < 0.05
+def test_a_box_that_repeats_or_lies_in_a_stronger_one_is_damped():
+    corners = np.array([[0, 0, 10, 10], [0, 0, 10, 9], [50, 0, 60, 10.0], [1, 1, 4, 4]])
+    scoring = score(np.array([[1.0], [2], [0.5], [0.5]]), corners, np.array([2.0]), np.array([1, 0]))
+    assert scoring.rival.tolist() == [1, -1, -1, 1]
+    np.testing.assert_allclose(scoring.scores[1:3], [4 / 5, 1 / 2], rtol=1e-4)
+    assert scoring.scores[0] < 0.05 and 0.2 < scoring.scores[3] < 0.4
 
 
 def test_interpreting_a_trace_again_changes_nothing(figures_trace):

@@ -51,7 +51,7 @@ class Recorder(Observer):
 def test_every_offered_count_has_layers_for_both_scores(figures_model):
     assert set(figures_model.layers) == {(10, "q"), (10, "Q"), (16, "q"), (16, "Q")}
     for layers in figures_model.layers.values():
-        assert (layers.scoring[:-1] >= 0).all() and layers.scoring[:-1].any()
+        assert (layers.scoring >= 0).all() and layers.scoring.any()
     assert list(figures_model.info.coverage) == sorted(figures_model.info.coverage)
 
 

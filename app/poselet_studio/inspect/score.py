@@ -12,20 +12,21 @@ from poselet_studio.view import Viewport
 from poselet_studio.views.bars import Bar, Bars
 from poselet_studio.widgets import boxed, button, column, label, row
 from poselets import boxes
-from poselets.arrays import sigmoid
 from poselets.detection import explain
 
 _RIVAL = palette.VERMILION.lighter(125)
 _WINDOWS = 5  # the poselets that count most are framed
 _TERMS = (
-    ("Starts at", "The bias: the log-odds of a hypothesis with no evidence"),
     (
         "Poselets add",
         "Each poselet's best score among the members, times a learned weight that is never negative",
     ),
-    ("As a probability", "The sigmoid of the sum of the two lines above"),
-    ("Damping", "A box that repeats a stronger one, its rival, keeps only this share of its score"),
-    ("Score", "The probability times the damping"),
+    (
+        "Damping",
+        "A box that repeats a stronger one, its rival, or lies inside it keeps only this share of the sum",
+    ),
+    ("Strength", "The sum times the damping"),
+    ("Score", "How often a hypothesis of this strength was right on the training photos"),
 )
 
 
@@ -104,12 +105,11 @@ class ScoreView(View):
         self._radii = marks.blob_radii(shares / max(shares.max(), 1e-9), 16)
         self.title.setText(self.name(hypothesis))
         values = (
-            signed(scoring.bias),
-            signed(shares.sum()),
-            share(float(sigmoid(scoring.bias + shares.sum()))),
+            f"{shares.sum():.2f}",
             "none"
             if self._rival < 0
             else f"× {scoring.damping[hypothesis]:.2f} by {self.name(self._rival).lower()}",
+            f"{scoring.strength[hypothesis]:.2f}",
             f"{share(score)} {'≥' if score >= threshold else '<'} threshold {threshold:.2f}",
         )
         for (_, shown), value in zip(self.terms.values(), values, strict=True):
@@ -123,7 +123,7 @@ class ScoreView(View):
                 value,
                 signed(value),
                 marks.hue(p),
-                f"Its best {trace.scores} here, {best[p]:.3f}, times its weight, {weights[p]:.2f}, in log-odds",
+                f"Its best {trace.scores} here, {best[p]:.3f}, times its weight, {weights[p]:.2f}",
                 self.state.patch(p),
             )
             for member, p, value in zip(

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from poselets.batch import Target
     from poselets.detection.detector import Detector
     from poselets.results import Result
+    from poselets.segmentation.segmenter import Stage
 
 SOME_SKIPPED = 3  # the exit status when the output is written but some photos are missing from it
 
@@ -35,6 +36,12 @@ PoseletCount = Annotated[
     int | None, typer.Option("--poselets", help="Use the model's first N.", show_default="all")
 ]
 Fast = Annotated[bool, typer.Option("--fast", help="Skip the finest scales, and so the smallest objects.")]
+NoAlign = Annotated[bool, typer.Option("--no-align", help="Masks stop at the thresholded shape prior.")]
+NoRefine = Annotated[bool, typer.Option("--no-refine", help="Masks stop after the alignment to contours.")]
+
+
+def mask_stage(no_align: bool, no_refine: bool) -> "Stage":
+    return "prior" if no_align else "aligned" if no_refine else "refined"
 
 
 def progress_bar() -> Progress:
@@ -63,14 +70,16 @@ def make_detector(model: Path | None, scores: ScoreKind, poselets: int | None, f
 
 
 def run_detector(
-    detector: "Detector", targets: Sequence["Target"], draw: Path | None = None
+    detector: "Detector", targets: Sequence["Target"], draw: Path | None = None, masks: "Stage | None" = None
 ) -> tuple[list["Result"], int]:
     """Every record, and how many photos were named and skipped."""
     from poselets.batch import detect_all
 
     results, skipped = [], 0
     with progress_bar() as bar:
-        for outcome in bar.track(detect_all(detector, targets, draw), len(targets), description="Detecting"):
+        for outcome in bar.track(
+            detect_all(detector, targets, draw, masks), len(targets), description="Detecting"
+        ):
             if isinstance(outcome, list):
                 results += outcome
             else:

@@ -17,6 +17,11 @@ def detect(
     scores: common.Scores = common.ScoreKind.context,
     poselets: common.PoseletCount = None,
     fast: common.Fast = False,
+    masks: Annotated[
+        bool, typer.Option("--masks", help="Segment the objects that pass the mask cut-off.")
+    ] = False,
+    no_align: common.NoAlign = False,
+    no_refine: common.NoRefine = False,
     draw: Annotated[Path | None, typer.Option(help="A folder for pictures of the likely detections.")] = None,
     images: common.Images = None,
 ) -> None:
@@ -29,7 +34,8 @@ def detect(
         target for path in paths for target in find_targets(path, detector.model.info.category, images)
     ]
     common.check_output(out, [*paths, model, *(target.path for target in targets)])
-    results, skipped = common.run_detector(detector, targets, draw)
+    stage = common.mask_stage(no_align, no_refine) if masks or no_align or no_refine else None
+    results, skipped = common.run_detector(detector, targets, draw, stage)
     write_results(results, out)
     likely = sum(result.score >= detector.threshold for result in results)
     common.console.print(

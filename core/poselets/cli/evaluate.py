@@ -25,6 +25,8 @@ def evaluate(
     scores: common.Scores = common.ScoreKind.context,
     poselets: common.PoseletCount = None,
     fast: common.Fast = False,
+    no_align: common.NoAlign = False,
+    no_refine: common.NoRefine = False,
     images: common.Images = None,
     json: Annotated[bool, typer.Option("--json", help="Print JSON, with figures from 0 to 1.")] = False,
 ) -> None:
@@ -43,8 +45,11 @@ def evaluate(
     else:
         detector = common.make_detector(model, scores, poselets, fast)
         chosen = dataset.category(category or detector.model.info.category)
-        targets = [Target.of(dataset, photo, chosen) for photo in report.measurable_photos(dataset, chosen)]
-        found, skipped = common.run_detector(detector, targets)
+        photos = report.measurable_photos(dataset, chosen)
+        targets = [Target.of(dataset, photo, chosen) for photo in photos]
+        segment = no_align or no_refine or (detector.model.shapes and report.has_masks(photos, chosen))
+        stage = common.mask_stage(no_align, no_refine) if segment else None
+        found, skipped = common.run_detector(detector, targets, masks=stage)
         if seen := sum(detector.model.trained_on(target.path) for target in targets):
             common.console.print(f"The model was trained on {seen} of these photos, which flatters it")
     measured = report.evaluate(dataset, chosen, found)
@@ -58,9 +63,16 @@ def _describe(report: "Report") -> str:
         "AP, whole area": f"{report.ap_area:.1%}",
         "Recall at any score": f"{report.recall:.1%}",
     }
-    for name, figures in ("COCO box AP", report.coco_box), ("COCO keypoint AP (OKS)", report.coco_keypoints):
+    if report.pixel_iou is not None:
+        rows["Pixel IoU"] = f"{report.pixel_iou:.1%}"
+    coco = {
+        "box AP": report.coco_box,
+        "keypoint AP (OKS)": report.coco_keypoints,
+        "mask AP": report.coco_mask,
+    }
+    for name, figures in coco.items():
         if figures:
-            rows[name] = "{ap:.1%}  ({ap50:.1%} at 0.5, {ap75:.1%} at 0.75)".format(**figures)
+            rows[f"COCO {name}"] = "{ap:.1%}  ({ap50:.1%} at 0.5, {ap75:.1%} at 0.75)".format(**figures)
     for rate, recall in report.torso_roc or ():
         rows[f"Torsos found, {rate:g} false a photo"] = f"{recall:.1%}"
     heading = f"{report.category}: {report.objects} objects in {report.photos} photos, {report.detections} detections"

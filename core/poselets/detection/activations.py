@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from poselets import boxes
-from poselets.arrays import Table, sigmoid
+from poselets.arrays import Table
 from poselets.detection.model import Poselets
 from poselets.features.pyramid import Level
 from poselets.features.scan import FilterBank, Hits
@@ -49,8 +49,7 @@ def activate(peaks: Peaks, poselets: Poselets) -> Activations:
     """The peaks that pass their poselet's threshold, with q and their predictions."""
     fitted = poselets.statistics
     peaks = peaks[peaks.margin > fitted.threshold[peaks.poselet]]
-    slope, offset = fitted.logistic[peaks.poselet].T
-    q = sigmoid(slope * peaks.margin + offset)
+    q = fitted.q(peaks.poselet, peaks.margin)
     order = np.argsort(-q, kind="stable")[:MAX_ACTIVATIONS]
     peaks, poselet = peaks[order], peaks.poselet[order]
     center, cell = frames(peaks, poselets.filters.shape)

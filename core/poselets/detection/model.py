@@ -8,13 +8,14 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from poselets.arrays import Table
+from poselets.arrays import Table, sigmoid
 from poselets.errors import PoseletsError
 from poselets.features.pyramid import Scales
 from poselets.files import content_digest
 from poselets.labels import Skeleton
 
 Scores = Literal["q", "Q"]
+MASK_CELL = 3  # pixels of a poselet's mask in one cell
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,11 @@ class Statistics(Table):
     bounds_variance: np.ndarray  # (P, 4)
     precision: np.ndarray  # (P,) the share of labelled activations that were true
     coverage: np.ndarray  # (P,) the share of objects with keypoints that it fired on
+
+    def q(self, poselet: np.ndarray, margin: np.ndarray) -> np.ndarray:
+        """The probability that each of (n,) activations is true, from its margin alone."""
+        slope, offset = self.logistic[poselet].T
+        return sigmoid(slope * margin + offset)
 
 
 @dataclass(frozen=True)
@@ -84,8 +90,22 @@ class Layers:
     context: np.ndarray  # (N, N + 1) a row of weights and a bias that give the log-odds of Q
     torso_overlap: float  # clusters whose torsos overlap more than this merge
     regression: np.ndarray  # (features, 4) corrects the bounds
-    scoring: np.ndarray  # (N + 1,) non-negative weights and a bias that give the log-odds of the score
+    scoring: np.ndarray  # (N,) non-negative weights that give a hypothesis its strength
+    score_logistic: np.ndarray  # (2,) slope and offset from the logarithm of that strength to the score
     threshold: float  # the score with the best F1 on the training photos
+
+
+@dataclass(frozen=True)
+class ShapeModel:
+    """What segmentation needs."""
+
+    masks: np.ndarray  # (P, height, width) uint8 mean mask round each poselet, placed as its weights are
+    limits: (
+        np.ndarray
+    )  # (counts, 2, 2) for q and for Q: the prior's threshold, and the least score to segment
+    boundary: np.ndarray  # the weights of the boundary map
+    alpha: float  # the stiffness of the deformation field
+    refinement: np.ndarray  # (rounds, features)
 
 
 class Info(Struct, frozen=True):
@@ -105,6 +125,7 @@ class Model:
     info: Info
     poselets: Poselets
     layers: dict[tuple[int, Scores], Layers]
+    shapes: ShapeModel | None = None  # None if it was trained without masks
 
     @property
     def counts(self) -> list[int]:

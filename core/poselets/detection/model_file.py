@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from poselets.arrays import flatten, unflatten
 from poselets.detection.bounds import REGRESSION_FEATURES
-from poselets.detection.model import Info, Layers, Model, Poselets, Scores
+from poselets.detection.model import Info, Layers, Model, Poselets, Scores, ShapeModel
 from poselets.errors import PoseletsError
 from poselets.features.hog import CHANNELS
 from poselets.files import replacing
@@ -36,6 +36,8 @@ def save_model(model: Model, path: Path | str) -> None:
     arrays |= flatten(model.poselets, "poselets")
     for key, layers in model.layers.items():
         arrays |= flatten(layers, _layers_name(*key))
+    if model.shapes:
+        arrays |= flatten(model.shapes, "shapes")
     with replacing(Path(path)) as temporary, temporary.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)
 
@@ -57,7 +59,8 @@ def load_model(path: Path | str) -> Model:
                 raise PoseletsError(f"{path} was made by a newer Poselet Studio; upgrade to use it")
             metadata = msgspec.json.decode(text, type=_Metadata)
             layers = {key: unflatten(Layers, arrays, _layers_name(*key)) for key in metadata.layers}
-            return _checked(Model(metadata.info, unflatten(Poselets, arrays, "poselets"), layers))
+            shapes = unflatten(ShapeModel, arrays, "shapes") if "shapes.masks" in arrays else None
+            return _checked(Model(metadata.info, unflatten(Poselets, arrays, "poselets"), layers, shapes))
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, EOFError, msgspec.DecodeError):
         raise PoseletsError(
             f"{path} is not a model, or is damaged: give a .npz made by `poselets train`"
@@ -78,7 +81,7 @@ def _checked(model: Model) -> Model:
         poselets.statistics.keypoint_mean.shape == (count, len(model.info.skeleton.names), 2),
         *(
             (layers.context.shape, layers.scoring.shape, layers.regression.shape)
-            == ((n, n + 1), (n + 1,), (REGRESSION_FEATURES, 4))
+            == ((n, n + 1), (n,), (REGRESSION_FEATURES, 4))
             for (n, _), layers in model.layers.items()
         ),
     ]

@@ -10,17 +10,18 @@ from poselets.detection.clustering import DROPPED
 from poselets.detection.torsos import Merges
 
 _DUPLICATE_OVERLAP = 0.4  # IoU past which a box starts to count as a repeat of a stronger one
+_NESTED_DAMPING = 0.7  # the most that a box loses by lying inside a much stronger one
 
 
 @dataclass(frozen=True)
 class Scoring:
-    """The score is `damping × sigmoid(bias + contributions.sum(axis=1))`."""
+    """The strength is `damping × contributions.sum(axis=1)`, and the score a logistic of its logarithm."""
 
     features: np.ndarray  # (H, N) the best score of each poselet among the members, or 0
     contributions: np.ndarray  # (H, N) that score times the poselet's weight
-    bias: float
-    rival: np.ndarray  # (H,) the stronger hypothesis whose box it repeats, or -1
+    rival: np.ndarray  # (H,) the stronger hypothesis whose box it repeats or lies in, or -1
     damping: np.ndarray  # (H,) 1 where there is no rival
+    strength: np.ndarray  # (H,) above 0
     scores: np.ndarray  # (H,) from 0 to 1
 
 
@@ -32,16 +33,27 @@ def best_scores(poselet: np.ndarray, scores: np.ndarray, merges: Merges, count: 
     return features
 
 
-def score(features: np.ndarray, corners: np.ndarray, weights: np.ndarray) -> Scoring:
-    """`features` are the (H, N) best scores, `corners` the (H, 4) boxes, and `weights` (N + 1,)."""
-    contributions = features * weights[:-1]
-    log_odds = weights[-1] + contributions.sum(axis=1)
-    rival, damping = _repeats(corners, log_odds)
-    return Scoring(features, contributions, float(weights[-1]), rival, damping, damping * sigmoid(log_odds))
+def score(features: np.ndarray, corners: np.ndarray, weights: np.ndarray, logistic: np.ndarray) -> Scoring:
+    """`features` are the (H, N) best scores, `corners` the (H, 4) boxes; the rest is as in `Layers`."""
+    contributions = features * weights
+    total = contributions.sum(axis=1) + 1e-6
+    rival, damping = _rivals(corners, total)
+    strength = total * damping + 1e-6
+    return Scoring(
+        features,
+        contributions,
+        rival,
+        damping,
+        strength,
+        sigmoid(logistic[0] * np.log(strength) + logistic[1]),
+    )
 
 
-def _repeats(corners: np.ndarray, strength: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Clusters of one object can disagree on its torso and still give the same box."""
-    overlap = np.where(strength > strength[:, None], boxes.iou(corners[:, None], corners), 0)
-    overlap = np.column_stack([np.full(len(corners), _DUPLICATE_OVERLAP), overlap])
-    return overlap.argmax(axis=1) - 1, ((1 - overlap.max(axis=1)) / (1 - _DUPLICATE_OVERLAP)) ** 4
+def _rivals(corners: np.ndarray, total: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Clusters of one object can disagree on its torso and still give the same box, or a part of it."""
+    repeat = np.minimum((1 - boxes.iou(corners[:, None], corners)) / (1 - _DUPLICATE_OVERLAP), 1) ** 4
+    inside = np.maximum(2 * boxes.share_inside(corners[:, None], corners) - 1, 0)
+    lead = 1 - total[:, None] / total
+    damping = np.where(lead > 0, repeat * (1 - _NESTED_DAMPING * lead * inside), 1)
+    damping = np.column_stack([np.ones(len(corners)), damping])
+    return damping.argmin(axis=1) - 1, damping.min(axis=1)

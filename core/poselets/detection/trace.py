@@ -76,7 +76,7 @@ def interpret(evidence: Evidence, layers: Layers, scores: Scores) -> Trace:
     merges = merge_clusters(activations, strength, clusters, voters, evidence.skeleton, layers.torso_overlap)
     bounds = locate(activations, strength, merges, layers.regression, evidence.photo_size)
     features = best_scores(activations.poselet, strength, merges, len(layers.context))
-    scoring = score(features, bounds.boxes, layers.scoring)
+    scoring = score(features, bounds.boxes, layers.scoring, layers.score_logistic)
     keypoints = predict_keypoints(activations, strength, merges)
     detections = Detections(bounds.boxes, scoring.scores, merges.torsos, keypoints, np.arange(len(keypoints)))
     return Trace(

@@ -9,10 +9,11 @@ import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+from poselets.evaluation.pixels import as_coco, region, union
 from poselets.labels import Box, Category, Instance, Photo
 from poselets.results import Result
 
-Kind = Literal["bbox", "keypoints"]
+Kind = Literal["bbox", "keypoints", "segm"]
 
 # How far COCO's annotators disagreed on each keypoint, relative to the object's size.
 _SIGMAS = {
@@ -39,20 +40,26 @@ def coco_ap(
 ) -> dict[str, float]:
     """AP averaged over the thresholds 0.5 to 0.95, and at 0.5 and 0.75 alone."""
     count = len(category.skeleton.names)
-    truths = [
-        _truth(each, count) | {"image_id": n}
-        for n, photo in enumerate(photos)
-        for each in photo.instances_of(category)
-    ]
-    found = [_found(each) | {"image_id": n} for n, photo in enumerate(photos) for each in results[photo.id]]
+    truths, found = [], []
+    for number, photo in enumerate(photos):
+        size = photo.width, photo.height
+        for instance in photo.instances_of(category):
+            truths.append(_truth(instance, count) | {"image_id": number})
+            if kind == "segm":  # an object without a mask is a region to ignore
+                truths[-1]["segmentation"] = as_coco(region(instance, size))
+                truths[-1]["iscrowd"] |= not instance.mask
+        for result in results[photo.id]:
+            if kind != "segm":
+                found.append(_found(result) | {"image_id": number})
+            elif mask := result.mask:
+                found.append(
+                    _found(result) | {"image_id": number, "segmentation": as_coco(union([mask], size))}
+                )
     with redirect_stdout(io.StringIO()):
-        evaluation = COCOeval(_index(truths, len(photos)), _index(found, len(photos)), kind)
+        evaluation = COCOeval(_index(truths, photos), _index(found, photos), kind)
         settings = evaluation.params
-        settings.areaRng, settings.areaRngLbl, settings.maxDets = (
-            settings.areaRng[:1],
-            ["all"],
-            settings.maxDets[-1:],
-        )
+        settings.areaRng, settings.areaRngLbl = settings.areaRng[:1], ["all"]
+        settings.maxDets = settings.maxDets[-1:]
         settings.kpt_oks_sigmas = keypoint_sigmas(category.skeleton.names)
         evaluation.evaluate()
         evaluation.accumulate()
@@ -64,9 +71,8 @@ def _truth(instance: Instance, keypoint_count: int) -> dict[str, Any]:
     area = instance.area or instance.box.width * instance.box.height
     return {
         "bbox": list(instance.box),
-        "area": 1e11
-        if instance.difficult
-        else area,  # pycocotools ignores areas past 1e10, and has no other flag
+        # pycocotools ignores areas past 1e10, and has no other flag for that.
+        "area": 1e11 if instance.difficult else area,
         "iscrowd": int(instance.crowd),
         "keypoints": instance.keypoints or (0,) * 3 * keypoint_count,
         "num_keypoints": np.count_nonzero(instance.keypoints[2::3]),
@@ -83,10 +89,10 @@ def _found(result: Result) -> dict[str, Any]:
     }
 
 
-def _index(annotations: list[dict[str, Any]], photo_count: int) -> COCO:
+def _index(annotations: list[dict[str, Any]], photos: Sequence[Photo]) -> COCO:
     coco = COCO()
     coco.dataset = {
-        "images": [{"id": n} for n in range(photo_count)],
+        "images": [{"id": n, "width": photo.width, "height": photo.height} for n, photo in enumerate(photos)],
         "categories": [{"id": 1}],
         "annotations": [each | {"id": n, "category_id": 1} for n, each in enumerate(annotations, 1)],
     }

@@ -11,6 +11,8 @@ from poselets.errors import PoseletsError
 from poselets.evaluation.coco_metrics import coco_ap
 from poselets.evaluation.curves import Curve
 from poselets.evaluation.matching import Matches, Truth, match
+from poselets.evaluation.pixels import pixel_counts
+from poselets.formats.coco import sized
 from poselets.labels import Category, Dataset, Photo, Skeleton
 from poselets.results import Result, group_by_photo
 
@@ -29,6 +31,8 @@ class Report(Struct, omit_defaults=True):
     recall: float  # at any score
     coco_box: dict[str, float]
     coco_keypoints: dict[str, float] | None = None
+    coco_mask: dict[str, float] | None = None
+    pixel_iou: float | None = None
     torso_roc: list[tuple[float, float]] | None = (
         None  # false alarms per photo, and the share of torsos found
     )
@@ -40,6 +44,10 @@ def measurable_photos(dataset: Dataset, category: Category) -> list[Photo]:
     if not any(Truth.of(photo.instances_of(category)).required.any() for photo in photos):
         raise PoseletsError(f"Evaluation needs photos that are marked complete and hold a {category.name!r}")
     return photos
+
+
+def has_masks(photos: Sequence[Photo], category: Category) -> bool:
+    return any(each.mask and not each.crowd for photo in photos for each in photo.instances_of(category))
 
 
 def likely_category(dataset: Dataset, results: Sequence[Result]) -> Category:
@@ -88,7 +96,20 @@ def evaluate(dataset: Dataset, category: Category, results: Sequence[Result]) ->
                 report.torso_roc = [
                     (rate, roc.recall_at(rate * len(photos))) for rate in FALSE_ALARMS_PER_PHOTO
                 ]
+    if has_masks(photos, category) and any(result.segmentation for result in found):
+        photos = [sized(dataset, photo) for photo in photos]
+        report.coco_mask = coco_ap("segm", photos, category, grouped)
+        report.pixel_iou = _pixel_iou(photos, category, grouped)
     return report
+
+
+def _pixel_iou(photos: list[Photo], category: Category, grouped: Mapping[int, list[Result]]) -> float:
+    shared = either = 0
+    for photo in photos:
+        masks = [mask for result in grouped[photo.id] if (mask := result.mask)]
+        counts = pixel_counts(masks, photo.instances_of(category), (photo.width, photo.height))
+        shared, either = shared + counts[0], either + counts[1]
+    return shared / max(either, 1)
 
 
 def _curve(

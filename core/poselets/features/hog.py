@@ -1,18 +1,23 @@
-"""Histograms of oriented gradients.
+"""The features of a cell: a histogram of oriented gradients, and its colour.
 
-This is the per-cell form of Felzenszwalb et al. (2010), without its redundancy: of the 18 signed bins,
+The histogram is the per-cell form of Felzenszwalb et al. (2010), without its redundancy: of the 18 signed bins,
 only the difference between opposite directions is kept beside the 9 unsigned ones.
 """
 
 import cv2
 import numpy as np
 
+from poselets.features.colour import COLOUR_CHANNELS, colour_features
 from poselets.kernels import kernel
 
 CELL = 8  # pixels
 BINS = 9  # channels 0-8: unsigned gradient direction, bin b centred on b × 20°; 9-17: its polarity
 ENERGY = 2 * BINS  # channels 18-21: contrast against each of the four surrounding blocks
-OUTSIDE = ENERGY + 4  # channel 22: marks cells beyond the photo's edge, whose other channels are 0
+TEXTURE = ENERGY + 4  # channel 22: the logarithm of the gradient's strength before normalisation
+COLOUR = TEXTURE + 1  # channels 23-30
+OUTSIDE = (
+    COLOUR + COLOUR_CHANNELS
+)  # channel 31: marks cells beyond the photo's edge, whose other channels are 0
 CHANNELS = OUTSIDE + 1
 UNIT = 200  # features are int8 multiples of 1 / UNIT
 
@@ -27,7 +32,11 @@ def hog(image: np.ndarray) -> np.ndarray:
     """The (rows, columns, CHANNELS) int8 features of a (height, width, 3) uint8 image."""
     planes = np.empty((3, *image.shape[:2]), np.uint8)
     cv2.split(image, list(planes))
-    return _normalise(_histograms(planes))
+    histograms = _histograms(planes)
+    features = np.zeros((*histograms.shape[:2], CHANNELS), np.int8)
+    _normalise(histograms, features)
+    colour_features(np.require(image, requirements="CW"), CELL, features[..., COLOUR:OUTSIDE])
+    return features
 
 
 @kernel
@@ -97,7 +106,7 @@ def _gradients(image: np.ndarray, y: int, slot: np.ndarray, lower: np.ndarray, u
 
 
 @kernel
-def _normalise(histograms: np.ndarray) -> np.ndarray:
+def _normalise(histograms: np.ndarray, features: np.ndarray) -> None:
     """Divide each cell by the norms of its four 2×2 blocks, clip, and pool."""
     f = np.float32
     rows, columns, _ = histograms.shape
@@ -119,8 +128,7 @@ def _normalise(histograms: np.ndarray) -> np.ndarray:
             block = energy[r, c] + energy[r, c + 1] + energy[r + 1, c] + energy[r + 1, c + 1]
             gain[r, c] = f(1) / np.sqrt(block + _NOISE_ENERGY)
 
-    features = np.empty((rows, columns, CHANNELS), np.int8)
-    pooled = np.empty((CHANNELS, columns), np.float32)
+    pooled = np.empty((COLOUR, columns), np.float32)
     for r in range(rows):
         pooled[:] = 0
         for corner in range(4):
@@ -134,7 +142,8 @@ def _normalise(histograms: np.ndarray) -> np.ndarray:
                     unsigned[c] += f(0.6 * UNIT) * both
                     polarity[c] += f(0.35 * UNIT) * (min(ahead, _CLIP) - min(behind, _CLIP))
                     contrast[c] += f(0.3 * UNIT) * both
-        for channel in range(CHANNELS):
+        for c in range(columns):
+            pooled[TEXTURE, c] = f(0.025 * UNIT) * np.log(f(1) + energy[r + 1, c + 1] / _NOISE_ENERGY)
+        for channel in range(COLOUR):
             for c in range(columns):
                 features[r, c, channel] = np.int8(np.floor(pooled[channel, c] + f(0.5)))
-    return features

@@ -76,7 +76,7 @@ class Octaves:
         return self._images[octave], 0.5**octave
 
 
-def pyramid(image: np.ndarray, scales: Scales) -> list[Level]:
+def pyramid(image: np.ndarray, scales: Scales, which: slice = slice(None)) -> list[Level]:
     """The levels of a (height, width, 3) uint8 photo, finest first; none if it is too small for a window."""
     octaves = Octaves(image)
 
@@ -87,7 +87,7 @@ def pyramid(image: np.ndarray, scales: Scales) -> list[Level]:
         padded[PADDING:-PADDING, PADDING:-PADDING] = cells
         return Level(padded, CELL / scale)
 
-    return list(parallel_map(level, scales.all(octaves.width, octaves.height)))
+    return list(parallel_map(level, scales.all(octaves.width, octaves.height)[which]))
 
 
 def cut_window(

@@ -154,12 +154,12 @@ def _tile_spectra(levels: list[Level], tiles: np.ndarray) -> np.ndarray:
 @kernel
 def _as_blocks(spectra: np.ndarray) -> np.ndarray:
     """[[real, imaginary], [imaginary, -real]] for each (2, T, CHANNELS) spectrum."""
-    count, _, tiles, _ = spectra.shape
-    blocks = np.empty((count, 2, tiles, 2 * CHANNELS), np.float32)
+    count, _, tiles, channels = spectra.shape
+    blocks = np.empty((count, 2, tiles, 2 * channels), np.float32)
     for f in range(count):
         for t in range(tiles):
-            for c in range(CHANNELS):
+            for c in range(channels):
                 real, imaginary = spectra[f, 0, t, c], spectra[f, 1, t, c]
-                blocks[f, 0, t, c], blocks[f, 0, t, CHANNELS + c] = real, imaginary
-                blocks[f, 1, t, c], blocks[f, 1, t, CHANNELS + c] = imaginary, -real
+                blocks[f, 0, t, c], blocks[f, 0, t, channels + c] = real, imaginary
+                blocks[f, 1, t, c], blocks[f, 1, t, channels + c] = imaginary, -real
     return blocks

@@ -44,7 +44,7 @@ class _Image(Struct, omit_defaults=True, gc=False):
     poselet_studio: _ImageExtra | None = None
 
 
-class _Rle(Struct):
+class RunLengths(Struct):
     size: tuple[int, int]
     counts: str | list[int]
 
@@ -55,7 +55,7 @@ class _Annotation(Struct, gc=False):
     id: int | None = None
     bbox: tuple[float | None, ...] | None = None
     keypoints: tuple[float | None, ...] | None = None
-    segmentation: tuple[tuple[float, ...] | float, ...] | _Rle | None = None
+    segmentation: tuple[tuple[float, ...] | float, ...] | RunLengths | None = None
     area: float | None = None
     iscrowd: int | bool | None = 0
     difficult: int | bool | None = 0
@@ -112,7 +112,7 @@ def read(path: Path, images: Path | None = None) -> Dataset:
 
 
 def write(dataset: Dataset, path: Path) -> None:
-    photos = [_sized(dataset, photo) for photo in dataset.photos]
+    photos = [sized(dataset, photo) for photo in dataset.photos]
     declared = frozenset(each.id for each in dataset.categories)
     lengths = {each.id: len(each.skeleton.names) for each in dataset.categories}
     instances = [(photo, each) for photo in photos for each in photo.instances]
@@ -216,7 +216,7 @@ def _skeleton(category: _Category, unnamed: int) -> Skeleton:
 
 
 def _instance(number: int, found: _Annotation, category: Category, size: tuple[int, int]) -> Instance:
-    keypoints, mask = _keypoints(found.keypoints or (), category), _mask(found.segmentation)
+    keypoints, mask = _keypoints(found.keypoints or (), category), parse_mask(found.segmentation)
     box: Box | None
     numbers: Any = found.bbox
     if numbers and None not in numbers and math.isfinite(sum(numbers)):
@@ -251,10 +251,11 @@ def _keypoints(values: Any, category: Category) -> tuple[float, ...]:
     return values
 
 
-def _mask(found: Any) -> Mask | None:
+def parse_mask(found: Any) -> Mask | None:
+    """A record's `segmentation`. An error's message goes on from the name of the record."""
     if not found:
         return None
-    if not isinstance(found, _Rle):
+    if not isinstance(found, RunLengths):
         outlines = (found,) if all(isinstance(each, float) for each in found) else found
         if any(isinstance(each, float) or len(each) % 2 or not math.isfinite(sum(each)) for each in outlines):
             raise PoseletsError("has a segmentation that is not a list of x, y, x, y... outlines")
@@ -279,7 +280,8 @@ def _photo_folder(path: Path, info: Any, photos: tuple[Photo, ...]) -> Path:
     return next((place for place in places if holds_any(place, (photo.name for photo in photos))), here)
 
 
-def _sized(dataset: Dataset, photo: Photo) -> Photo:
+def sized(dataset: Dataset, photo: Photo) -> Photo:
+    """The photo with its width and height, from its file if they are not yet known."""
     if not photo.width:
         with suppress(UnreadablePhoto):
             width, height = image_size(dataset.path(photo))

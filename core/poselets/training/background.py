@@ -16,7 +16,7 @@ from poselets.training.corpus import Corpus
 from poselets.training.progress import Progress
 from poselets.training.settings import Settings
 
-_MAX_CELLS = 45_000_000  # about 1 GB
+_MAX_CELLS = 42_000_000  # 1.3 GB
 _MAX_ON_OBJECT = 0.2  # share of a negative window that may lie in an object's box
 _MINING_CHUNK = 20  # photos between raises of the thresholds
 
@@ -48,7 +48,13 @@ class Background:
         chosen = complete[: settings.background_photos]
         self.cells = np.empty((_MAX_CELLS, CHANNELS), np.int8)  # only the part that is written takes memory
         stored, used = [], 0
-        pyramids = progress.map(lambda photo: pyramid(read_image(photo.path), settings.scales), chosen)
+        # Neighbouring levels give much the same negatives, so with photos to spare, take every other level.
+        step = 2 if len(chosen) > settings.background_photos // 2 else 1
+
+        def levels_of(index: int) -> list[Level]:
+            return pyramid(read_image(chosen[index].path), settings.scales, slice(index % step, None, step))
+
+        pyramids = progress.map(levels_of, range(len(chosen)))
         for photo, levels in zip(chosen, pyramids, strict=True):
             ends = used + np.cumsum([0, *(level.features.size // CHANNELS for level in levels)])
             if ends[-1] > _MAX_CELLS:

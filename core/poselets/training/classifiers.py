@@ -15,7 +15,7 @@ from poselets.training.progress import Progress
 from poselets.training.settings import FOLDS, Settings
 
 MARGIN_FLOOR = -1.05  # a negative below this teaches an SVM nothing
-_NEGATIVES = 1500  # that each candidate keeps between rounds, and mines in one
+_NEGATIVES = 2000  # that each candidate keeps between rounds, and mines in one
 _COVARIANCE_WINDOWS = 40_000
 _RIDGE = 0.01  # added to the background's variances
 _FIRST_FLOOR = 2.5  # standard deviations above the background, from which the first filters' hits are hard

@@ -10,7 +10,7 @@ from poselets import boxes
 from poselets.detection.bounds import REGRESSION_FEATURES
 from poselets.detection.trace import Trace
 from poselets.evaluation.matching import MIN_OVERLAP, Truth
-from poselets.training.linear import fit_logistic, fit_nonnegative_svm
+from poselets.training.linear import fit_nonnegative_svm
 
 _REGRESSION_OVERLAP = 0.45
 _NEGATIVE_OVERLAP = 0.1
@@ -51,7 +51,7 @@ def fit_regression(photos: Sequence[Hypotheses]) -> np.ndarray:
 
 
 def fit_scoring(photos: Sequence[Hypotheses], corners: Sequence[np.ndarray]) -> np.ndarray:
-    """(N + 1,) non-negative weights and a bias that give log-odds, from each photo's (H, 4) corrected boxes."""
+    """(N,) non-negative weights, from each photo's (H, 4) corrected boxes."""
     positive, negative = [], []
     for photo, found in zip(photos, corners, strict=True):
         overlap = boxes.iou(found[:, None], photo.truth.box)
@@ -63,6 +63,4 @@ def fit_scoring(photos: Sequence[Hypotheses], corners: Sequence[np.ndarray]) -> 
         sparse.vstack([photo.evidence for photo in photos], "csr")[used],
         np.concatenate(positive)[used],
     )
-    weights = fit_nonnegative_svm(evidence, true, _COST)
-    slope, offset = fit_logistic(evidence @ weights[:-1] + weights[-1], true)
-    return np.append(slope * weights[:-1], slope * weights[-1] + offset)
+    return fit_nonnegative_svm(evidence, true, _COST)[:-1]

@@ -15,7 +15,8 @@ from poselets.training.alignment import MAX_DISTANCE, align
 TRUE_OVERLAP = 0.35
 FALSE_OVERLAP = 0.1
 _ON_UNPOSED = 0.3  # share of a window in a box without keypoints from which it may show that object
-_REACH = 1.0
+_PRIMARY = MAX_DISTANCE
+_FARTHEST = 0.8  # distance of a secondary patch
 
 
 class Verdict(IntEnum):
@@ -42,8 +43,8 @@ def label_activations(
     found = align(seeds.points, seeds.shape, truth.points, visibility_weight)[peaks.poselet]
     size = np.abs(found.scale)[..., None] * seeds.shape[peaks.poselet, None, ::-1]
     patches = boxes.around(np.stack([found.center.real, found.center.imag], axis=-1), size)
-    overlap = boxes.iou(peaks.window[:, None], patches) * (found.distance < MAX_DISTANCE)
-    primary = overlap * (found.distance <= seeds.cutoff[peaks.poselet, None] * _REACH)
+    overlap = boxes.iou(peaks.window[:, None], patches) * (found.distance < _FARTHEST)
+    primary = overlap * (found.distance < _PRIMARY)
     true = (primary > TRUE_OVERLAP).any(axis=1)
     unposed = boxes.share_inside(peaks.window[:, None], truth.box[~truth.posed]) >= _ON_UNPOSED
     false = complete & (overlap < FALSE_OVERLAP).all(axis=1) & ~unposed.any(axis=1)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from poselets.arrays import rows_by_group
+from poselets.arrays import rows_by_group, sigmoid
 from poselets.detection.activations import Peaks, activate
 from poselets.detection.bounds import REGRESSION_FEATURES, correct
 from poselets.detection.consistency import distances
@@ -13,11 +13,12 @@ from poselets.detection.model import Layers, Poselets, Scores
 from poselets.detection.scoring import score
 from poselets.detection.trace import Evidence, interpret
 from poselets.evaluation.curves import Curve
-from poselets.evaluation.matching import Matches, match
+from poselets.evaluation.matching import Matches, Outcome, match
 from poselets.training.context import count_pairs, fit_context, fit_tau
-from poselets.training.corpus import Corpus
+from poselets.training.corpus import Corpus, TrainingPhoto
 from poselets.training.hypotheses import Hypotheses, fit_regression, fit_scoring
 from poselets.training.labelling import Labels, Verdict, label_activations
+from poselets.training.linear import fit_logistic
 from poselets.training.progress import Progress
 from poselets.training.settings import Settings
 
@@ -25,10 +26,17 @@ OFFERED_COUNTS = (10, 40, 100, 200)
 SCORES: tuple[Scores, ...] = ("q", "Q")
 _TORSO_OVERLAP = 0.4
 _TAU_PHOTOS = 500
+_CALIBRATED_PER_OBJECT = 3
 
 
 def offered_counts(poselets: int) -> list[int]:
     return [count for count in OFFERED_COUNTS if count < poselets] + [poselets]
+
+
+def photo_evidence(corpus: Corpus, photo: TrainingPhoto, peaks: Peaks, poselets: Poselets) -> Evidence:
+    """What a scan by these poselets would give, from the peaks of these and any later ones."""
+    activations = activate(peaks[peaks.poselet < len(poselets)], poselets)
+    return Evidence(photo.size, corpus.skeleton, activations, distances(activations))
 
 
 def fit_layers(
@@ -39,8 +47,7 @@ def fit_layers(
     for_tau, for_features, for_context, for_hypotheses = progress.split(1, 4, 2, 8)
 
     def evidence(index: int) -> Evidence:
-        activations = activate(peaks[index][peaks[index].poselet < count], poselets)
-        return Evidence(corpus.photos[index].size, corpus.skeleton, activations, distances(activations))
+        return photo_evidence(corpus, corpus.photos[index], peaks[index], poselets)
 
     def labelled(index: int) -> tuple[Evidence, Labels]:
         found, photo = evidence(index), corpus.photos[index]
@@ -69,7 +76,13 @@ def fit_layers(
     context = np.stack(list(fitted), axis=1)  # (FOLDS, N, N + 1)
     columns.clear()
     draft = Layers(
-        tau, context.mean(axis=0), _TORSO_OVERLAP, np.zeros((REGRESSION_FEATURES, 4)), np.zeros(count + 1), 0
+        tau,
+        context.mean(axis=0),
+        _TORSO_OVERLAP,
+        np.zeros((REGRESSION_FEATURES, 4)),
+        np.zeros(count),
+        np.zeros(2),
+        0,
     )
 
     def hypotheses(index: int) -> list[Hypotheses]:
@@ -89,11 +102,26 @@ def _finish(draft: Layers, photos: tuple[Hypotheses, ...]) -> Layers:
     corners = [correct(photo.modes, photo.geometry, regression, photo.photo_size) for photo in photos]
     weights = fit_scoring(photos, corners)
     complete = [(photo, found) for photo, found in zip(photos, corners, strict=True) if photo.complete]
+    strengths = [
+        score(photo.evidence.toarray(), found, weights, draft.score_logistic).strength
+        for photo, found in complete
+    ]
     matches = Matches.concatenate(
         [
-            match(found, score(photo.evidence.toarray(), found, weights).scores, photo.truth)
-            for photo, found in complete
+            match(found, np.log(strength), photo.truth)
+            for (photo, found), strength in zip(complete, strengths, strict=True)
         ]
     )
-    curve = Curve.of(matches.score, matches.outcome, sum(photo.truth.required.sum() for photo, _ in complete))
-    return replace(draft, regression=regression, scoring=weights, threshold=curve.best_threshold)
+    objects = sum(photo.truth.required.sum() for photo, _ in complete)
+    # Calibrated on the hypotheses that anyone would look at, not on the mass of very weak ones.
+    matches = matches[matches.outcome != Outcome.IGNORED]
+    best = matches[np.argsort(-matches.score)[: _CALIBRATED_PER_OBJECT * objects]]
+    slope, offset = fit_logistic(best.score, best.outcome == Outcome.HIT)
+    threshold = Curve.of(sigmoid(slope * matches.score + offset), matches.outcome, objects).best_threshold
+    return replace(
+        draft,
+        regression=regression,
+        scoring=weights,
+        score_logistic=np.array([slope, offset]),
+        threshold=threshold,
+    )

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from poselets.arrays import rows_by_group
@@ -14,6 +15,7 @@ from poselets.detection.activations import Peaks
 from poselets.detection.model import Info, Layers, Model, Poselets, Scores, Seeds, Statistics
 from poselets.errors import PoseletsError
 from poselets.features.hog import CELL
+from poselets.features.pyramid import Scales
 from poselets.labels import Dataset
 from poselets.training.background import Background
 from poselets.training.calibration import calibrate
@@ -26,10 +28,12 @@ from poselets.training.patches import Patches, cut_patches, show_patch
 from poselets.training.progress import Observer, Progress
 from poselets.training.selection import coverage_curve, covers, select
 from poselets.training.settings import FOLDS, Settings
+from poselets.training.shapes import fit_shapes, has_masks
 from poselets.training.survey import Survey, scan_fold
 
 _CANDIDATE_ROUNDS = (0, 0.1), (0.1, 0.35)  # the part of the background that each round mines
 _SELECTED_ROUNDS = (0.35, 1), (0, 1)
+_SURVEY_LEVELS = 3  # per octave; enough to compare candidates
 
 
 def train(
@@ -74,7 +78,12 @@ class _Training:
         self.__dict__.pop("_background", None)  # frees a gigabyte
         photos = np.arange(len(self.corpus.photos))
         survey = self._survey(
-            "scan", photos, classifiers, candidates.seeds, self._progress("Scanning all photos")
+            "scan",
+            photos,
+            self.settings.scales,
+            classifiers,
+            candidates.seeds,
+            self._progress("Scanning all photos"),
         )
         statistics, choice = self._select(survey, photos, candidates.seeds)
         self._announce(choice, 1)
@@ -85,7 +94,11 @@ class _Training:
         rank[choice.rows] = np.arange(len(choice.rows))
         peaks = replace(survey.peaks, poselet=rank[survey.peaks.poselet])
         by_photo = [peaks[rows] for rows in rows_by_group(survey.photo, len(photos))]
-        return Model(self._info(choice), poselets, self._layers(poselets, by_photo))
+        model = Model(self._info(choice), poselets, self._layers(poselets, by_photo))
+        progress = self._progress("Learning shapes")
+        shapes = fit_shapes(self.corpus, by_photo, model, progress) if has_masks(self.corpus) else None
+        progress.report(1)
+        return replace(model, shapes=shapes)
 
     def _choose_and_train(self) -> tuple[Candidates, np.ndarray, Classifiers]:
         """The selected candidates, their average patches and their final classifiers."""
@@ -111,8 +124,9 @@ class _Training:
 
         posed = np.flatnonzero([photo.truth.posed.any() for photo in corpus.photos])
         photos = np.sort(np.random.default_rng(settings.seed).permutation(posed)[: settings.survey_photos])
+        sparse = msgspec.structs.replace(settings.scales, levels_per_octave=_SURVEY_LEVELS)
         survey = self._survey(
-            "survey", photos, classifiers, candidates.seeds, self._progress("Selecting poselets")
+            "survey", photos, sparse, classifiers, candidates.seeds, self._progress("Selecting poselets")
         )
         choice = self._select(survey, photos, candidates.seeds)[1]
         self._announce(choice, 1)
@@ -151,12 +165,18 @@ class _Training:
         return classifiers
 
     def _survey(
-        self, name: str, photos: np.ndarray, classifiers: Classifiers, seeds: Seeds, progress: Progress
+        self,
+        name: str,
+        photos: np.ndarray,
+        scales: Scales,
+        classifiers: Classifiers,
+        seeds: Seeds,
+        progress: Progress,
     ) -> Survey:
-        parts = []
+        parts, settings = [], msgspec.structs.replace(self.settings, scales=scales)
         for fold, span in enumerate(progress.split(*[1] * FOLDS)):
             if (self.corpus.folds[photos] == fold).any():
-                scan = partial(scan_fold, self.corpus, photos, fold, classifiers, seeds, self.settings, span)
+                scan = partial(scan_fold, self.corpus, photos, fold, classifiers, seeds, settings, span)
                 parts.append(self.checkpoints.step(f"{name}{fold}", Survey, scan))
                 if self.observer.wants_drafts and (scanned := (self.corpus.folds[photos] <= fold).mean()) < 1:
                     with suppress(PoseletsError):  # nothing has been found yet

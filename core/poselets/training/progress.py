@@ -20,7 +20,8 @@ STEPS = {
     "Selecting poselets": 0.24,
     "Mining hard negatives": 0.12,
     "Scanning all photos": 0.25,
-    "Fitting later layers": 0.13,
+    "Fitting later layers": 0.10,
+    "Learning shapes": 0.03,
 }
 
 

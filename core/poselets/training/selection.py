@@ -5,11 +5,14 @@ import numpy as np
 from poselets.detection.model import Statistics
 from poselets.training.survey import Survey
 
+_LEAST_Q = 0.15  # less sure activations land on a patch by chance, which would favour weak poselets
+
 
 def covers(survey: Survey, statistics: Statistics, object_count: int) -> np.ndarray:
     """(P, M) whether each poselet has an activation above its threshold on each object's patch."""
     peaks, owner = survey.peaks, survey.labels.owner
     on_patch = (owner >= 0) & (peaks.margin > statistics.threshold[peaks.poselet])
+    on_patch &= statistics.q(peaks.poselet, peaks.margin) >= _LEAST_Q
     covered = np.zeros((len(statistics), object_count), bool)
     covered[peaks.poselet[on_patch], owner[on_patch]] = True
     return covered

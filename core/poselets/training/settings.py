@@ -20,13 +20,13 @@ class Settings(Struct, frozen=True):
     shapes: tuple[tuple[int, int], ...] = ((10, 7), (11, 6), (8, 8), (7, 9))  # rows and columns of cells
     visibility_weight: float = 0.5  # λ in the distance between keypoint configurations
     svm_cost: float = 0.005
-    background_photos: int = 600  # at most this many are mined for hard negatives
+    background_photos: int = 1300  # at most this many are mined for hard negatives
     survey_photos: int = 700  # at most this many are scanned by every candidate
     scales: Scales = Scales()
 
     @classmethod
     def preset(cls, name: Preset) -> "Settings":
-        return cls() if name == "full" else cls(most_poselets=40, background_photos=200, survey_photos=300)
+        return cls() if name == "full" else cls(most_poselets=40, background_photos=400, survey_photos=300)
 
     def fitted_to(self, objects: int) -> "Settings":
         """With the open choices made for that many objects with keypoints."""

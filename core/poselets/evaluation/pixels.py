@@ -1,0 +1,49 @@
+"""Pixel IoU as the PASCAL VOC segmentation challenge measures it: over all photos at once, with no instances."""
+
+from collections.abc import Sequence
+
+from pycocotools import mask as coco_mask
+
+from poselets.errors import PoseletsError
+from poselets.labels import Instance, Mask, Polygons, Rle
+from poselets.labels.masks import to_rle
+
+Size = tuple[int, int]  # width, height
+
+
+def region(instance: Instance, size: Size) -> Rle:
+    """An object's mask or, if it has none, its box."""
+    left, top, right, bottom = instance.box.corners
+    return to_rle(
+        instance.mask or Polygons(((left, top, right, top, right, bottom, left, bottom),)), size[1], size[0]
+    )
+
+
+def union(masks: Sequence[Mask], size: Size) -> Rle:
+    parts = [as_coco(to_rle(mask, size[1], size[0])) for mask in masks or [Polygons(())]]
+    if wrong := next((part["size"] for part in parts if part["size"] != [size[1], size[0]]), None):
+        raise PoseletsError(f"A mask is {wrong[1]}×{wrong[0]} pixels, but its photo is {size[0]}×{size[1]}")
+    return Rle(size[1], size[0], coco_mask.merge(parts)["counts"].decode())
+
+
+def figure_and_void(instances: Sequence[Instance], size: Size) -> tuple[Rle, Rle]:
+    """The pixels of the objects, and those that cannot be judged: crowds, and boxes without a mask."""
+    figure = [each.mask for each in instances if each.mask and not each.crowd]
+    return union(figure, size), union(
+        [region(each, size) for each in instances if each.crowd or not each.mask], size
+    )
+
+
+def pixel_counts(found: Sequence[Mask], instances: Sequence[Instance], size: Size) -> tuple[int, int]:
+    """The sizes of the intersection and union of one photo's found and true pixels, without the void."""
+    figure, void = figure_and_void(instances, size)
+    mine = union(found, size)
+    skipped, true, predicted, either = (
+        int(coco_mask.area(as_coco(union([void, *more], size))))
+        for more in ([], [figure], [mine], [figure, mine])
+    )
+    return true + predicted - either - skipped, either - skipped
+
+
+def as_coco(mask: Rle) -> dict:
+    return {"size": [mask.height, mask.width], "counts": mask.counts}

@@ -1,0 +1,66 @@
+"""The shape prior: the masks of a hypothesis's poselets, laid where they fired (equation 4)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from poselets import boxes
+from poselets.detection.activations import frames
+from poselets.detection.model import MASK_CELL, Poselets
+from poselets.detection.trace import Trace
+from poselets.kernels import kernel
+from poselets.segmentation.frame import Frame
+
+MARGIN = 3  # cells by which a poselet's mask reaches past its window
+
+
+@dataclass(frozen=True)
+class Prior:
+    """(height, width) maps over a frame."""
+
+    soft: np.ndarray  # equation 4: the sum of Q × mask, over the number of poselets that cover the pixel
+    mean: np.ndarray  # the same sum over that of Q: a probability, whatever the hypothesis's strength
+
+
+def supports(trace: Trace, activations: np.ndarray, poselets: Poselets) -> np.ndarray:
+    """The (n, 4) boxes in the photo that the masks of those activations fill."""
+    found = trace.activations[activations]
+    center, cell = frames(found, poselets.filters.shape)
+    return boxes.around(center, boxes.sizes(found.window) + 2 * MARGIN * cell)
+
+
+def shape_prior(trace: Trace, hypothesis: int, poselets: Poselets, masks: np.ndarray, frame: Frame) -> Prior:
+    members = np.flatnonzero(trace.merges.assignment == hypothesis)
+    poselet = trace.activations.poselet[members]
+    extents = (poselets.filters.shape[poselet] + 2 * MARGIN) * MASK_CELL
+    places = frame.local(supports(trace, members, poselets))
+    total, count, mass = _lay(masks, poselet, extents, places, trace.context.Q[members], *frame.size)
+    return Prior(total / np.maximum(count, 1), total / (mass + np.float32(0.02 * mass.max() + 1e-9)))
+
+
+@kernel
+def _lay(
+    masks: np.ndarray,
+    poselet: np.ndarray,
+    extents: np.ndarray,
+    places: np.ndarray,
+    scores: np.ndarray,
+    width: int,
+    height: int,
+) -> np.ndarray:
+    """(3, height, width) sums of score × mask, of 1, and of score, over the masks that cover each pixel."""
+    sums = np.zeros((3, height, width), np.float32)
+    for i in range(len(poselet)):
+        mask, (rows, columns), (left, top, right, bottom) = masks[poselet[i]], extents[i], places[i]
+        for y in range(max(round(top), 0), min(round(bottom), height)):
+            v = min(max((y + 0.5 - top) / (bottom - top) * rows - 0.5, 0), rows - 1.001)
+            above, below, down = mask[int(v)], mask[int(v) + 1], v - int(v)
+            for x in range(max(round(left), 0), min(round(right), width)):
+                u = min(max((x + 0.5 - left) / (right - left) * columns - 0.5, 0), columns - 1.001)
+                j, across = int(u), u - int(u)
+                first = (1 - down) * above[j] + down * below[j]
+                second = (1 - down) * above[j + 1] + down * below[j + 1]
+                sums[0, y, x] += scores[i] / 255 * (first + across * (second - first))
+                sums[1, y, x] += 1
+                sums[2, y, x] += scores[i]
+    return sums

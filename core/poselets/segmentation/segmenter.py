@@ -1,0 +1,126 @@
+"""The chain from a trace to masks, with a record of every stage."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from poselets.detection.model import Model, ShapeModel
+from poselets.detection.trace import Trace
+from poselets.errors import PoseletsError
+from poselets.features.pyramid import Octaves
+from poselets.labels.masks import Rle, encode_mask
+from poselets.parallel import parallel_map
+from poselets.segmentation.boundaries import boundary_map, outline
+from poselets.segmentation.deformation import Level, deform, warp
+from poselets.segmentation.frame import Frame
+from poselets.segmentation.prior import Prior, shape_prior
+from poselets.segmentation.refinement import Cues, refine
+
+Stage = Literal["prior", "aligned", "refined"]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """One hypothesis's way to a mask. Maps are (height, width) over its frame; stages not run are None."""
+
+    frame: Frame
+    prior: Prior
+    threshold: float  # on the soft prior
+    boundaries: np.ndarray | None = None
+    levels: list[Level] | None = None  # of the alignment, coarsest first
+    refined: np.ndarray | None = None  # the probability of the object
+
+    def belief(self, stage: Stage, level: int = -1) -> np.ndarray:
+        """A map from 0 to 1 that is over a half in that stage's mask. `level` stops the alignment early."""
+        if stage == "refined" and self.refined is not None:
+            return self.refined
+        belief = self.prior.soft / (self.prior.soft + np.float32(self.threshold))
+        return (
+            warp(belief, self.levels[level].field_at(belief.shape))
+            if stage != "prior" and self.levels
+            else belief
+        )
+
+    def mask(self, stage: Stage, photo_size: tuple[int, int]) -> Rle:
+        """That stage's mask in a photo of (width, height), whatever other objects claim."""
+        return _encode(self.frame.enlarge(self.belief(stage)) > 127, self.frame, photo_size)
+
+
+class Segmenter:
+    """Turns the hypotheses of a model's traces into masks."""
+
+    def __init__(self, model: Model) -> None:
+        if model.shapes is None:
+            raise PoseletsError("This model cannot segment: it was trained without masks")
+        self.model, self.shapes = model, model.shapes
+
+    def limits(self, trace: Trace) -> tuple[float, float]:
+        """The fitted threshold on the soft prior, and the least score of a hypothesis that gets a mask."""
+        threshold, cutoff = self.shapes.limits[
+            self.model.counts.index(len(trace.layers.context)), "qQ".index(trace.scores)
+        ]
+        return float(threshold), float(cutoff)
+
+    def shape(
+        self,
+        octaves: Octaves,
+        trace: Trace,
+        hypothesis: int,
+        last: Stage = "refined",
+        *,
+        threshold: float | None = None,
+        alpha: float | None = None,
+    ) -> Shape:
+        """Run the stages up to `last` for one hypothesis, with the model's own threshold and α by default."""
+        shapes: ShapeModel = self.shapes
+        threshold = threshold or self.limits(trace)[0]
+        frame = Frame.around(trace.bounds.boxes[hypothesis], trace.photo_size)
+        prior = shape_prior(trace, hypothesis, self.model.poselets, shapes.masks, frame)
+        if last == "prior":
+            return Shape(frame, prior, threshold)
+        pixels = frame.cut(octaves)
+        boundaries = boundary_map(pixels, shapes.boundary)
+        levels = deform(boundaries, outline(prior.soft > threshold), alpha or shapes.alpha)
+        aligned = Shape(frame, prior, threshold, boundaries, levels)
+        if last == "aligned":
+            return aligned
+        refined = refine(cues(aligned, pixels, trace, hypothesis), shapes.refinement)
+        return Shape(frame, prior, threshold, boundaries, levels, refined)
+
+    def masks(self, image: np.ndarray, trace: Trace, stage: Stage = "refined") -> list[Rle]:
+        """The masks of the first detections: those that pass the cut-off. Refined masks never overlap."""
+        detections = trace.detections.above(self.limits(trace)[1])
+        if not len(detections):
+            return []
+        octaves = Octaves(image)
+        shapes = list(
+            parallel_map(
+                lambda hypothesis: self.shape(octaves, trace, hypothesis, stage), detections.hypothesis
+            )
+        )
+        if stage != "refined":
+            return [shape.mask(stage, trace.photo_size) for shape in shapes]
+        # Each pixel goes to the object that is surest of it.
+        best, owner = np.full(image.shape[:2], 127, np.uint8), np.zeros(image.shape[:2], np.uint8)
+        for number, shape in enumerate(shapes, 1):
+            claim, window = shape.frame.enlarge(shape.belief(stage)), shape.frame.window
+            np.copyto(owner[window], number, where=claim > best[window])
+            best[window] = cv2.max(best[window], claim)
+        return [
+            _encode(owner[each.frame.window] == n, each.frame, trace.photo_size)
+            for n, each in enumerate(shapes, 1)
+        ]
+
+
+def cues(aligned: Shape, pixels: np.ndarray, trace: Trace, hypothesis: int) -> Cues:
+    """What the refinement starts from."""
+    box, score = aligned.frame.local(trace.bounds.boxes[hypothesis]), trace.scoring.scores[hypothesis]
+    return Cues.of(pixels, aligned.prior, aligned.belief("aligned") > 0.5, box, score)
+
+
+def _encode(region: np.ndarray, frame: Frame, photo_size: tuple[int, int]) -> Rle:
+    whole = np.zeros(photo_size[::-1], np.uint8, order="F")
+    whole[frame.window] = region
+    return encode_mask(whole)
