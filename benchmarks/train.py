@@ -72,7 +72,7 @@ def script(window, preset, start_only):
     yield from pause(None, 0.5)
     train.trainer.start()
     yield from until("Starting", lambda: train.trainer.process or not train.trainer.running)
-    yield from pause("Starting", 0.2)
+    yield from pause("Starting", 0.5)
     if start_only:
         train.trainer.stop()
         return
@@ -100,6 +100,7 @@ def script(window, preset, start_only):
         f"{models.name} in {ended[0] - began:.0f} s, with {len(session.history.done) - edits} edits meanwhile"
     )
     print(train.progress.detail.text())
+    guesses.pop(4, None)
     for quarter, (when, guess) in guesses.items():
         print(
             f"From {quarter / 4:.0%} done: {guess:.0f} s left by its estimate, {ended[0] - when:.0f} s in fact"

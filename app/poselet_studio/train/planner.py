@@ -117,8 +117,9 @@ class Planner(QObject):
             if self._store(plan) and (twins := len(plan.split.with_twins(photo_ids) - set(photo_ids))):
                 self._session.notify(f"Near-duplicates moved too: {twins}")
 
-        self._moves = moves = [*self._moves, (photo_ids, held_out)]
-        self.with_plan(moved, change=change)
+        moves = [*self._moves, (photo_ids, held_out)]
+        self.with_plan(moved, change=change, on_cancel=lambda: self._moves.clear())
+        self._moves = list(moves)
 
     def choose_again(self) -> None:
         self.with_plan(self._store, afresh=True)
@@ -150,12 +151,13 @@ class Planner(QObject):
 
     def _store(self, plan: Plan) -> bool:
         session = self._session
-        edit = plan.edit if session.project.revision == plan.revision else plan.split.edit(session.project)
+        fresh = session.project.revision == plan.revision and self.choices == plan.choices
+        edit = plan.edit if fresh else plan.split.edit(session.project)
         stored = session.apply(edit) and session.set_setting(_HELD_OUT, plan.split.policy)
         if stored:
             session.jobs.cancel("plan")  # it began before this
             self._show(plan)
-            self.refresh()
+            self._soon.stop() if fresh else self.refresh()
         return stored
 
     def _reset(self) -> None:

@@ -29,6 +29,7 @@ class Trainer(QObject):
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._follow)
         session.project_changed.connect(self._leave_project)
+        session.shared(Models).changed.connect(self._make_way)
 
     @property
     def running(self) -> bool:
@@ -110,6 +111,12 @@ class Trainer(QObject):
         self.process = self._job = None
         self._planner.refresh()
         self.changed.emit()
+
+    def _make_way(self) -> None:
+        """A stopped training stays in view until another model is chosen."""
+        if self.status and not self.running:
+            self.status = None
+            self.changed.emit()
 
     def _leave_project(self) -> None:
         if self.running:

@@ -21,7 +21,8 @@ from poselets.training.settings import Settings
 from poselets.training.shelf import Shelf
 from poselets.training.status import MEASURING, NotingObserver
 
-_SNAPSHOT, _MODEL = "snapshot.json", "model.npz"
+_SNAPSHOT = "snapshot.jsonl"  # a line for each photo, so that no one call keeps other threads waiting
+_MODEL = "model.npz"
 
 
 class Snapshot(Struct, frozen=True):
@@ -51,14 +52,16 @@ def begin(
     places = tuple(str(path.resolve()) for path in negatives)
     snapshot = Snapshot(category, _labels(dataset, category), settings, preset, places, datetime.now(UTC))
     shelf.discard_unfinished()
-    with shelf.locked(), replacing(shelf.unfinished / _SNAPSHOT) as partial:
-        partial.write_text(to_json(snapshot), "utf-8")
+    with shelf.locked(), replacing(shelf.unfinished / _SNAPSHOT) as partial, partial.open("wb") as file:
+        for line in replace(snapshot, photos=()), *snapshot.photos:
+            file.write(f"{to_json(line)}\n".encode())
 
 
 def unfinished(shelf: Shelf) -> Snapshot | None:
     """The snapshot of a training that has begun and not finished."""
-    with suppress(FileNotFoundError, msgspec.DecodeError):
-        return msgspec.json.decode((shelf.unfinished / _SNAPSHOT).read_bytes(), type=Snapshot)
+    with suppress(FileNotFoundError, msgspec.DecodeError), (shelf.unfinished / _SNAPSHOT).open("rb") as file:
+        head = msgspec.json.decode(file.readline(), type=Snapshot)
+        return replace(head, photos=tuple(map(msgspec.json.Decoder(Photo).decode, file)))
     return None
 
 
