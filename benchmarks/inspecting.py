@@ -105,7 +105,7 @@ def frames(folder: Path, size: list[int]) -> None:
     def slides(slider):
         for tick in rng.permutation(np.arange(40, 160, 4)).tolist():
             yield slider.handle.setValue(tick)
-        space.state.reset()
+        space.view.reset()
 
     report("Select a detection", window, clicks(show("Detections").canvas, shown.box))
     view = show("Activations")
@@ -119,6 +119,8 @@ def frames(folder: Path, size: list[int]) -> None:
     for title in ("Detections", "Activations", "Clusters"):
         show(title)
         report(f"Slide τ in {title}", window, slides(space.tuning.tau))
+    view = show("Mask")
+    report("Slide α in Mask", window, slides(view.alpha))
     show("Detections")
     report("Slide the torso overlap", window, slides(space.tuning.overlap))
     report("Slide the threshold", window, slides(space.tuning.threshold))
@@ -167,7 +169,11 @@ def stalls(folder: Path, size: list[int]) -> None:
 
 
 def cold(folder: Path, size: list[int]) -> None:
-    first_detection("First launch, compiling kernels", size)
+    window, watch = first_detection("First launch, compiling kernels", size)
+    window.workspace.show_view("Mask")
+    watch.ticks = [time.perf_counter()]
+    until(lambda: window.workspace.view.study)
+    watch.report("First mask, compiling kernels")
 
 
 PARTS = {"frames": frames, "stalls": stalls, "cold": cold}

@@ -14,14 +14,18 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
 from poselet_studio.canvas.saving import save_view
+from poselet_studio.inspect.mask_pictures import PICTURES
 from poselet_studio.inspect.workspace import VIEWS
 from poselet_studio.models import state as model_state
 from poselet_studio.models.refs import ActivationRef, PoseletRef, StageRef
 from poselet_studio.session import Place
 from poselets import boxes, compiling
 from poselets.detection.detector import Detector
+from poselets.detection.model_file import save_model
 from poselets.detection.trace import interpret
+from poselets.features.pyramid import Octaves
 from poselets.results import read_results
+from poselets.segmentation.segmenter import Segmenter
 from poselets.shipped import SAMPLE_DATA
 from studio_driver import LEFT, SHIFT
 
@@ -259,10 +263,10 @@ def test_export_skips_a_broken_photo_and_spares_labels(open_studio, tmp_path, mo
     assert out.read_text() == labels and "another name" in studio.alert
 
     out.unlink()
-    studio.choose("Inspect", "Export All")
+    studio.choose("Inspect", "Export All with Masks")
     studio.settle()
     assert [each.score for each in read_results(out)] == pytest.approx(trace.detections.score.tolist())
-    assert "broken.jpg" in studio.alert
+    assert read_results(out)[0].segmentation and "broken.jpg" in studio.alert
 
 
 def test_every_view_copes_with_nothing_to_show(open_studio, tmp_path):
@@ -290,3 +294,79 @@ def test_changing_photo_or_closing_in_mid_job_is_safe(studio):
     assert studio.session.jobs.active
     assert studio.window.close()
     studio.session.jobs.wait()
+
+
+def test_the_mask_view_follows_its_sliders(studio):
+    state, trace = studio.workspace.state, detected(studio)
+    studio.press("7")
+    studio.settle(120)
+    view, segmenter = studio.workspace.view, Segmenter(state.models.model)
+    pictures = set()
+    for _ in PICTURES:
+        studio.press("Right" if pictures else "Home")
+        pictures.add(bytes(studio.canvas.grab().toImage().constBits()))
+    view.level.setValue(0)
+    pictures.add(bytes(studio.canvas.grab().toImage().constBits()))
+    assert len(pictures) == len(PICTURES) + 1 and view.level_text.text().startswith("Level 1,")
+
+    first = view.study.shape
+    for tick in (20, 40, 60):
+        view.alpha.handle.setValue(tick)
+        view.threshold.handle.setValue(tick)
+    studio.settle()
+    settings = {"alpha": view.alpha.value, "threshold": view.threshold.value}
+    expected = segmenter.shape(Octaves(studio.session.pixels), trace, view.hypothesis, **settings)
+    assert np.array_equal(view.study.shape.refined, expected.refined)
+    assert (expected.belief("prior") > 0.5).sum() > (first.belief("prior") > 0.5).sum()
+    studio.press("R")
+    studio.settle()
+    assert np.array_equal(view.study.shape.refined, first.refined)
+
+
+def test_one_key_takes_the_mask_into_annotate(studio):
+    session, space, trace = studio.session, studio.workspace, detected(studio)
+    studio.press("7")
+    for _ in range(2):  # the second replaces the first
+        studio.settle(120)
+        mask = space.view.study.shape.mask("refined", trace.photo_size)
+        studio.press("M")
+        assert session.workspace == "Annotate" and not session.photo.instances
+        assert session.photo.proposals == (session.instance,) and session.instance.mask == mask
+        assert session.instance.box.corners == pytest.approx(trace.detections.box[0], abs=0.1)
+        studio.press("Alt+Left")
+
+    studio.press("M", "Return", "Alt+Left")  # accepted, it is now the true mask
+    studio.settle()
+    prior, _, final = (row.value for row in space.view.overlaps.rows)
+    assert 0 < prior < final == 1
+
+    space.view.threshold.handle.setValue(20)
+    studio.settle()
+    studio.press("M")
+    studio.push("Give It the Proposed Mask")
+    (labelled,) = session.photo.instances
+    assert labelled.mask != mask and not session.photo.proposals
+
+
+def test_a_proposal_brings_its_category(open_studio, tmp_path):
+    shutil.copy(PHOTOS / "astronaut.jpg", tmp_path)
+    photo = '{"id": 1, "file_name": "astronaut.jpg", "width": 512, "height": 512}'
+    labels = f'{{"images": [{photo}], "annotations": [], "categories": [{{"id": 1, "name": "cat"}}]}}'
+    (tmp_path / "cats.json").write_text(labels)
+    studio = open_studio(tmp_path / "cats.json", workspace="Inspect")
+    detected(studio)
+    studio.press("7")
+    studio.settle(120)
+    studio.press("M")
+    assert [each.name for each in studio.session.project.categories] == ["cat", "person"]
+    assert studio.session.instance.has_keypoints
+    studio.press("Ctrl+Z")
+    assert len(studio.session.project.categories) == 1 and not studio.session.photo.proposals
+
+
+def test_a_model_without_masks_says_so(open_studio, tmp_path):
+    save_model(replace(Detector().model, shapes=None), tmp_path / "plain.npz")
+    studio = open_studio(None, tmp_path / "plain.npz")
+    detected(studio)
+    studio.press("7", "M")
+    assert studio.canvas.title == "This model cannot segment" and not studio.session.photo.proposals

@@ -9,6 +9,9 @@ from poselets.detection.clustering import MAX_CLUSTERS, cluster
 from poselets.detection.detector import Detector
 from poselets.detection.trace import interpret
 from poselets.images import read_image
+from poselets.segmentation import explain as shapes
+from poselets.segmentation.deformation import Level
+from poselets.segmentation.frame import Frame
 from poselets.shipped import SAMPLE_DATA
 
 
@@ -74,3 +77,16 @@ def test_a_heat_map_peaks_at_the_best_activation(detector, image, trace):
     assert peak[::-1] == pytest.approx(boxes.centers(window), abs=0.15 * float(boxes.sizes(window).max()))
     assert heat.max() == pytest.approx(trace.activations.q[0], rel=0.15)
     assert explain.heat_map(detector, image[:4, :4], 0).max() == 0
+
+
+def test_outlines_and_the_moved_grid_follow_the_field():
+    frame = Frame((100, 50, 220, 130), (60, 40))
+    rows, columns = np.indices((40, 60))
+    disc = (np.hypot(columns + 0.5 - 30, rows + 0.5 - 20) < 10).astype(np.float32)
+    (curve,) = shapes.outlines(disc, frame)
+    assert np.hypot(*(curve - (160, 90)).T) == pytest.approx(20, abs=1.5)
+
+    stretch = np.array([0.2 * (columns - 29.5), 0 * rows], np.float32)  # x comes from 1.2 times as far out
+    start, end = shapes.moved_grid(Level(disc, disc, stretch, np.ones(1)), frame, 5)
+    assert end[..., 0] - 160 == pytest.approx((start[..., 0] - 160) / 1.2, abs=0.1)
+    assert end[..., 1] == pytest.approx(start[..., 1])

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QGridLayout
 from poselet_studio.canvas import LegendEntry, palette
 from poselet_studio.inspect import marks
 from poselet_studio.inspect.state import Inspection
-from poselet_studio.inspect.view import Commands, View, poselet_name, share, signed
+from poselet_studio.inspect.view import Commands, View, poselet_name, share
 from poselet_studio.view import Viewport
 from poselet_studio.views.bars import Bar, Bars
 from poselet_studio.widgets import boxed, button, column, label, row
@@ -50,7 +50,7 @@ class ScoreView(View):
         self.rival = button(
             "Its Rival",
             self.on(lambda: state.pick(self._rival)),
-            tip="Select the stronger detection whose box it repeats",
+            tip="Select the stronger detection that damps it",
         )
         self.member = button(
             "See the Activation",
@@ -102,14 +102,14 @@ class ScoreView(View):
         self._scorers, self._rival = explain.scorers(trace, hypothesis), int(scoring.rival[hypothesis])
         poselets = trace.activations.poselet[self._scorers]
         shares, score = scoring.contributions[hypothesis, poselets], scoring.scores[hypothesis]
-        self._radii = marks.blob_radii(shares / max(shares.max(), 1e-9), 16)
+        self._radii = marks.blob_radii(shares / max(shares.max(), 1e-9), 12)
         self.title.setText(self.name(hypothesis))
         values = (
-            f"{shares.sum():.2f}",
+            share(shares.sum()),
             "none"
             if self._rival < 0
             else f"× {scoring.damping[hypothesis]:.2f} by {self.name(self._rival).lower()}",
-            f"{scoring.strength[hypothesis]:.2f}",
+            share(scoring.strength[hypothesis]),
             f"{share(score)} {'≥' if score >= threshold else '<'} threshold {threshold:.2f}",
         )
         for (_, shown), value in zip(self.terms.values(), values, strict=True):
@@ -121,7 +121,7 @@ class ScoreView(View):
                 member,
                 poselet_name(p),
                 value,
-                signed(value),
+                share(value),
                 marks.hue(p),
                 f"Its best {trace.scores} here, {best[p]:.3f}, times its weight, {weights[p]:.2f}",
                 self.state.patch(p),

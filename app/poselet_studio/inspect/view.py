@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QAction, QMouseEvent, QPainter
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLayout, QStackedWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLayout, QSizePolicy, QStackedWidget, QWidget
 
 from poselet_studio.canvas import LegendEntry, PhotoCanvas, palette
 from poselet_studio.canvas.drawing import draw_tag
@@ -104,6 +104,10 @@ class View(QWidget):
     def lead_on(self) -> None:
         """The Enter key: go where the selection leads."""
 
+    def propose(self) -> None:
+        """The key that takes a mask into Annotate. Other views show the mask first."""
+        self.led_to.emit("Mask")
+
     def reset(self) -> None:
         """Put the sliders back."""
         self.state.reset()
@@ -190,6 +194,7 @@ class View(QWidget):
         if strip:
             self._strip.addWidget(QWidget())
             self._strip.addWidget(strip)
+            self._strip.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
             self._strip.setMinimumHeight(STRIP_HEIGHT)
             self._strip.setMaximumHeight(STRIP_HEIGHT + 90)
             layout.addWidget(self._strip, 1)

@@ -27,6 +27,7 @@ VIEWS = {
     "Torsos": "Which clusters merged because their torsos overlap",
     "Bounds": "How the members voted for a detection's box",
     "Score": "What each poselet added to a detection's score",
+    "Mask": "How a detection's mask was laid, aligned and refined",
 }
 _DETAILS_WIDTH = 300
 _FAR = 10**6  # steps
@@ -167,7 +168,7 @@ class InspectWorkspace(Workspace):
         settings = self.state.settings
         self.state.tune(settings._replace(scores="q" if settings.scores == "Q" else "Q"))
 
-    def _export(self, all_listed: bool) -> None:
+    def _export(self, all_listed: bool, masks: bool = False) -> None:
         """Every hypothesis, with the settings as they are now."""
         session, models, settings = self.session, self.state.models, self.state.settings
         if (model := models.model) is None or session.photo is None:
@@ -181,7 +182,9 @@ class InspectWorkspace(Workspace):
 
         def detect() -> tuple[int, Any]:
             targets = [Target(project.root / name, name, its_id, category) for name, its_id in photos]
-            return len(targets), detect_all(settings.detector(model), targets)
+            return len(targets), detect_all(
+                settings.detector(model), targets, masks="refined" if masks else None
+            )
 
         export_detections(session, self, detect, self.state.threshold)
 
@@ -212,6 +215,7 @@ class InspectWorkspace(Workspace):
         tip = "Write the detections of every listed photo as COCO results"
         commands["export"] = action(menu, "Export All Detections…", partial(self._export, True), tip=tip)
         commands["export"].setIconText("Export…")
+        action(menu, "Export All with Masks…", partial(self._export, True, masks=True))
 
         menu = self.add_menu("&Go")
         add = partial(self._add_command, menu)
@@ -223,6 +227,7 @@ class InspectWorkspace(Workspace):
         add("Deselect", self._deselect, "Esc")
         menu.addSeparator()
         add("Follow the Selection", lambda: self.view.lead_on(), "Return", "Enter")
+        commands["propose"] = add("Propose the Mask in Annotate", lambda: self.view.propose(), "M")
         commands["poselet"] = add("Open Its Poselet", self._open_poselet, "P")
         menu.addSeparator()
         add("Play or Pause", lambda: self.view.play(), "Space")
@@ -243,6 +248,7 @@ class InspectWorkspace(Workspace):
             ("labels", "Detections", "Labels", "L", "The boxes of the labelled objects", False),
             ("change", "Activations", "Rose and Fell", "C", "One view of what context changed", False),
             ("heat", "Activations", "Heat Map", "H", "One poselet's best q at every place, over all scales", False),
+            ("truth", "Mask", "True Mask", "G", "The labelled mask, where there is one", True),
         ):  # fmt: skip
             commands[name] = action(menu, text, partial(self._toggled, view), key, tip=tip, checked=shown)
 

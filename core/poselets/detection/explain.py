@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from poselets import boxes
-from poselets.arrays import sigmoid
 from poselets.detection.activations import Activations
 from poselets.detection.clustering import DROPPED, Clusters
 from poselets.detection.detector import Detector
@@ -85,10 +84,10 @@ def heat_map(detector: Detector, image: np.ndarray, poselet: int) -> np.ndarray:
     if not levels:
         return np.zeros((1, 1), np.float32)
     hits = FilterBank(filters.weights, filters.bias, filters.shape).scan(levels, np.array([-np.inf]))
-    slope, offset = detector.poselets.statistics.logistic[poselet]
     photo = np.array(image.shape[1::-1])
     size = np.ceil(2 * photo / levels[0].cell).astype(int)
-    heat, q = np.zeros(size[::-1], np.float32), sigmoid(slope * hits.margin.astype(float) + offset)
+    heat = np.zeros(size[::-1], np.float32)
+    q = detector.poselets.statistics.q(np.full(len(hits), poselet), hits.margin)
     for index, level in enumerate(levels):
         here, scores = hits.level == index, np.zeros(level.features.shape[:2], np.float32)
         scores[hits.row[here], hits.column[here]] = q[here]

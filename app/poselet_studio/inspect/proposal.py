@@ -1,0 +1,50 @@
+"""Taking a detection, with its mask, into Annotate as a proposal."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from poselet_studio.inspect.state import Inspection
+from poselet_studio.session import ObjectRef, Session
+from poselets.detection.trace import Detections
+from poselets.keypoints import keypoint_columns, take_keypoints
+from poselets.labels import Box, Category, Instance, Rle, Visibility
+from poselets.labels.edits import with_instance, with_proposals, without
+from poselets.labels.poses import with_mask
+
+
+def propose(state: Inspection, found: Detections, mask: Rle) -> int | None:
+    """Add one detection to the photo's proposals, in place of an earlier copy. Gives its id, if that was saved."""
+    session, model = state.session, state.models.model
+    project, photo = session.project, session.photo
+    assert model and photo
+    info, known = model.info, project.categories
+    new_id = max((each.id for each in known), default=0) + 1
+    category = state.models.category or Category(new_id, info.category, info.skeleton)
+    shown = found.shown[..., None] & (found.keypoints[..., :2] >= 0).all(axis=-1, keepdims=True)
+    shown &= (found.keypoints[..., :2] <= (mask.width, mask.height)).all(axis=-1, keepdims=True)
+    points = np.insert(found.keypoints[..., :2].round(1), 2, Visibility.VISIBLE, axis=-1) * shown
+    points = take_keypoints(points, keypoint_columns(category.skeleton, info.skeleton))
+    box = Box.from_corners(*found.box[0].round(1))
+    keypoints = tuple(points.ravel().tolist()) if points.any() else ()
+    proposal = Instance(project.new_id(), category.id, box, keypoints, mask, score=float(found.score[0]))
+    others = tuple(each for each in photo.proposals if (each.box, each.model) != (box, state.models.name))
+    edit = project.edit(
+        "propose mask", [with_proposals(replace(photo, proposals=others), [proposal], state.models.name)]
+    )
+    if category not in known:
+        edit = replace(edit, categories=(known, (*known, category)))
+    return proposal.id if session.apply(edit) else None
+
+
+def offer_to_merge(session: Session, proposal_id: int, labelled_id: int) -> None:
+    """Accepting a proposal for an object that has a label would make two of it, so offer to move just the mask."""
+    project, photo_id = session.project, session.photo_id
+
+    def merge() -> None:
+        photo = session.photo if (session.project, session.photo_id) == (project, photo_id) else None
+        if photo and (proposal := photo.find(proposal_id)) and (labelled := photo.find(labelled_id)):
+            masked = with_mask(labelled, proposal.mask, (photo.width, photo.height))
+            if session.edit("use proposed mask", with_instance(without(photo, proposal_id), masked)):
+                session.select(ObjectRef(labelled_id))
+
+    session.alert("This object already has a label.", ("Give It the Proposed Mask", merge), error=False)
