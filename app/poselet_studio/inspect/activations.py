@@ -299,7 +299,9 @@ class ActivationsView(View):
         if self.heat is not None and side == 0:
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             painter.drawImage(viewport.rect(Box(0, 0, *trace.photo_size)), self.heat)
-        centers, radii = self._centers[shown], self._radii[side][shown]
+        sides = self._radii[: 1 if self._one_view else 2]  # both photos keep one scale
+        factor = min(marks.shrinkage(viewport, trace.photo_size, each[shown]) for each in sides)
+        centers, radii = self._centers[shown], factor * self._radii[side][shown]
         if self._one_view:
             fell = (trace.activations.q >= trace.context.Q)[shown].astype(int)
             marks.draw_blobs(painter, viewport, centers, radii, fell, (marks.UP, marks.DOWN))

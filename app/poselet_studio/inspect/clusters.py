@@ -202,11 +202,19 @@ class ClustersView(View):
         elif found is not None:
             self._select(found)
 
+    def _sizes(self, viewport: Viewport) -> np.ndarray:
+        return self._radii * marks.shrinkage(viewport, self.trace.photo_size, self._radii)
+
     def _paint(self, painter: QPainter, viewport: Viewport) -> None:
         marks.dim(painter, viewport, self.trace.photo_size, 0.45)
         painter.setOpacity(0.4)
         marks.draw_blobs(
-            painter, viewport, self._centers, self._radii, np.zeros(len(self._radii), int), [palette.GREY]
+            painter,
+            viewport,
+            self._centers,
+            self._sizes(viewport),
+            np.zeros(len(self._radii), int),
+            [palette.GREY],
         )
 
     def _paint_step(self, painter: QPainter, viewport: Viewport) -> None:
@@ -216,7 +224,11 @@ class ClustersView(View):
             & (trace.clusters.assignment[members] != DROPPED)
         ]
         marks.draw_blobs(
-            painter, viewport, self._centers[taken], self._radii[taken], trace.clusters.assignment[taken]
+            painter,
+            viewport,
+            self._centers[taken],
+            self._sizes(viewport)[taken],
+            trace.clusters.assignment[taken],
         )
         if self.state.activation is not None:
             self.comparison.paint(painter, viewport)

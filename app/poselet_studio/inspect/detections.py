@@ -15,10 +15,12 @@ from poselet_studio.view import Viewport
 from poselet_studio.views.bars import Bar, Bars
 from poselet_studio.widgets import button, column, count, label, row
 from poselets import boxes
+from poselets.arrays import rank_within
 from poselets.detection.torsos import torso_corners
 from poselets.detection.trace import Detections
 from poselets.labels import Visibility
 
+_STRONGEST = 20  # activations that are drawn for each detection, and for the photo as a whole
 _LAYERS = ("boxes", "skeletons", "torsos", "activations", "labels")
 
 
@@ -85,7 +87,7 @@ class DetectionsView(View):
             "skeletons": SIDES if trace.skeleton.mirror_pairs else [LegendEntry("Keypoint", palette.MIDDLE)],
             "torsos": [LegendEntry("Torso", palette.PINK, "fill")],
             "activations": [
-                LegendEntry(f"Activation: area by {trace.scores}, colour by poselet", marks.hue(0))
+                LegendEntry(f"Top activations: area by {trace.scores}, colour by poselet", marks.hue(0))
             ],
             "labels": [LegendEntry("Labelled object", palette.GREY, "dashed")] if self.labelled() else [],
         }
@@ -118,7 +120,11 @@ class DetectionsView(View):
         trace = self.trace
         if self._shows("activations"):
             radii = marks.blob_radii(trace.activation_scores, 7)
-            worth = (radii > marks.SPECK) | np.isin(trace.merges.assignment, self._shown.hypothesis)
+            owner = trace.merges.assignment
+            worth = np.isin(owner, self._shown.hypothesis) & (
+                rank_within(owner, trace.activation_scores) < _STRONGEST
+            )
+            worth[trace.clusters.order[:_STRONGEST]] = True
             centers = boxes.centers(trace.activations.window[worth])
             painter.setOpacity(0.6)
             marks.draw_blobs(painter, viewport, centers, radii[worth], trace.activations.poselet[worth])

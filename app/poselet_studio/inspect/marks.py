@@ -14,7 +14,9 @@ from poselets.labels import Box
 SELECTED, PARTNER, DETECTION = palette.YELLOW, palette.SKY, palette.GREEN.lighter(135)
 UP, DOWN = palette.SKY, palette.ORANGE  # what raises a score, and what lowers it
 HUES = tuple(each.lighter(shade) for shade in (110, 145, 80) for each in palette.SERIES)
-SPECK = 2.0  # the radius up to which blobs are all alike
+SPECK = 2.0  # the radius of the weakest blobs
+_SMOOTH = 150  # the largest blobs are antialiased, and the others stamped
+_INK = 0.25  # blobs shrink until their areas add up to this share of the photo
 _RIM = palette.SHADOW.rgba()
 
 
@@ -25,7 +27,13 @@ def hue(index: int) -> QColor:
 
 def blob_radii(scores: np.ndarray, largest: float = 14) -> np.ndarray:
     """Radii that make area proportional to (n,) scores from 0 to 1."""
-    return largest * np.sqrt(scores)
+    return np.maximum(largest * np.sqrt(scores), SPECK)
+
+
+def shrinkage(viewport: Viewport, size: tuple[int, int], radii: np.ndarray) -> float:
+    """The factor, at most 1, that keeps blobs of those radii from hiding a photo of (width, height)."""
+    room = _INK * size[0] * size[1] * viewport.scale**2
+    return min(np.sqrt(room / (np.pi * np.square(radii).sum() + 1e-9)), 1)
 
 
 def draw_blobs(
@@ -40,18 +48,19 @@ def draw_blobs(
     places, kinds = viewport.to_screen(centers), kinds % len(colors)
     reach = radii[:, None] + SPECK
     wanted = ((places > -reach) & (places - reach < (viewport.width, viewport.height))).all(axis=1)
-    if painter.paintEngine().type() != QPaintEngine.Type.SVG:
-        small = wanted & (radii <= SPECK)
-        _stamp(painter, places[small], np.array([each.rgb() for each in colors], np.uint32)[kinds[small]])
-        wanted &= ~small
     rows = np.flatnonzero(wanted)
     rows = rows[np.argsort(-radii[rows], kind="stable")]  # small ones stay on top
+    smooth = len(rows) if painter.paintEngine().type() == QPaintEngine.Type.SVG else _SMOOTH
+    rows, rest = rows[:smooth], rows[smooth:]
     fills = [palette.faded(each, 0.8) for each in colors]
     painter.setPen(pen(palette.SHADOW, 1))
-    sizes = np.maximum(radii[rows], SPECK).tolist()
+    sizes = radii[rows].tolist()
     for (x, y), radius, kind in zip(places[rows].tolist(), sizes, kinds[rows].tolist(), strict=True):
         painter.setBrush(fills[kind])
         painter.drawEllipse(QPointF(x, y), radius, radius)
+    _stamp(
+        painter, places[rest], radii[rest], np.array([each.rgb() for each in colors], np.uint32)[kinds[rest]]
+    )
 
 
 def dim(painter: QPainter, viewport: Viewport, size: tuple[int, int], opacity: float = 0.35) -> None:
@@ -149,12 +158,12 @@ def draw_gaussian(
     painter.restore()
 
 
-def _stamp(painter: QPainter, places: np.ndarray, colors: np.ndarray) -> None:
-    """Thousands of specks at (n, 2) screen positions, written into one image: far quicker than one by one."""
+def _stamp(painter: QPainter, places: np.ndarray, radii: np.ndarray, colors: np.ndarray) -> None:
+    """Thousands of discs at (n, 2) screen positions, written into one image: far quicker than one by one."""
     if not len(places):
         return
-    ratio = painter.deviceTransform().m11()
-    reach = int(np.ceil(ratio * (SPECK + 0.5)))
+    ratio, radii = painter.deviceTransform().m11(), np.rint(2 * np.maximum(radii, 1)) / 2
+    reach = int(np.ceil(ratio * (radii.max() + 0.5)))
     spots = (places * ratio).astype(int)
     corner = spots.min(axis=0) - reach
     width, height = (spots.max(axis=0) + reach + 1 - corner).tolist()
@@ -162,8 +171,10 @@ def _stamp(painter: QPainter, places: np.ndarray, colors: np.ndarray) -> None:
     distance, offsets = np.hypot(down, across) / ratio, down * width + across
     middles = ((spots - corner) @ (1, width))[:, None]
     pixels = np.zeros(width * height, np.uint32)
-    pixels[middles + offsets[distance <= SPECK + 0.4]] = _RIM
-    pixels[middles + offsets[distance <= SPECK - 0.5]] = colors[:, None]
+    for radius in np.unique(radii)[::-1]:
+        alike = radii == radius
+        pixels[middles[alike] + offsets[distance <= radius + 0.4]] = _RIM
+        pixels[middles[alike] + offsets[distance <= radius - 0.5]] = colors[alike, None]
     image = QImage(pixels.data, width, height, QImage.Format.Format_ARGB32_Premultiplied)
     left, top = (corner / ratio).tolist()
     painter.drawImage(QRectF(left, top, width / ratio, height / ratio), image)

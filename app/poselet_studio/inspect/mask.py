@@ -35,8 +35,8 @@ from poselets.segmentation.prior import supports
 from poselets.segmentation.segmenter import Segmenter, Shape, Stage
 
 _NAMES = list(PICTURES)
-_LAID = 6  # the strongest members, whose masks are shown together
-_RANGE = 20  # α goes this many times below and above the model's, and the threshold as far below
+_LAID = 4  # the strongest members, whose masks are shown together
+_RANGE = 30  # α goes this many times below and above the model's, and the threshold as far below
 _STAGES = {"prior": ("Prior", BEFORE), "aligned": ("Aligned", AFTER), "refined": ("Final", FINAL)}
 
 
@@ -199,6 +199,8 @@ class MaskView(View):
             self.legend(*picture.legend, *truth),
             "" if study else "Segmenting…",
         )
+        if study and study.shape.prior.soft.max() <= study.shape.threshold:
+            self.canvas.title = "The prior is nowhere above the threshold. Lower it."
         self.canvas.refresh()
 
     def step(self, steps: int) -> None:
@@ -345,12 +347,12 @@ class MaskView(View):
     def _paint(self, painter: QPainter, viewport: Viewport) -> None:
         picture, study = PICTURES[self.picture], self.study
         marks.dim(painter, viewport, self.trace.photo_size, picture.darkness)
-        if truth := self._shown_truth:
-            draw_mask(painter, viewport, truth, TRUTH, 0.2)
         if picture.paint is None:
             self._lay_masks(painter, viewport)
         elif study:
             picture.paint(Easel(painter, viewport, study.shape, self.level.value()))
+        if truth := self._shown_truth:
+            draw_mask(painter, viewport, truth, TRUTH, 0.12)
 
     def _lay_masks(self, painter: QPainter, viewport: Viewport) -> None:
         trace, group = self.trace, members(self.trace, self.hypothesis)

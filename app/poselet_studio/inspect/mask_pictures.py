@@ -15,7 +15,7 @@ from poselets.labels import Box
 from poselets.segmentation import explain
 from poselets.segmentation.segmenter import Shape
 
-BEFORE, AFTER, FINAL, TRUTH = palette.ORANGE, palette.SKY, marks.DETECTION, palette.PINK
+BEFORE, AFTER, FINAL, TRUTH = palette.ORANGE, palette.SKY, marks.DETECTION, palette.PINK.lighter(125)
 _SPACING = 7  # frame pixels between arrows or grid lines
 
 

@@ -244,7 +244,7 @@ class InspectWorkspace(Workspace):
             ("boxes", "Detections", "Boxes", "B", "The visible bounds, with rank and score", True),
             ("skeletons", "Detections", "Skeletons", "K", "The predicted keypoints", True),
             ("torsos", "Detections", "Torsos", "T", "The predicted torsos", True),
-            ("activations", "Detections", "Activations", "V", "Their activations, and other strong ones", True),
+            ("activations", "Detections", "Activations", "V", "The strongest activations of each", True),
             ("labels", "Detections", "Labels", "L", "The boxes of the labelled objects", False),
             ("change", "Activations", "Rose and Fell", "C", "One view of what context changed", False),
             ("heat", "Activations", "Heat Map", "H", "One poselet's best q at every place, over all scales", False),
