@@ -1,18 +1,20 @@
 """Saving a view as a picture."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from PySide6.QtCore import QBuffer, QIODevice, QPoint, QRect, QSaveFile
-from PySide6.QtGui import QImage, QPainter, QRegion
+from PySide6.QtGui import QImage, QPainter, QRegion, QTransform
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QWidget
 
 from poselets.errors import PoseletsError
 
 _PNG_SCALE = 2
+_POINT = re.compile(r"([-+.\de]+),([-+.\de]+)")
 _SVG = "http://www.w3.org/2000/svg"
 ElementTree.register_namespace("", _SVG)
 ElementTree.register_namespace("xlink", "http://www.w3.org/1999/xlink")
@@ -82,4 +84,24 @@ def _shapes(widget: QWidget, prefix: str, background: bool) -> list[Element]:
                 element.set(key, f"{value}, sans-serif")
             elif value.startswith("url(#"):
                 element.set(key, value.replace("#", f"#{prefix}"))
+    for group in root.iter(f"{{{_SVG}}}g"):
+        _fix_hairlines(group)
     return [each for each in root if len(each)]
+
+
+def _fix_hairlines(group: Element) -> None:
+    """Restate lines of a fixed screen width in pixels: many programs ignore `non-scaling-stroke` and scale them."""
+    lines = [each for each in group if each.get("vector-effect") == "non-scaling-stroke"]
+    if not lines or not group.get("transform", "").startswith("matrix("):
+        return
+    matrix = QTransform(*map(float, group.attrib["transform"][7:-1].split(",")))
+    back = matrix.inverted()[0]
+    for line in lines:
+        for key in {"d", "points"} & set(line.keys()):
+            mapped = _POINT.sub(
+                lambda at: "{:.2f},{:.2f}".format(*matrix.map(float(at[1]), float(at[2]))), line.attrib[key]
+            )
+            line.set(key, mapped)
+            line.set(
+                "transform", f"matrix{back.m11(), back.m12(), back.m21(), back.m22(), back.dx(), back.dy()}"
+            )
