@@ -62,9 +62,13 @@ def test_clicking_a_curve_sets_the_threshold_and_the_galleries(evaluating, tmp_p
     studio, space = evaluating()
     state, plot = space.state, space.curves.plot
     assert [run.name[0] for run in state.runs] == ["Q", "q"]
+    for photo_id in studio.session.order[:3]:  # so that there are false alarms
+        studio.session.edit("clear", replace(studio.session.project.photo(photo_id), instances=()))
+    studio.settle()
     recall, precision, _ = state.run.outline[-1]
+    before = state.threshold
     QTest.mouseClick(plot.viewport(), LEFT, pos=plot.to_widget(recall, precision).toPoint())
-    assert state.threshold < 0.1
+    assert state.threshold != before and state.threshold in state.run.judged.calls.score
     false_alarms = state.run.judged.counts(state.threshold)[1]
     studio.press("2")
     assert space.galleries.grid.count == false_alarms > 0

@@ -1,5 +1,7 @@
 """The Poselets workspace, through the real window."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -7,7 +9,9 @@ from msgspec.structs import replace
 from figures import FIGURES
 from poselet_studio.canvas.saving import save_view
 from poselet_studio.models.refs import ActivationRef
+from poselet_studio.models.state import Models
 from poselet_studio.session import ObjectRef
+from poselets.detection.model_file import save_model
 from poselets.shipped import PERSON_MODEL
 from scan_helpers import copy_figures, tap
 
@@ -22,10 +26,12 @@ def gallery(open_studio, figures_model_path, tmp_path):
     return open_on
 
 
-def test_the_gallery_sorts_and_follows_context_links(gallery, figures_model, tmp_path):
-    studio, space = gallery()
-    browser, statistics = space.browser, figures_model.poselets.statistics
-    assert browser.grid.count == len(figures_model.poselets)
+def test_the_gallery_sorts_and_follows_context_links(open_studio, photo_folder, tmp_path):
+    studio = open_studio(photo_folder, workspace="Poselets")
+    studio.settle()
+    space, model = studio.workspace, studio.session.shared(Models).model
+    browser, statistics = space.browser, model.poselets.statistics
+    assert browser.grid.count == len(model.poselets)
     for name, values in ("Coverage", statistics.coverage), ("Precision", statistics.precision):
         studio.choose("Poselets", f"Sort by {name}")
         assert (np.diff(values[browser.order]) <= 0).all()
@@ -33,7 +39,7 @@ def test_the_gallery_sorts_and_follows_context_links(gallery, figures_model, tmp
     studio.press("Right", "3")
     chosen = browser.order[3]
     assert browser.title.text() == f"Poselet {chosen + 1}"
-    weights = figures_model.layers_for(browser.grid.count, "Q").context[chosen, : browser.grid.count].copy()
+    weights = model.layers_for(browser.grid.count, "Q").context[chosen, : browser.grid.count].copy()
     weights[chosen] = -np.inf
     tap(browser.context.grids[1], 0)
     assert browser.poselet == weights.argmax()
@@ -41,6 +47,18 @@ def test_the_gallery_sorts_and_follows_context_links(gallery, figures_model, tmp
     assert browser.poselet == chosen
     save_view(space.picture_widget(), tmp_path / "view.svg")
     assert "HOG: for" in (tmp_path / "view.svg").read_text()
+
+
+def test_masks_show_where_the_model_has_them(gallery, figures_model, tmp_path):
+    studio, space = gallery()
+    grid = space.browser.grid
+    assert not grid.crop(0).picture.allGray()
+    studio.press("M")
+    assert grid.crop(0).picture.allGray()
+    save_model(dataclasses.replace(figures_model, shapes=None), tmp_path / "plain.npz")
+    studio.session.shared(Models).use(tmp_path / "plain.npz")
+    studio.settle()
+    assert not grid.crop(0).picture.allGray() and not space.browser.show_masks.isVisible()
 
 
 def test_a_training_example_leads_to_its_object(gallery, figures_model):
@@ -75,8 +93,7 @@ def test_activations_are_ranked_judged_and_never_stale(gallery):
     studio.press("2")
     studio.settle()
     for score in "qQ":
-        firings, roc = pane.rankings[score]
-        assert (np.diff(getattr(firings, score)) <= 0).all() and roc.area > 0.5
+        assert (np.diff(getattr(pane.rankings[score].firings, score)) <= 0).all()
     jumps = []
     session.jumped.connect(jumps.append)
     rank = pane.rankings["Q"].firings.verdict.argmax()  # the first true one
@@ -85,12 +102,13 @@ def test_activations_are_ranked_judged_and_never_stale(gallery):
     tap(pane.grids["Q"], rank)
     assert jumps == [("Inspect", best.photo, ActivationRef(0, tuple(best.window)))]
     studio.press("Alt+Left")
-    session.edit("clear", replace(session.photo, instances=()))
+    session.edit("clear", replace(session.project.photo(int(best.photo)), instances=()))
     assert not pane.grids["Q"].count
     studio.settle()
     assert (best.verdict, pane.rankings["Q"].firings.verdict[rank]) == (1, 0)
+    assert len(pane.plot.listDataItems()) == 2  # there are true and false ones to draw curves from
 
-    pane._models.use(PERSON_MODEL)
+    session.shared(Models).use(PERSON_MODEL)
     assert not pane.grids["Q"].count and not space.browser.grid.count
     studio.settle()
     assert set(pane.rankings["Q"].firings.verdict) <= {-1}

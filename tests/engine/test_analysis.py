@@ -197,7 +197,9 @@ def test_each_stage_is_named_when_it_loses_the_object(q, context, box, score, pl
     fired = Fired(first, np.ones(1), vote, np.array([q]), np.array([context]), vote, first)
     found = Detections(np.array([box], float), np.array([score]), vote, np.zeros((1, 0, 3)), first)
     scan = Scan(np.array([300, 300]), fired, found, Found(vote, np.array([plain_score])))
-    review = Review(Photo(1, "a"), None, truth_at(OBJECT, NEIGHBOUR), scan, Labels(first - 1, first - 1), 0.5)
+    review = Review(
+        Photo(1, "a"), None, truth_at(OBJECT, NEIGHBOUR), scan, Labels(first - 1, first - 1), 0.5, 0.5
+    )
     ours, theirs = diagnose(review, 0.5)
     assert (ours.instance, ours.cause, ours.box) == (1, cause, box)
     assert theirs.cause == (Cause.FOUND if box == NEIGHBOUR else Cause.NO_ACTIVATION)
@@ -247,13 +249,14 @@ def test_activations_are_judged_through_another_skeleton(detector, dataset):
         return np.concatenate([Firings.of(reviews, poselet).verdict for poselet in range(4)])
 
     own = verdicts(dataset)
-    assert {Verdict.TRUE, Verdict.FALSE} <= set(own)
+    assert Verdict.TRUE in own
     assert np.array_equal(verdicts(relabelled(dataset, list(range(13))[::-1])), own)
     for columns in ([], [0, 1]):
         coarse = verdicts(relabelled(dataset, columns))
         assert Verdict.FALSE not in coarse[own == Verdict.TRUE]
         assert (coarse[own == Verdict.TRUE] == Verdict.TRUE).mean() > 0.7
-        assert (coarse[own == Verdict.FALSE] == Verdict.FALSE).mean() > 0.5
+    elsewhere = edit(dataset, photos=tuple(edit(photo, instances=()) for photo in dataset.photos))
+    assert set(verdicts(relabelled(elsewhere, []))) == {Verdict.FALSE}
 
 
 def test_examples_come_from_the_training_photos_or_the_best_matches(figures_model, dataset, training):

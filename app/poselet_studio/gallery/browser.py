@@ -3,13 +3,13 @@
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QShowEvent
-from PySide6.QtWidgets import QComboBox, QSplitter, QTabWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QSplitter, QTabWidget, QWidget
 
 from poselet_studio.canvas.legend import SIDES
 from poselet_studio.gallery.activations import ActivationsPane
 from poselet_studio.gallery.context import ContextPane
 from poselet_studio.gallery.examples import ExamplesPane
-from poselet_studio.gallery.figures import FilterFigures, KeypointFigure
+from poselet_studio.gallery.figures import FilterFigures, KeypointFigure, MaskFigure
 from poselet_studio.gallery.tiles import leave
 from poselet_studio.models.refs import PoseletRef
 from poselet_studio.models.state import Models
@@ -18,6 +18,7 @@ from poselet_studio.session import Place, Session
 from poselet_studio.views.crops import Crop, CropGrid
 from poselet_studio.views.legend_bar import LegendBar
 from poselet_studio.widgets import boxed, button, column, count, label, row, tooltip
+from poselets.analysis.pictures import mask_picture
 
 ORDERS = "Selection order", "Coverage", "Precision"
 _COVERAGE = "Coverage: the share of the training objects with keypoints that it fired on"
@@ -31,6 +32,7 @@ class Browser(QSplitter):
         self.poselet = 0
         self.order = np.zeros(0, int)  # the poselets as the gallery lists them
         self._patches: list[QImage] = []
+        self._masks: list[QImage] = []  # empty if the model has none
         self._key = ""  # of the model that `poselet` belongs to
         self.grid = CropGrid(session.jobs, 72, selectable=True)
         self.grid.clicked.connect(lambda index: self.choose(int(self.order[index])))
@@ -45,8 +47,18 @@ class Browser(QSplitter):
             )
         )
         self.sorting.currentIndexChanged.connect(self._sort)
+        self.show_masks = QCheckBox("Masks")
+        self.show_masks.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.show_masks.setToolTip(
+            tooltip("Show figure/ground masks in place of the average examples. White is the object")
+        )
+        self.show_masks.toggled.connect(lambda: self.grid.viewport().update())
         self._count = label(role="heading")
-        self.addWidget(boxed(column(row(self._count, None, self.sorting, margin=8), self.grid, spacing=0)))
+        self.addWidget(
+            boxed(
+                column(row(self._count, None, self.show_masks, self.sorting, margin=8), self.grid, spacing=0)
+            )
+        )
         self._details = self._lay_out_details()
         self.addWidget(self._details)
         self.setStretchFactor(0, 1)
@@ -89,9 +101,9 @@ class Browser(QSplitter):
             show,
             spacing=14,
         )
-        self._filter, self.keypoints = FilterFigures(), KeypointFigure()
-        figures = row(*self._filter.widgets, self.keypoints, spacing=10)
-        for index, share in enumerate((2, 2, 2, 3)):
+        self._filter, self._mask, self.keypoints = FilterFigures(), MaskFigure(), KeypointFigure()
+        figures = row(*self._filter.widgets, self._mask, self.keypoints, spacing=10)
+        for index, share in enumerate((2, 2, 2, 2, 3)):
             figures.setStretch(index, share)
         self.examples, self.activations = ExamplesPane(session), ActivationsPane(session)
         self.context = ContextPane(session)
@@ -125,6 +137,9 @@ class Browser(QSplitter):
             self.poselet = 0
         self._key, poselets = self._models.key, model.poselets
         self._patches = [to_qimage(poselets.average_patch(index)) for index in range(len(poselets))]
+        masks = (mask_picture(model, index) for index in range(len(poselets)))
+        self._masks = [to_qimage(each) for each in masks if each is not None]
+        self.show_masks.setVisible(bool(self._masks))
         self._count.setText(count(len(poselets), "poselet"))
         self._sort()
         self._show_poselet()
@@ -139,9 +154,9 @@ class Browser(QSplitter):
         def tile(index: int) -> Crop:
             poselet = order[index]
             return Crop(
-                patches[poselet],
+                (self._masks if self._masks and self.show_masks.isChecked() else patches)[poselet],
                 f"#{poselet + 1}" + ("" if values is None else f"  {values[poselet]:.0%}"),
-                f"Poselet {poselet + 1}: the average of its examples\n"
+                f"Poselet {poselet + 1}\n"
                 f"Coverage {statistics.coverage[poselet]:.1%}, precision {statistics.precision[poselet]:.1%}",
             )
 
@@ -169,6 +184,7 @@ class Browser(QSplitter):
         self._window.setText(f"{columns} × {rows} cells")
         self._filter.present(patch, poselet.filters, poselet.seeds.points, skeleton)
         self.keypoints.show_poselet(patch, (rows, columns), poselet.statistics, skeleton)
+        self._mask.show_poselet(self._masks[index] if self._masks else None, (rows, columns))
         self.examples.show_poselet(index)
         self.activations.show_poselet(index)
         self.context.show_poselet(index, detector.layers.context[index], self._patches)

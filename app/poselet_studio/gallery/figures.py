@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from poselet_studio import theme
 from poselet_studio.canvas import palette
-from poselet_studio.canvas.drawing import draw_keypoint, draw_skeleton, draw_tag, pen, side_colors
+from poselet_studio.canvas.drawing import draw_box, draw_keypoint, draw_skeleton, draw_tag, pen, side_colors
 from poselet_studio.gallery.tiles import Shape, in_cells
 from poselet_studio.inspect.marks import draw_gaussian
 from poselet_studio.view import Viewport
@@ -19,6 +19,7 @@ from poselets.analysis.pictures import edge_weights
 from poselets.detection.consistency import MIN_RATE
 from poselets.detection.model import Filters, Statistics
 from poselets.labels import Box, Skeleton
+from poselets.segmentation.prior import MARGIN
 
 Painting = Callable[[QPainter, QRectF], None]
 _NEAR = 3  # cells round the window that the keypoint figure shows at first
@@ -89,6 +90,32 @@ class FilterFigures:
         self.average.present(average, shape)
         self.positive.present(partial(_draw_glyphs, weights, directions), shape)
         self.negative.present(partial(_draw_glyphs, -weights, directions), shape)
+
+
+class MaskFigure(Figure):
+    def __init__(self) -> None:
+        super().__init__(
+            "Figure/ground",
+            "The average mask of its examples: the whiter a pixel, the more often it was on the object. "
+            "The dashed line is the poselet's window",
+        )
+
+    def show_poselet(self, mask: QImage | None, shape: Shape) -> None:
+        rows, columns = (side + 2 * MARGIN for side in shape)
+
+        def paint(painter: QPainter, place: QRectF) -> None:
+            if mask is None:
+                painter.setPen(palette.GREY)
+                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                painter.drawText(place, flags, "None: the model was trained without masks")
+                return
+            painter.drawImage(place, mask)
+            window = Box(-shape[1] / 2, -shape[0] / 2, shape[1], shape[0])
+            draw_box(
+                painter, in_cells(place, (rows, columns)), window, palette.YELLOW, width=1.2, dashed=True
+            )
+
+        self.present(paint, (rows, columns))
 
 
 class KeypointFigure(Figure):

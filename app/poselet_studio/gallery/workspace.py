@@ -62,6 +62,7 @@ class PoseletsWorkspace(WaitingWorkspace):
                 )
                 for index in range(browser.tabs.count())
             ),
+            action(menu, "Switch Between Averages and Masks", browser.show_masks.toggle, "M"),
             action(menu, "Show in Inspect", browser.inspect, "I"),
             menu.addMenu(browser.examples.menu),
         ]

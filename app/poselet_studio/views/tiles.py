@@ -66,7 +66,6 @@ class TileGrid(QAbstractScrollArea):
             painter.setRenderHints(
                 QPainter.RenderHint.SmoothPixmapTransform | QPainter.RenderHint.Antialiasing
             )
-            painter.setClipRect(area)  # a saved SVG has no other clip
             painter.fillRect(area, QColor(look.base))
             if not self.count:
                 painter.setPen(QColor(look.muted))

@@ -89,7 +89,7 @@ class Clues(Table):
             owned.sum(axis=1),
             q,
             Q,
-            damped,
+            damped & (score[hit] < review.threshold),  # otherwise it is only lost to a raised threshold
             *(score[cluster], box[cluster], boxes.iou(box[cluster], truth.box)),
             (cluster > 0) & (claimant[cluster] != objects),
             *(score[hit], box[hit], boxes.iou(box[hit], truth.box)),

@@ -28,7 +28,7 @@ from poselets.training.settings import FOLDS, Settings
 
 _CELLS = 64  # in a window, roughly
 _SIDES = 5, 12  # the fewest and most cells along one side
-_BACKGROUND_PHOTOS = 24
+_BACKGROUND_PHOTOS = 32
 _PER_PHOTO = 10  # activations kept
 
 

@@ -5,9 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from poselets import boxes
+from poselets.detection.model import MASK_CELL, Model
 from poselets.features.hog import BINS
 from poselets.features.pyramid import Octaves
 from poselets.images import crop_square, image_size, read_image
+from poselets.segmentation.prior import MARGIN
 
 
 def window_picture(path: Path, transform: np.ndarray, shape: tuple[int, int], cell: int) -> np.ndarray:
@@ -35,6 +37,14 @@ def edge_weights(weights: np.ndarray, shape: np.ndarray) -> tuple[np.ndarray, np
     unsigned = weights[: shape[0], : shape[1], :BINS].astype(float)
     angles = np.arange(BINS) * np.pi / BINS
     return unsigned / (np.abs(unsigned).max() or 1), np.column_stack([-np.sin(angles), np.cos(angles)])
+
+
+def mask_picture(model: Model, poselet: int) -> np.ndarray | None:
+    """A poselet's figure/ground mask as grey RGB pixels, reaching MARGIN cells past its window; None without masks."""
+    if model.shapes is None:
+        return None
+    rows, columns = (model.poselets.filters.shape[poselet] + 2 * MARGIN) * MASK_CELL
+    return np.dstack([model.shapes.masks[poselet, :rows, :columns]] * 3)
 
 
 def _read(path: Path, magnification: float) -> tuple[np.ndarray, float]:

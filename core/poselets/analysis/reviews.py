@@ -40,7 +40,8 @@ class Review:
     truth: Truth  # with keypoints in the model's order
     scan: Scan
     labels: Labels  # of the scan's activations
-    plain_threshold: float  # the model's own, for scores from q alone
+    threshold: float  # the model's own
+    plain_threshold: float  # and for scores from q alone
 
     @cached_property
     def with_context(self) -> Judged:
@@ -79,9 +80,8 @@ class Reviewer:
             check_size(photo, tuple(scan.size.tolist()))
             truth = truth_of(photo, category, self.detector.model.info.skeleton)
             labels = self._label(scan, truth, photo, category)
-            file.review = review = Review(
-                photo, category, truth, scan, labels, plain_layers(self.detector).threshold
-            )
+            thresholds = self.detector.threshold, plain_layers(self.detector).threshold
+            file.review = review = Review(photo, category, truth, scan, labels, *thresholds)
         return review
 
     def results(self, dataset: Dataset, photo: Photo, category: Category | None) -> list[Result]:
