@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from poselets.errors import PoseletsError
 
 Result = TypeVar("Result")
-_THREADS = {"work": 3, "photos": 2, "thumbnails": 1}  # lanes, so that long work never holds up a photo
+_THREADS = {"work": 3, "photos": 2, "thumbnails": 2}  # lanes, so that long work never holds up a photo
 
 
 class Cancelled(Exception):

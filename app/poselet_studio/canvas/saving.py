@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from PySide6.QtCore import QBuffer, QIODevice, QPoint, QRect, QSaveFile
+from PySide6.QtCore import QBuffer, QIODevice, QPoint, QPointF, QRect, QSaveFile
 from PySide6.QtGui import QImage, QPainter, QRegion, QTransform
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QWidget
@@ -98,10 +98,13 @@ def _fix_hairlines(group: Element) -> None:
     back = matrix.inverted()[0]
     for line in lines:
         for key in {"d", "points"} & set(line.keys()):
-            mapped = _POINT.sub(
-                lambda at: "{:.2f},{:.2f}".format(*matrix.map(float(at[1]), float(at[2]))), line.attrib[key]
-            )
+            mapped = _POINT.sub(lambda at: _mapped(matrix, at), line.attrib[key])
             line.set(key, mapped)
             line.set(
                 "transform", f"matrix{back.m11(), back.m12(), back.m21(), back.m22(), back.dx(), back.dy()}"
             )
+
+
+def _mapped(matrix: QTransform, pair: re.Match) -> str:
+    point = matrix.map(QPointF(float(pair[1]), float(pair[2])))
+    return f"{point.x():.2f},{point.y():.2f}"

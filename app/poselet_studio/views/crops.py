@@ -40,10 +40,11 @@ class CropGrid(TileGrid):
         self.message = ""
         self._width, self._aspect, self._one_row = width, 1.0, one_row
         self._place = 0  # how far it was scrolled when it last had crops
-        self._pictures = Thumbnails(jobs, self, capacity=300)
+        self._cutters = [Thumbnails(jobs, self, capacity=150) for _ in range(2)]  # each cuts one at a time
         self._repaint = QTimer(self, singleShot=True, interval=_REPAINT_MS)
         self._repaint.timeout.connect(self.viewport().update)
-        self._pictures.arrived.connect(lambda: self._repaint.isActive() or self._repaint.start())
+        for cutter in self._cutters:
+            cutter.arrived.connect(lambda: self._repaint.isActive() or self._repaint.start())
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus if selectable else Qt.FocusPolicy.NoFocus)
         self.viewport().setMouseTracking(not selectable)
@@ -68,7 +69,8 @@ class CropGrid(TileGrid):
 
     def say(self, message: str) -> None:
         """Show no crops, and forget their pictures."""
-        self._pictures.clear()
+        for cutter in self._cutters:
+            cutter.clear()
         self.present(0, self.crop, self._aspect, message)
 
     def rewind(self) -> None:
@@ -116,9 +118,12 @@ class CropGrid(TileGrid):
         width = max(width, 24)
         self.set_picture_size(QSize(int(width), int(width * self._aspect)))
 
+    def _cut(self, key: Hashable, make: Callable[[], np.ndarray]) -> QImage | None:
+        return self._cutters[hash(key) % len(self._cutters)].get(key, make)
+
     def _as_tile(self, index: int) -> Tile:
         crop = self.crop(index)
-        image = crop.picture if isinstance(crop.picture, QImage) else self._pictures.get(*crop.picture)
+        image = crop.picture if isinstance(crop.picture, QImage) else self._cut(*crop.picture)
         caption = "Unreadable" if image is not None and image.isNull() else crop.caption
         return Tile(image, caption, crop.tip, overlay=partial(_decorate, crop))
 
