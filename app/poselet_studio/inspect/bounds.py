@@ -18,7 +18,7 @@ from poselets.detection.bounds import vote_density
 
 _SIDES = ("Left", "Top", "Right", "Bottom")
 _VOTE, _MODE = palette.SKY, palette.ORANGE
-_SAMPLES, _FRAMING = 160, 8  # points along the plot, and the sharpest votes, which set its range
+_SAMPLES, _FRAMING = 100, 8  # points along the plot, and the sharpest votes, which set its range
 _SHADES = 5  # of the votes on the photo
 
 
@@ -50,6 +50,8 @@ class BoundsView(View):
         )
         self._mode = self.plot.line([], [], _MODE, dashed=True, name="Mode, cut to the photo")
         self._final = self.plot.line([], [], palette.GREEN, name="After regression")
+        for upright in (self._stems, self._mode, self._final):
+            upright.opts["antialias"] = False  # sharper, and quicker
         self.title = label(role="title")
         advice = "Members vote for each side. Mean shift finds the mode, and a regression corrects it."
         self.sides = Bars()

@@ -15,7 +15,7 @@ SELECTED, PARTNER, DETECTION = palette.YELLOW, palette.SKY, palette.GREEN.lighte
 UP, DOWN = palette.SKY, palette.ORANGE  # what raises a score, and what lowers it
 HUES = tuple(each.lighter(shade) for shade in (110, 145, 80) for each in palette.SERIES)
 SPECK = 2.0  # the radius of the weakest blobs
-_SMOOTH = 150  # the largest blobs are antialiased, and the others stamped
+_SMOOTH = 100  # the largest blobs are antialiased, and the others stamped
 _INK = 0.25  # blobs shrink until their areas add up to this share of the photo
 _RIM = palette.SHADOW.rgba()
 

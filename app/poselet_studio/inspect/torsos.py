@@ -15,6 +15,7 @@ from poselets.detection import explain
 from poselets.detection.torsos import torso_bounds, torso_corners
 
 _TORSO = palette.PINK.lighter(120)
+_BOLD = 8  # the first clusters, which are the strongest, get a thick line
 
 
 class TorsosView(View):
@@ -114,9 +115,9 @@ class TorsosView(View):
             color = (
                 palette.WHITE
                 if one and finished
-                else palette.faded(_TORSO, 1 if one else min(0.3 + 1.5 * strength**0.5, 1))
+                else palette.faded(_TORSO, 1 if one else min(0.4 + strength, 1))
             )
-            marks.draw_outline(painter, viewport, corners[cluster], color, 2 if one or strength > 0.3 else 1)
+            marks.draw_outline(painter, viewport, corners[cluster], color, 2 if one or cluster < _BOLD else 1)
         if not finished:
             pair = merges.steps[step]
             for cluster, bounds, color in zip(

@@ -37,9 +37,11 @@ class Bars(QAbstractScrollArea):
         self._span: tuple[float, float] = (0, 1)
         self._limit: float | None = None
         self.row_height = self.fontMetrics().height() + 8
+        self._number_width = self.fontMetrics().horizontalAdvance("−00.00") + 6
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMinimumHeight(2 * self.row_height)
         self.verticalScrollBar().setSingleStep(self.row_height)
 
@@ -124,7 +126,7 @@ class Bars(QAbstractScrollArea):
         if bar.mark is not None:
             self._paint_mark(painter, QPointF(rect.left() + 9, y), bar.mark)
             rect.adjust(24, 0, 0, 0)
-        right = rect.right() - metrics.horizontalAdvance("−00.00") - 6
+        right = rect.right() - self._number_width
         track = QRectF(QPointF(right - _BAR_SHARE * self.viewport().width(), y - 4), QPointF(right, y + 4))
         start, end = sorted((self._along(track, 0), self._along(track, bar.value)))
         painter.fillRect(track.toRect(), QColor(look.hover))
@@ -136,8 +138,8 @@ class Bars(QAbstractScrollArea):
         painter.drawText(rect, middle | Qt.AlignmentFlag.AlignRight, bar.number)
         room = int(track.left() - rect.left() - 4)
         painter.drawText(rect, middle, metrics.elidedText(bar.text, Qt.TextElideMode.ElideRight, room))
-        used = metrics.horizontalAdvance(bar.text) + 6
-        if bar.note and used + metrics.horizontalAdvance(bar.note) <= room:
+        used = metrics.horizontalAdvance(bar.text) + 6 if bar.note else 0
+        if used and used + metrics.horizontalAdvance(bar.note) <= room:
             painter.setPen(QColor(look.muted))
             painter.drawText(rect.adjusted(used, 0, 0, 0), middle, bar.note)
         painter.setOpacity(1)

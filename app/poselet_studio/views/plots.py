@@ -26,13 +26,15 @@ class Plot(pg.PlotWidget):
         self.setMouseEnabled(False, False)
         self.hideButtons()
         self.plotItem.layout.setContentsMargins(2, 8, 10, 2)
+        self._labels: dict[str, str] = {}
         self.set_labels(x_label, y_label)
         theme.changed.connect(self._follow_theme)
 
     def set_labels(self, x_label: str, y_label: str) -> None:
         """The labels are HTML."""
-        self._labels = {"bottom": x_label, "left": y_label}
-        self._follow_theme()
+        if (labels := {"bottom": x_label, "left": y_label}) != self._labels:
+            self._labels = labels
+            self._follow_theme()
 
     def line(
         self, x: Any, y: Any, color: QColor | str, width: float = 2, dashed: bool = False, **more: Any
