@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 
 _ADVICE = "Drag a window over part of a labelled object, such as its head and shoulders."
 _NO_LABELS = "A poselet is drawn over keypoints. Label some objects in Annotate, or open a labelled data set."
+_SURE = 1.0  # the SVM's margin; weaker activations are drawn on the photo only when their tile is clicked
 
 
 class _Match(NamedTuple):
@@ -55,7 +56,7 @@ class DrawingPage(QWidget):
         self._drawn: tuple[int, np.ndarray] | None = None  # a photo's id, and the corners as dragged
         self.match: _Match | None = None
         self._train_asked = False
-        self._floor = 0.0  # the least margin that is drawn on the photo
+        self._floor = _SURE  # the least margin that is drawn on the photo
         self.canvas = WindowCanvas(session)
         self.canvas.drawn.connect(self._draw)
         self.setLayout(column(split(self.canvas, self._lay_out_panel(), 560)))
@@ -68,7 +69,7 @@ class DrawingPage(QWidget):
 
     def train(self) -> None:
         if self.match and self.match.examples:
-            self._train_asked, self._floor = True, 0.0
+            self._train_asked, self._floor = True, _SURE
             self.tabs.setCurrentIndex(1)
             self.feed.start_afresh()
 
@@ -249,7 +250,7 @@ class DrawingPage(QWidget):
     def _open_firing(self, index: int) -> None:
         firings = self.feed.result.firings
         leave(self._session, None, Place(None, int(firings.photo[index])))
-        self._floor = min(float(firings.q[index]), 0)
+        self._floor = min(float(firings.q[index]), _SURE)
         self._show_photo()
 
 
