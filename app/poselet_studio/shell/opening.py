@@ -12,6 +12,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from poselet_studio import preferences
+from poselet_studio.jobs import Job
 from poselet_studio.session import Session
 from poselet_studio.widgets import confirm, count, literal
 from poselets.errors import PoseletsError
@@ -37,6 +38,13 @@ def recent() -> list[dict[str, Any]]:
 def is_installed(path: Path) -> bool:
     """Whether a path is part of the installed product, which is never written to."""
     return path.resolve().is_relative_to(SAMPLE_DATA.resolve())
+
+
+def _survey(project: Project, job: Job) -> folder.Survey:
+    found = folder.survey(project, job.check)
+    with suppress(StoreError):  # the next survey tries again
+        folder.keep_fingerprints(project, found)
+    return replace(found, fingerprints={})
 
 
 class Opener(QObject):
@@ -85,9 +93,7 @@ class Opener(QObject):
         project = self._session.project
         if self._session.is_open:
             self._survey_started, self._survey_rests_until = time.monotonic(), math.inf
-            self._session.jobs.run(
-                lambda job: folder.survey(project, job.check), partial(self._follow, project), key="survey"
-            )
+            self._session.jobs.run(partial(_survey, project), partial(self._follow, project), key="survey")
 
     def returned(self) -> None:
         """The user is back from another window, where files may have changed."""

@@ -1,6 +1,7 @@
 """Keeps a project in step with its photo files, so that labels stay with the photo that they were made on."""
 
 import os
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -9,8 +10,11 @@ from msgspec import Struct
 
 from poselets.errors import PoseletsError
 from poselets.images import find_photos, fingerprint, holds_any, image_size, photo_name
-from poselets.labels.database import encode_name
+from poselets.labels.database import encode_name, to_json
 from poselets.labels.project import Change, Project
+
+_FINGERPRINTS_PER_WRITE = 250
+_PAUSE = 0.002  # seconds between such writes, in which other threads get the database
 
 
 class Survey(Struct, frozen=True):
@@ -60,19 +64,29 @@ def survey(project: Project, check: Callable[[], None] = lambda: None) -> Survey
     )
 
 
+def keep_fingerprints(project: Project, found: Survey) -> None:
+    """The slow part of `follow`, which any thread may do in its place."""
+    rows = [(str(photo_id), known) for photo_id, known in found.fingerprints.items()]
+    for start in range(0, len(rows), _FINGERPRINTS_PER_WRITE):
+        with project.db.transaction() as sql:
+            sql.execute(  # one statement, since each would have to win the GIL back
+                "UPDATE photos SET fingerprint = found.value FROM json_each(?) AS found"
+                " WHERE photos.id = CAST(found.key AS INTEGER) AND fingerprint IS NULL",
+                (to_json(dict(rows[start : start + _FINGERPRINTS_PER_WRITE])),),
+            )
+        time.sleep(_PAUSE)
+
+
 def follow(project: Project, found: Survey) -> Change:
     """Bring a project up to date with a survey. Labels are never changed or removed."""
     project.missing, project.replaced = found.missing, found.replaced
     listing = bool(found.added or found.dropped or found.moved)
-    if listing or found.fingerprints:
+    keep_fingerprints(project, found)
+    if listing:
         with project.writing(listing) as (sql, _):
             sql.executemany("DELETE FROM photos WHERE id = ? AND labels IS NULL", zip(found.dropped))
             renamed = [(encode_name(name), photo_id) for photo_id, name in found.moved.items()]
             sql.executemany("UPDATE photos SET name = ? WHERE id = ?", renamed)
-            sql.executemany(
-                "UPDATE photos SET fingerprint = ?2 WHERE id = ?1 AND fingerprint IS NULL",
-                found.fingerprints.items(),
-            )
             if found.added:
                 listed = {os.fsdecode(name) for (name,) in sql.execute("SELECT name FROM photos")}
                 added = [encode_name(name) for name in found.added if name not in listed]
