@@ -157,16 +157,12 @@ def apply(mode: str) -> None:
 
 
 def icon(name: str, color: str = "text") -> QIcon:
-    """One of resources/icons, or a QtAwesome name such as "mdi6.play-outline", in a field of `Colors`."""
+    """One of resources/icons, in a field of `Colors`."""
     return QIcon(_ThemedIcon(name, color))
 
 
 @cache
 def icon_pixmap(name: str, color: str, side: int) -> QPixmap:
-    if "." in name:
-        import qtawesome  # a third of a second, so the shell has icons of its own
-
-        return qtawesome.icon(name, color=color).pixmap(QSize(side, side), 1.0)
     drawing = (RESOURCES / "icons" / f"{name}.svg").read_bytes().replace(b"currentColor", color.encode())
     pixmap = QPixmap(side, side)
     pixmap.fill(Qt.GlobalColor.transparent)
