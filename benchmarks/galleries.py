@@ -111,7 +111,6 @@ def draw(window, train: bool) -> None:
 def evaluate(window) -> None:
     session = window.session
     space = window.show_workspace("Evaluate")
-    until(lambda: space.is_built)
     with timed(f"Evaluate {len(session.order):,} photos"):
         settle(window)
     print(f"  {space.scope.text()} AP {space.state.runs[0].ap:.3f}")

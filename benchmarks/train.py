@@ -63,11 +63,13 @@ def script(window, preset, start_only):
     session = window.session
     yield from until(None, lambda: session.picture)
     yield from pause(None, 1.5)
-    train = window.show_workspace("Train")
+    window.go_to("Train")
+    yield from until("Opening Train", lambda: window.workspace)
+    train = window.workspace
     from poselet_studio.models.state import Models
 
     train.planner.choose(preset=preset)
-    yield "Building Train's widgets"
+    yield "Opening Train"
     yield from until("Checking the labels", lambda: train.planner.plan and not session.jobs.active)
     yield from pause(None, 0.5)
     train.trainer.start()

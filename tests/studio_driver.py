@@ -11,6 +11,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QMenu
 
 from poselet_studio.canvas import PhotoCanvas
+from poselet_studio.importing import imported
+from poselet_studio.inspect.workspace import VIEWS, view_module
+from poselet_studio.shell import registry
 from poselet_studio.shell.window import MainWindow
 
 LEFT, RIGHT, MIDDLE = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton, Qt.MouseButton.MiddleButton
@@ -37,6 +40,8 @@ def write_video(path, shades):
 
 class Studio:
     def __init__(self, qtbot, model=None):
+        for module in (*map(registry.module, registry.titles()), *map(view_module, VIEWS)):
+            imported(module)  # so that tabs open at once, whichever tests ran before
         self.qtbot = qtbot
         self.window = MainWindow(model)
         self.session = self.window.session

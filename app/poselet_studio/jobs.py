@@ -10,7 +10,8 @@ from PySide6.QtCore import QObject, Qt, Signal
 from poselets.errors import PoseletsError
 
 Result = TypeVar("Result")
-_THREADS = {"work": 3, "photos": 2, "thumbnails": 2}  # lanes, so that long work never holds up a photo
+# Lanes, so that long work never holds up a photo or a tab.
+_THREADS = {"work": 3, "photos": 2, "thumbnails": 2, "imports": 1}
 
 
 class Cancelled(Exception):

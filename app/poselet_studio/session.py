@@ -20,6 +20,7 @@ from poselets.labels.history import History
 from poselets.labels.project import Change, Project
 
 Shared = TypeVar("Shared")
+_SLICE = 100  # photos that can be written without a noticeable stall
 _POLL_MS = 700  # how often to look for another window's edits
 
 
@@ -195,6 +196,31 @@ class Session(QObject):
         ids = list(photo_ids)
         with _wait_cursor(len(ids)):
             return self._write(lambda: self._do(self.project.edit_each(text, ids, change)))
+
+    def edit_gradually(
+        self,
+        text: str,
+        photo_ids: list[int],
+        change: Callable[[Photo], Photo],
+        then: Callable[[bool], object],
+    ) -> None:
+        """`edit_each` in slices, between which the window responds. `then` is told whether all was saved."""
+        project, history = self.project, self.history
+
+        def write(start: int, so_far: Edit | None) -> None:
+            if project is not self.project:
+                then(False)
+                return
+            ids = [each for each in photo_ids[start : start + _SLICE] if each in project.names]
+            edit = project.edit_each(text, ids, change)
+            saved = not edit or self._write(lambda: history.do(edit, so_far))
+            if saved and start + _SLICE < len(photo_ids):
+                step = history.done[-1] if edit else so_far
+                QTimer.singleShot(1, self, lambda: write(start + _SLICE, step))
+            else:
+                then(saved)
+
+        write(0, None)
 
     def apply(self, edit: Edit) -> bool:
         with _wait_cursor(len(edit.photos)):

@@ -1,6 +1,7 @@
 """The Evaluate workspace, through the real window."""
 
 import json
+import shutil
 import threading
 
 import pytest
@@ -12,6 +13,7 @@ from figures import FIGURES
 from poselet_studio.canvas.saving import save_view
 from poselet_studio.models.refs import StageRef
 from poselet_studio.session import ObjectRef
+from poselet_studio.shell.opening import SAMPLE
 from poselets.analysis.diagnosis import Cause
 from poselets.analysis.scans import Scan
 from poselets.detection.model_file import save_model
@@ -45,7 +47,6 @@ def scans(monkeypatch):
 def evaluating(open_studio, figures_model_path, tmp_path):
     def open_on(source="test.json", photos=10, settle=True):
         studio = open_studio(copy_figures(tmp_path / source, source, photos), figures_model_path, "Evaluate")
-        studio.wait(lambda: studio.workspace.is_built)
         if settle:
             studio.settle()
         return studio, studio.workspace
@@ -129,6 +130,17 @@ def test_training_photos_are_left_out_until_asked_for(evaluating):
     studio.choose("Evaluate", "Include Training Photos")
     studio.settle()
     assert space.state.comparison.photos == 5 and "flatters" in space.scope.text()
+
+
+def test_detections_export_with_masks(open_studio, monkeypatch, tmp_path):
+    (tmp_path / "photos").mkdir()
+    shutil.copy(min(SAMPLE.glob("*.jpg")), tmp_path / "photos")
+    studio = open_studio(tmp_path / "photos", workspace="Evaluate")
+    studio.settle(120)
+    answer(monkeypatch, tmp_path / "results.json")
+    studio.choose("Evaluate", "Export Detections with Masks")
+    studio.settle(120)
+    assert any(each.segmentation for each in read_results(tmp_path / "results.json"))
 
 
 def test_exported_results_and_other_models_are_compared(evaluating, figures_model, monkeypatch, tmp_path):

@@ -1,8 +1,9 @@
 import threading
 
 import pytest
+from msgspec.structs import replace
 
-from poselet_studio import theme
+from poselet_studio import importing, theme
 from poselet_studio.canvas.saving import save_view
 from poselet_studio.session import ObjectRef, Place
 from poselets.errors import PoseletsError
@@ -17,6 +18,35 @@ def test_a_folder_opens_without_being_written_to(studio, photo_folder):
     assert studio.session.photo.name == "b.png"
     studio.settle()
     assert sorted(each.name for each in photo_folder.iterdir()) == ["a.png", "b.png", "sub"]
+
+
+def test_a_tab_is_imported_off_the_ui_thread_and_the_last_choice_wins(studio, monkeypatch):
+    threads, real = set(), importing.import_module
+    monkeypatch.setattr(importing, "_imported", {})
+    monkeypatch.setattr(
+        importing, "import_module", lambda name: threads.add(threading.current_thread()) or real(name)
+    )
+    with importing.IMPORTING:
+        studio.press("Ctrl+2")
+        assert studio.workspace is None and studio.window.tabs.currentIndex() == 1
+        studio.session.jump(Place("Inspect"))
+    studio.wait(lambda: studio.workspace)
+    assert type(studio.workspace).__name__ == "InspectWorkspace"
+    assert threads and threading.main_thread() not in threads
+
+
+def test_a_gradual_edit_is_one_undo_step(studio, monkeypatch):
+    monkeypatch.setattr("poselet_studio.session._SLICE", 1)
+    session, outcome = studio.session, []
+    before = session.project.photos()
+    session.edit_gradually(
+        "hold out", session.order, lambda each: replace(each, held_out=True), outcome.append
+    )
+    assert [each.held_out for each in session.project.photos()] == [True, False, False]
+    studio.wait(lambda: outcome)
+    assert outcome == [True] and all(each.held_out for each in session.project.photos())
+    studio.press("Ctrl+Z")
+    assert session.project.photos() == before and not session.history.done
 
 
 def test_the_wheel_zooms_at_the_cursor(studio):

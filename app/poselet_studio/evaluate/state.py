@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from poselet_studio.jobs import Job
-from poselet_studio.models.exporting import export_detections
+from poselet_studio.models.exporting import Outcomes, detecting, export_detections
 from poselet_studio.models.state import Models
 from poselet_studio.scanning import Feed, Plan, Scans
 from poselet_studio.session import Session
@@ -145,23 +145,24 @@ class Evaluation(QObject):
             title="Reading the results",
         )
 
-    def export(self, parent: QWidget) -> None:
+    def export(self, parent: QWidget, masks: bool = False) -> None:
         """The current model's detections in every photo, measured or not."""
-        project, category, reviewer = (
-            self.session.project,
-            self.models.category,
-            self.session.shared(Scans).reviewer,
-        )
+        project, category = self.session.project, self.models.category
+        reviewer = self.session.shared(Scans).reviewer
         if reviewer is None:
             self.session.notify("The model is still loading")
             return
 
-        def detect() -> tuple[int, Iterator]:
+        def from_scans() -> Outcomes:
             dataset = project.dataset()
             return len(dataset.photos), Pace().map(
                 lambda photo: reviewer.results(dataset, photo, category), dataset.photos
             )
 
+        ids = (
+            each for each in project.names if not (project.status(each).excluded or each in project.replaced)
+        )
+        detect = detecting(project, ids, lambda: reviewer.detector, category, masks) if masks else from_scans
         export_detections(self.session, parent, detect, self.models.threshold)
 
     def _set_rival(self, rival: Rival | None) -> None:

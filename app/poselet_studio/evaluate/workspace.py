@@ -5,17 +5,22 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog
 
+from poselet_studio.evaluate.curves import CurvesPanel
+from poselet_studio.evaluate.galleries import Galleries
+from poselet_studio.evaluate.photo import OutcomeCanvas, PhotoReview
+from poselet_studio.evaluate.state import Evaluation
+from poselet_studio.evaluate.why import WhyCard
 from poselet_studio.models.chooser import ModelChooser
-from poselet_studio.models.waiting import WaitingWorkspace
 from poselet_studio.session import ObjectRef, Session
 from poselet_studio.widgets import action, boxed, button, column, count, label, row, split, tooltip
+from poselet_studio.workspace import Workspace
 
 _PROBLEMS_LISTED = 10
 
 
-class EvaluateWorkspace(WaitingWorkspace):
+class EvaluateWorkspace(Workspace):
     gestures = (
         ("Set the threshold", "Click or drag on a curve"),
         ("See why an object was missed", "Click it"),
@@ -23,19 +28,9 @@ class EvaluateWorkspace(WaitingWorkspace):
     )
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session, "poselets.analysis.comparison")
+        super().__init__(session)
         self._menu = self.add_menu("Eval&uate")
-
-    def build(self) -> QWidget:
-        from poselet_studio.evaluate.curves import CurvesPanel
-        from poselet_studio.evaluate.galleries import Galleries
-        from poselet_studio.evaluate.photo import OutcomeCanvas, PhotoReview
-        from poselet_studio.evaluate.state import Evaluation
-        from poselet_studio.evaluate.why import WhyCard
-
-        session = self.session
-        content = QWidget()
-        self.state = state = Evaluation(session, content)
+        self.state = state = Evaluation(session, self)
         self._current = PhotoReview(state, self)
         self.canvas = OutcomeCanvas(state, self._current)
         self.galleries, self.curves = Galleries(state, self.canvas), CurvesPanel(state)
@@ -83,18 +78,15 @@ class EvaluateWorkspace(WaitingWorkspace):
         halves.setSizes([690, 360])
         layout = column(boxed(bar, "bar"), halves, spacing=0)
         layout.setStretch(1, 1)
-        content.setLayout(layout)
+        self.setLayout(layout)
         self._make_menu()
         for signal in (state.rival_changed, state.models.changed, state.models.available_changed):
             signal.connect(self._list_rivals)
         state.changed.connect(self._describe)
         self._list_rivals()
         self._describe()
-        return content
 
     def activated(self) -> None:
-        if not self.is_built:
-            return
         self._current.refresh()
         selection = self.session.selection
         if (
@@ -126,6 +118,7 @@ class EvaluateWorkspace(WaitingWorkspace):
         action(menu, "Reset Threshold", lambda: state.set_threshold(None), "R")
         menu.addSeparator()
         action(menu, "Export Detections…", partial(state.export, self))
+        action(menu, "Export Detections with Masks…", partial(state.export, self, masks=True))
 
     def _list_rivals(self) -> None:
         state, box, rival = self.state, self.against, self.state.rival

@@ -16,8 +16,8 @@ from poselet_studio.gallery.tiles import (
     open_example,
 )
 from poselet_studio.gallery.window_canvas import WindowCanvas
+from poselet_studio.importing import IMPORTING
 from poselet_studio.jobs import Job
-from poselet_studio.models.importing import IMPORTING
 from poselet_studio.pictures import to_qimage
 from poselet_studio.scanning import Feed, Pass, Plan
 from poselet_studio.session import Place, Session

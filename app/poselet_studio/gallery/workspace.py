@@ -6,14 +6,16 @@ from typing import Any
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
+from poselet_studio.gallery.browser import ORDERS, Browser
+from poselet_studio.gallery.drawing import DrawingPage
 from poselet_studio.models.chooser import ModelChooser
 from poselet_studio.models.refs import ActivationRef, PoseletRef
-from poselet_studio.models.waiting import WaitingWorkspace
 from poselet_studio.session import Session
-from poselet_studio.widgets import action, boxed, column, toolbar
+from poselet_studio.widgets import action, column, toolbar
+from poselet_studio.workspace import Workspace
 
 
-class PoseletsWorkspace(WaitingWorkspace):
+class PoseletsWorkspace(Workspace):
     shows_photo_list = False
     gestures = (
         ("Open an example in Annotate", "Click it"),
@@ -23,17 +25,10 @@ class PoseletsWorkspace(WaitingWorkspace):
     )
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session, "poselets.analysis.firings")
-        self._menu = self.add_menu("Pose&lets")
-
-    def build(self) -> QWidget:
-        from poselet_studio.gallery.browser import ORDERS, Browser
-        from poselet_studio.gallery.drawing import DrawingPage
-
-        session = self.session
+        super().__init__(session)
         self.browser, self.drawing = Browser(session), DrawingPage(session)
         self._pages = QStackedWidget()
-        menu, group = self._menu, QActionGroup(self)
+        menu, group = self.add_menu("Pose&lets"), QActionGroup(self)
         self._modes: dict[QWidget, QAction] = {}
         for page, text, key, tip in (
             (self.browser, "Gallery", "G", "The model's poselets"),
@@ -78,7 +73,7 @@ class PoseletsWorkspace(WaitingWorkspace):
         self._bar = toolbar(*self._modes.values(), None, *self._steps)
         self._chooser = self._bar.addWidget(ModelChooser(session))
         self._show_page(browser)
-        return boxed(column(self._bar, self._pages, spacing=0))
+        self.setLayout(column(self._bar, self._pages, spacing=0))
 
     def activated(self) -> None:
         selection = self.session.selection
@@ -88,12 +83,12 @@ class PoseletsWorkspace(WaitingWorkspace):
             self.reveal(selection)
 
     def reveal(self, selection: Any) -> None:
-        if self.is_built and isinstance(selection, PoseletRef):
+        if isinstance(selection, PoseletRef):
             self._show_page(self.browser)
             self.browser.choose(selection.index)
 
     def picture_widget(self) -> QWidget:
-        return self._pages if self.is_built else self
+        return self._pages
 
     def _show_page(self, page: QWidget, _: bool = True) -> None:
         self._pages.setCurrentWidget(page)

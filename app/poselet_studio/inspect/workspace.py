@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QFrame, QMenu, QStackedWidget, QWidget
 
 from poselet_studio import theme
+from poselet_studio.importing import import_then, imported, is_imported
 from poselet_studio.inspect import links
 from poselet_studio.inspect.controls import DetectorControls, Tuning
 from poselet_studio.inspect.state import Inspection, Settings
 from poselet_studio.inspect.view import Commands, View, WaitingView
-from poselet_studio.models.exporting import export_detections
+from poselet_studio.models.exporting import detecting, export_detections
 from poselet_studio.models.refs import PoseletRef, StageRef
 from poselet_studio.session import Place, Session
 from poselet_studio.widgets import action, boxed, column, row, split, toolbar
@@ -31,6 +31,10 @@ VIEWS = {
 }
 _DETAILS_WIDTH = 300
 _FAR = 10**6  # steps
+
+
+def view_module(title: str) -> str:
+    return f"poselet_studio.inspect.{title.lower()}"
 
 
 class InspectWorkspace(Workspace):
@@ -104,8 +108,11 @@ class InspectWorkspace(Workspace):
             return
         state = self.state
         if self.title not in self._views and state.models.model:
-            kind = getattr(import_module(f"poselet_studio.inspect.{self.title.lower()}"), f"{self.title}View")
-            self._views[self.title] = self._add(kind(state, self.commands))
+            if is_imported(module := view_module(self.title)):
+                kind = getattr(imported(module), f"{self.title}View")
+                self._views[self.title] = self._add(kind(state, self.commands))
+            else:  # the view in front stays until then
+                import_then(self.session.jobs, module, self._refresh, key=View)
         if self._pending is not None and state.settled:
             selection, self._pending = self._pending, None
             links.restore(state, selection)  # which refreshes
@@ -174,18 +181,8 @@ class InspectWorkspace(Workspace):
         if (model := models.model) is None or session.photo is None:
             session.notify("There is nothing to export yet")
             return
-        from poselets.batch import Target, detect_all
-
-        project, category = session.project, models.category
         ids = session.order if all_listed else [session.photo.id]
-        photos = [(project.names[each], each) for each in ids]
-
-        def detect() -> tuple[int, Any]:
-            targets = [Target(project.root / name, name, its_id, category) for name, its_id in photos]
-            return len(targets), detect_all(
-                settings.detector(model), targets, masks="refined" if masks else None
-            )
-
+        detect = detecting(session.project, ids, partial(settings.detector, model), models.category, masks)
         export_detections(session, self, detect, self.state.threshold)
 
     def _toggled(self, view: str, _: bool) -> None:

@@ -2,17 +2,45 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from poselet_studio.importing import IMPORTING
 from poselet_studio.jobs import Job
 from poselet_studio.session import Session
 from poselet_studio.widgets import count
 from poselets.errors import PoseletsError, UnreadablePhoto
+from poselets.labels import Category
+from poselets.labels.project import Project
 from poselets.results import Result, read_results, write_results
 from poselets.shipped import SAMPLE_DATA
 
-Detect = Callable[[], tuple[int, Iterable[list[Result] | UnreadablePhoto]]]
+if TYPE_CHECKING:
+    from poselets.detection.detector import Detector
+
+Outcomes = tuple[int, Iterable[list[Result] | UnreadablePhoto]]
+Detect = Callable[[], Outcomes]
+
+
+def detecting(
+    project: Project,
+    ids: Iterable[int],
+    detector: Callable[[], "Detector"],
+    category: Category | None,
+    masks: bool,
+) -> Detect:
+    """Searches those photos afresh, as masks need: no cache holds what they are made from."""
+    names = {each: project.names[each] for each in ids}
+
+    def detect() -> Outcomes:
+        with IMPORTING:
+            from poselets.batch import Target, detect_all
+
+        targets = [Target(project.root / name, name, each, category) for each, name in names.items()]
+        return len(targets), detect_all(detector(), targets, masks="refined" if masks else None)
+
+    return detect
 
 
 def export_detections(session: Session, parent: QWidget, detect: Detect, threshold: float) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from poselet_studio.models.importing import IMPORTING, exempt_from_collection
+from poselet_studio.importing import IMPORTING, exempt_from_collection
 from poselet_studio.session import Session
 from poselets.files import content_digest
 from poselets.images import relative_name
@@ -45,6 +45,7 @@ class Models(QObject):
         self.key = ""  # the digest of the model file; empty while it loads
         self.available: list[Entry] = []
         self._opened: list[Path] = []
+        self._has_loaded = False
         self._threshold: float | None = None
         self._category: Category | None = None
         self._load(session.model_path or self._remembered())
@@ -111,7 +112,9 @@ class Models(QObject):
         fallback = self.path if self.detector and self.path != path else PERSON_MODEL.resolve()
 
         def loaded(result: "tuple[Detector, str]") -> None:
-            exempt_from_collection()
+            if not self._has_loaded:
+                exempt_from_collection()
+            self._has_loaded = True
             self.detector, self.key = result
             self._category = self.category
             if remember and project.on_disk:

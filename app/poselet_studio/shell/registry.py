@@ -1,7 +1,6 @@
 """The workspaces, by title, as "module:class" below `poselet_studio`. Nothing is imported until it is shown."""
 
-from importlib import import_module
-
+from poselet_studio.importing import imported
 from poselet_studio.session import Session
 from poselet_studio.workspace import Workspace
 
@@ -12,14 +11,17 @@ WORKSPACES = {
     "Inspect": "inspect.workspace:InspectWorkspace",
     "Evaluate": "evaluate.workspace:EvaluateWorkspace",
 }
-_ORDER = ("Annotate", "Train", "Poselets", "Inspect", "Evaluate", "Scenes")
+LIGHT = "Annotate"  # quick enough to import on the UI thread
 SAMPLE_WORKSPACE = "Inspect"
 
 
 def titles() -> list[str]:
-    return sorted(WORKSPACES, key=_ORDER.index)
+    return list(WORKSPACES)
+
+
+def module(title: str) -> str:
+    return f"poselet_studio.{WORKSPACES[title].partition(':')[0]}"
 
 
 def build(title: str, session: Session) -> Workspace:
-    module, name = WORKSPACES[title].split(":")
-    return getattr(import_module(f"poselet_studio.{module}"), name)(session)
+    return getattr(imported(module(title)), WORKSPACES[title].partition(":")[2])(session)

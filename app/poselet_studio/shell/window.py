@@ -1,14 +1,16 @@
 """The main window: the photo list, and the workspaces as tabs."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QEvent, QSize, Qt
+from PySide6.QtCore import QByteArray, QEvent, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QMenu, QSplitter, QStackedWidget, QTabBar, QToolButton
 
 from poselet_studio import preferences, theme
 from poselet_studio.canvas import PhotoCanvas
+from poselet_studio.importing import import_then, is_imported
 from poselet_studio.session import Place, Session
 from poselet_studio.shell import registry
 from poselet_studio.shell.bars import Banner, JobsBar
@@ -63,24 +65,23 @@ class MainWindow(QMainWindow):
     def open_sample(self) -> None:
         self.open(SAMPLE, registry.SAMPLE_WORKSPACE)
 
+    def go_to(self, title: str, then: Callable[[Workspace], object] = lambda workspace: None) -> None:
+        """`show_workspace` without a stall: the first time, its modules are imported in a job."""
+        if title == registry.LIGHT or is_imported(registry.module(title)):
+            then(self.show_workspace(title))
+        else:
+            self._bring_forward(title, None)
+            again = partial(self.go_to, title, then)
+            import_then(self.session.jobs, registry.module(title), again, key=Workspace)
+
     def show_workspace(self, title: str) -> Workspace:
+        self.session.jobs.cancel(Workspace)
         if title not in self._built:
             self._built[title] = registry.build(title, self.session)
             self._pages.addWidget(self._built[title])
-        old, new = self.workspace, self._built[title]
-        if new is not old:
-            if old:
-                old.deactivated()
-                for menu in old.menus:
-                    self.menuBar().removeAction(menu.menuAction())
-            self.workspace, self.session.workspace = new, title
-            for menu in new.menus:
-                self.menuBar().insertMenu(self._help_menu.menuAction(), menu)
-            self.tabs.setCurrentIndex(registry.titles().index(title))
-            self.photo_list.setVisible(new.shows_photo_list)
-            self._pages.setCurrentWidget(new)
-            new.activated()
-        return new
+        if self._built[title] is not self.workspace:
+            self._bring_forward(title, self._built[title])
+        return self._built[title]
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -106,6 +107,24 @@ class MainWindow(QMainWindow):
             each.shut_down()
         self.session.close()
 
+    def _bring_forward(self, title: str, new: Workspace | None) -> None:
+        """None stands for one that is being imported."""
+        if old := self.workspace:
+            old.deactivated()
+            for menu in old.menus:
+                self.menuBar().removeAction(menu.menuAction())
+        self.workspace, self.session.workspace = new, title
+        with QSignalBlocker(self.tabs):
+            self.tabs.setCurrentIndex(registry.titles().index(title))
+        if new is None:
+            self._pages.setCurrentWidget(self._waiting)
+            return
+        for menu in new.menus:
+            self.menuBar().insertMenu(self._help_menu.menuAction(), menu)
+        self.photo_list.setVisible(new.shows_photo_list)
+        self._pages.setCurrentWidget(new)
+        new.activated()
+
     def _lay_out(self) -> None:
         self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -120,7 +139,8 @@ class MainWindow(QMainWindow):
         header = row(self.tabs, None, *buttons, spacing=2)
         header.setContentsMargins(4, 0, 8, 0)
         self._pages = QStackedWidget()
-        self._pages.addWidget(empty_state("", "Opening…"))
+        self._waiting = empty_state("", "Opening…")
+        self._pages.addWidget(self._waiting)
         right = column(boxed(header, "bar"), self.banner, self.lost_photo, self._pages, spacing=0)
         right.setStretch(3, 1)
         splitter = QSplitter(handleWidth=1, childrenCollapsible=False)
@@ -163,7 +183,7 @@ class MainWindow(QMainWindow):
 
     def _switch(self, title: str) -> None:
         if self.session.is_open:
-            self.show_workspace(title)
+            self.go_to(title)
 
     def _zoom(self, factor: float) -> None:
         if canvas := next((each for each in self.findChildren(PhotoCanvas) if each.isVisible()), None):
@@ -177,7 +197,7 @@ class MainWindow(QMainWindow):
         self.setWindowTitle(f"{self.session.project.title} – {NAME}")
         self._back.setEnabled(False)
         wanted = [self._start_in, last_workspace, *registry.titles()]
-        self.show_workspace(next(title for title in wanted if title in registry.WORKSPACES))
+        self.go_to(next(title for title in wanted if title in registry.WORKSPACES))
 
     def _welcome(self) -> None:
         if not self.session.is_open:
@@ -191,10 +211,7 @@ class MainWindow(QMainWindow):
 
     def _arrive(self, place: Place) -> None:
         self._back.setEnabled(bool(self.session.trail))
-        if place.workspace in registry.WORKSPACES:
-            self.show_workspace(place.workspace)
-        if self.workspace:
-            self.workspace.reveal(place.selection)
+        self.go_to(place.workspace or self.session.workspace, lambda there: there.reveal(place.selection))
 
     def _show_history(self) -> None:
         history, project = self.session.history, self.session.project

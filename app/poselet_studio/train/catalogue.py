@@ -7,8 +7,8 @@ from pathlib import Path
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
+from poselet_studio.importing import IMPORTING
 from poselet_studio.jobs import Job
-from poselet_studio.models.importing import IMPORTING
 from poselet_studio.models.state import Models
 from poselet_studio.session import Session
 from poselet_studio.train.planner import Plan, Planner
@@ -58,14 +58,14 @@ class Catalogue(QObject):
         return list(filter(self.is_measurable, unknown))
 
     def measure(self) -> None:
-        def run(plan: Plan) -> None:
-            if self._planner.adopt(plan):
+        def run(plan: Plan, adopted: bool) -> None:
+            if adopted:
                 work = partial(_measure, self._shelf, plan, self.due())
                 self._session.jobs.run(
                     work, self._measured, key="measure", title="Measuring", on_cancel=self._read
                 )
 
-        self._planner.with_plan(run, key="measure")
+        self._planner.with_plan(lambda plan: self._planner.adopt(plan, partial(run, plan)), key="measure")
 
     def delete(self, path: Path) -> None:
         try:

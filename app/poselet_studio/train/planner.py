@@ -11,11 +11,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from poselet_studio.importing import IMPORTING
 from poselet_studio.jobs import Job
-from poselet_studio.models.importing import IMPORTING
 from poselet_studio.session import Session
 from poselets.labels import Category, Dataset
-from poselets.labels.edits import Edit
 from poselets.labels.project import Project
 from poselets.training.shelf import Shelf
 
@@ -46,7 +45,6 @@ class Plan(NamedTuple):
     category: Category
     dataset: Dataset  # with the split applied
     split: "Split"
-    edit: Edit  # stores the split
     revision: int  # of the project that it was made for
     settings: "Settings"
     automatic: "Settings"  # what each setting comes to if it is left to the preset and the data
@@ -112,21 +110,25 @@ class Planner(QObject):
                 split = split.moved(*move)
             return split
 
-        def moved(plan: Plan) -> None:
-            self._moves = []
-            if self._store(plan) and (twins := len(plan.split.with_twins(photo_ids) - set(photo_ids))):
+        def moved(plan: Plan, stored: bool) -> None:
+            self._moves = self._moves[len(moves) :]
+            if stored and (twins := len(plan.split.with_twins(photo_ids) - set(photo_ids))):
                 self._session.notify(f"Near-duplicates moved too: {twins}")
 
         moves = [*self._moves, (photo_ids, held_out)]
-        self.with_plan(moved, change=change, on_cancel=lambda: self._moves.clear())
+        self.with_plan(
+            lambda plan: self._store(plan, partial(moved, plan)),
+            change=change,
+            on_cancel=lambda: self._moves.clear(),
+        )
         self._moves = list(moves)
 
     def choose_again(self) -> None:
         self.with_plan(self._store, afresh=True)
 
-    def adopt(self, plan: Plan) -> bool:
-        """Keep the plan's held-out photos and choices in the project."""
-        return self._store(plan) and self._session.set_setting(_CHOICES, plan.choices)
+    def adopt(self, plan: Plan, then: Callable[[bool], object]) -> None:
+        """Keep the plan's held-out photos and choices in the project, and tell `then` if they were saved."""
+        self._store(plan, lambda stored: then(stored and self._session.set_setting(_CHOICES, plan.choices)))
 
     def with_plan(
         self,
@@ -149,16 +151,26 @@ class Planner(QObject):
             on_cancel=on_cancel,
         )
 
-    def _store(self, plan: Plan) -> bool:
-        session = self._session
+    def _store(self, plan: Plan, then: Callable[[bool], object] = lambda stored: None) -> None:
+        session, split = self._session, plan.split
         fresh = session.project.revision == plan.revision and self.choices == plan.choices
-        edit = plan.edit if fresh else plan.split.edit(session.project)
-        stored = session.apply(edit) and session.set_setting(_HELD_OUT, plan.split.policy)
-        if stored:
-            session.jobs.cancel("plan")  # it began before this
-            self._show(plan)
-            self._soon.stop() if fresh else self.refresh()
-        return stored
+        ids = [
+            each for each in split.twins if session.project.status(each).held_out != (each in split.held_out)
+        ]
+
+        def written(saved: bool) -> None:
+            if stored := saved and session.set_setting(_HELD_OUT, split.policy):
+                session.jobs.cancel("plan")  # it began before this
+                self._show(plan)
+                self._soon.stop() if fresh else self.refresh()
+            then(stored)
+
+        session.edit_gradually(
+            "change of the held-out photos",
+            ids,
+            lambda photo: replace(photo, held_out=photo.id in split.held_out),
+            written,
+        )
 
     def _reset(self) -> None:
         self._session.jobs.cancel("plan")
@@ -205,7 +217,6 @@ def _make_plan(
         category,
         dataset,
         split,
-        split.edit(project),
         revision,
         settings,
         replace(preset.fitted_to(found.objects), candidates=candidates),

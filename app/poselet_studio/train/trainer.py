@@ -57,7 +57,16 @@ class Trainer(QObject):
         self.changed.emit()
 
     def _begin(self, plan: Plan) -> None:
-        if not (plan.readiness.ready and self._planner.adopt(plan)):
+        job = self._job
+        if plan.readiness.ready:
+            self._planner.adopt(
+                plan, lambda adopted: self._prepare(plan, adopted) if self._job is job else None
+            )
+        else:
+            self._prepare(plan, False)
+
+    def _prepare(self, plan: Plan, adopted: bool) -> None:
+        if not adopted:
             self.status = None
             self._end()
             return

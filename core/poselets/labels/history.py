@@ -13,8 +13,11 @@ class History:
         self.done: list[Edit] = []
         self.undone: list[Edit] = []
 
-    def do(self, edit: Edit) -> Change:
+    def do(self, edit: Edit, continues: Edit | None = None) -> Change:
+        """If the last step is `continues`, an edit of other photos, the two become one."""
         change = self.project.apply(edit)
+        if self.done and self.done[-1] is continues:
+            edit = Edit(edit.text, self.done.pop().photos + edit.photos)
         self.done.append(edit)
         self.undone.clear()
         return change
