@@ -24,6 +24,7 @@ from poselet_studio.workspace import Workspace
 
 NAME = "Poselet Studio"
 _MESSAGE_MS = 6000
+_FRAME = QSize(8, 40)  # room for the title bar, or the status bar would be off a small screen
 
 
 class MainWindow(QMainWindow):
@@ -43,8 +44,8 @@ class MainWindow(QMainWindow):
         self._lay_out()
         self.setAcceptDrops(True)
         self.setWindowTitle(NAME)
-        self.resize(self.screen().availableSize().boundedTo(QSize(1600, 960)))
-        self.restoreGeometry(QByteArray.fromBase64(preferences.get("geometry", "").encode()))
+        if not self.restoreGeometry(QByteArray.fromBase64(preferences.get("geometry", "").encode())):
+            self.resize((self.screen().availableSize() - _FRAME).boundedTo(QSize(1600, 960)))
 
         self.opener.opened.connect(self._project_opened)
         self.opener.failed.connect(self._welcome)
@@ -141,14 +142,16 @@ class MainWindow(QMainWindow):
         self._pages = QStackedWidget()
         self._waiting = empty_state("", "Opening…")
         self._pages.addWidget(self._waiting)
-        right = column(boxed(header, "bar"), self.banner, self.lost_photo, self._pages, spacing=0)
-        right.setStretch(3, 1)
+        right = column(self.banner, self.lost_photo, self._pages, spacing=0)
+        right.setStretch(2, 1)
         splitter = QSplitter(handleWidth=1, childrenCollapsible=False)
         splitter.addWidget(self.photo_list)
         splitter.addWidget(boxed(right))
         splitter.setStretchFactor(1, 1)
         splitter.setSizes([232, 1])
-        self.setCentralWidget(splitter)
+        whole = column(boxed(header, "bar"), splitter, spacing=0)  # the tabs stay put when the list hides
+        whole.setStretch(1, 1)
+        self.setCentralWidget(boxed(whole))
         self.statusBar().setSizeGripEnabled(False)
         self.statusBar().setContentsMargins(0, 0, 8, 0)
         self.statusBar().addPermanentWidget(JobsBar(self.session.jobs))
