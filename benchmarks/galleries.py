@@ -145,7 +145,7 @@ def main() -> None:
         heartbeat.start()
         settle(window)
         with timed("Open the first of the two tabs, and load the model"):
-            window.show_workspace("Poselets")
+            window.go_to("Poselets")
             settle(window)
         if "draw" in arguments.only:
             draw(window, train=True)

@@ -237,6 +237,8 @@ def test_other_workspaces_can_point_into_another_photo(studio):
         arrive(StageRef(stage, box))
         assert (space.title, space.state.target) == (title, box)
         assert space.state.hypothesis == trace.detections.hypothesis[0]
+    arrive(StageRef("bounds", tuple(trace.detections.box[0]), label := (1, 2, 30, 40)))
+    assert (space.state.hypothesis, space.state.target) == (trace.detections.hypothesis[0], label)
 
 
 def test_every_view_saves_as_a_picture(studio, tmp_path):

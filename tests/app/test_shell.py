@@ -2,6 +2,7 @@ import threading
 
 import pytest
 from msgspec.structs import replace
+from PySide6.QtCore import QPoint
 
 from poselet_studio import importing, theme
 from poselet_studio.canvas.saving import save_view
@@ -33,6 +34,16 @@ def test_a_tab_is_imported_off_the_ui_thread_and_the_last_choice_wins(studio, mo
     studio.wait(lambda: studio.workspace)
     assert type(studio.workspace).__name__ == "InspectWorkspace"
     assert threads and threading.main_thread() not in threads
+
+
+def test_the_tabs_stay_put_and_keys_go_to_the_workspace(studio):
+    window = studio.window
+    corner = window.tabs.mapTo(window, QPoint())
+    for key in "Ctrl+2", "Ctrl+4":
+        studio.press(key)
+        studio.wait(lambda: True)
+        assert window.tabs.mapTo(window, QPoint()) == corner
+        assert not window.photo_list.isAncestorOf(window.focusWidget())
 
 
 def test_a_gradual_edit_is_one_undo_step(studio, monkeypatch):

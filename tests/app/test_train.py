@@ -73,7 +73,7 @@ def test_an_unlabelled_project_says_what_it_lacks_and_is_left_untouched(open_stu
     assert "Training needs at least 20" in text_of(train.setup)
     studio.push("Start Training")
     assert not train.trainer.running and not studio.session.project.on_disk
-    studio.push("Try the Figures")
+    studio.push("Try a Sample Set")
     studio.wait(lambda: train.planner.plan and train.planner.plan.readiness.ready)
     assert "24 photos held out" in text_of(train.setup)
 

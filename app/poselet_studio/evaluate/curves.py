@@ -103,7 +103,7 @@ class CurvesPanel(QWidget):
         self._marker.setZValue(1)
         self.precision.setText(f"Precision {precision:.0%}" if hits + false_alarms else "Precision –")
         self.recall.setText(f"Recall {recall:.0%}")
-        self._rate.setText(f"{false_alarms / state.comparison.photos:.2f} false a photo")
+        self._rate.setText(f"{false_alarms / state.comparison.photos:.2f} false per photo")
 
     def _clicked(self, recall: float, precision: float) -> None:
         state, nearest = self._state, []

@@ -32,8 +32,10 @@ class AlarmRef(NamedTuple):
     """A selection: a false alarm in the current photo."""
 
     box: Corners
+    label: Corners | None = None  # the labelled object that it is on
 
     @classmethod
     def of(cls, call: Calls) -> "AlarmRef":
         """`call` is one row."""
-        return cls(tuple(call.box.tolist()))
+        label = None if call.kind == Kind.BACKGROUND else tuple(call.instance_box.tolist())
+        return cls(tuple(call.box.tolist()), label)

@@ -223,5 +223,5 @@ class _Measuring:
         elif rival and rival.reviewer:
             runs.append(Run.of(rival.name, found.models[1], rival.reviewer.detector.threshold))
         elif found.plain:
-            runs.append(Run.of("q, without", found.plain, plain_layers(detector).threshold))
+            runs.append(Run.of("q, without context", found.plain, plain_layers(detector).threshold))
         return Measured(found, runs if len(runs[0].judged.wanted) else [])

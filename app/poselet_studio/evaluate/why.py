@@ -74,7 +74,7 @@ class WhyCard(QWidget):
         if self.diagnosis:
             self._open_stage(min(self.diagnosis.cause, Cause.LOW_SCORE))
         elif isinstance(selection, AlarmRef):
-            self._session.jump(Place("Inspect", None, StageRef("detections", selection.box)))
+            self._session.jump(Place("Inspect", None, StageRef("detections", *selection)))
         elif instance := self._session.instance:
             self._session.jump(Place("Inspect", None, StageRef("detections", instance.box.corners)))
 
@@ -86,8 +86,10 @@ class WhyCard(QWidget):
 
     def _open_stage(self, index: int) -> None:
         if self.diagnosis and (instance := self._session.instance):
-            box = (self.diagnosis.box if index >= Cause.BAD_BOX else None) or instance.box.corners
-            self._session.jump(Place("Inspect", None, StageRef(_STAGES[index][0], box)))
+            stage, labelled = _STAGES[index][0], instance.box.corners
+            box = self.diagnosis.box if index >= Cause.BAD_BOX else None
+            asked = StageRef(stage, box, labelled) if box else StageRef(stage, labelled)
+            self._session.jump(Place("Inspect", None, asked))
 
     def _fill(self) -> None:
         selection, current = self._session.selection, self._current

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtGui import QAction, QActionGroup
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
 from poselet_studio.gallery.browser import ORDERS, Browser
 from poselet_studio.gallery.drawing import DrawingPage
@@ -70,7 +70,9 @@ class PoseletsWorkspace(Workspace):
             browser: gallery,
             drawing: [*self._steps, action(menu, "Train Your Poselet", drawing.train, "T")],
         }
-        self._bar = toolbar(*self._modes.values(), None, *self._steps)
+        gap = QWidget()
+        gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self._bar = toolbar(*self._modes.values(), gap, *self._steps)
         self._chooser = self._bar.addWidget(ModelChooser(session))
         self._show_page(browser)
         self.setLayout(column(self._bar, self._pages, spacing=0))

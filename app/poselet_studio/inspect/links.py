@@ -81,12 +81,14 @@ def restore(state: Inspection, selection: Any) -> None:
                 state.session.notify(f"Poselet {index + 1} does not fire in this photo")
         case StageRef("activations" | "context" | "clusters", box):
             activation, target, zoom = explain.activation_on(trace.activations, np.array(box)), box, box
-        case StageRef(_, box):
+        case StageRef(_, box, label):
             hypothesis, target, zoom = explain.hypothesis_on(trace, np.array(box)), box, box
             if hypothesis is None:
                 state.session.notify("No hypothesis overlaps that object")
             elif np.allclose(trace.bounds.boxes[hypothesis], box, atol=0.05):
                 target = None
+            if label:
+                target, zoom = label, (*np.minimum(box, label)[:2], *np.maximum(box, label)[2:])
     if (
         activation is not None
         and not isinstance(selection, Focus)

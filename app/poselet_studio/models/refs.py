@@ -24,3 +24,4 @@ class StageRef(NamedTuple):
 
     stage: Stage
     box: Corners
+    label: Corners | None = None  # the labelled object that a detection is held against

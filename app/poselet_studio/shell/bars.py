@@ -64,7 +64,7 @@ class JobsBar(QWidget):
         super().__init__()
         self._jobs = jobs
         self._slots = [_JobView(), _JobView()]
-        self.setLayout(row(*self._slots, spacing=12))
+        self.setLayout(row(None, *self._slots, spacing=12))
         self._timer = QTimer(self, interval=150)
         self._timer.timeout.connect(self._show_jobs)
         jobs.changed.connect(self._wake)

@@ -119,12 +119,15 @@ class MainWindow(QMainWindow):
             self.tabs.setCurrentIndex(registry.titles().index(title))
         if new is None:
             self._pages.setCurrentWidget(self._waiting)
+            self._waiting.setFocus()
             return
         for menu in new.menus:
             self.menuBar().insertMenu(self._help_menu.menuAction(), menu)
         self.photo_list.setVisible(new.shows_photo_list)
         self._pages.setCurrentWidget(new)
         new.activated()
+        if not new.isAncestorOf(self.focusWidget()):
+            new.setFocus()  # or the photo list's search box and filter would take its keys
 
     def _lay_out(self) -> None:
         self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)

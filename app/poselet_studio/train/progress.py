@@ -132,11 +132,11 @@ class ProgressView(QWidget):
         if status and index < len(self._order) and self._order[index] in status.patches:
             image, selection = to_qimage(status.patches[self._order[index]]), status.selection
             if selection and index < len(selection.coverage):
-                return Tile(image, str(index + 1), _covers(index, selection.coverage[index]))
+                return Tile(image, f"#{index + 1}", _covers(index, selection.coverage[index]))
             return Tile(image, "", "A candidate: the average of its examples", faded=selection is not None)
         if not status and model and index < len(model.poselets):
             image = to_qimage(model.poselets.average_patch(index))
-            return Tile(image, str(index + 1), _covers(index, model.info.coverage[index]))
+            return Tile(image, f"#{index + 1}", _covers(index, model.info.coverage[index]))
         return Tile(None)
 
     def _open_poselet(self, index: int) -> None:

@@ -70,7 +70,7 @@ class SetupPanel(QWidget):
         self._findings = column(spacing=8)
         annotate = button("Go to Annotate", lambda: session.jump(Place("Annotate")))
         tip = "Open the sample of 120 labelled drawings, which trains in under a minute."
-        self._ways_on = boxed(row(annotate, button("Try the Figures", self._open_figures, tip=tip)))
+        self._ways_on = boxed(row(annotate, button("Try a Sample Set", self._open_figures, tip=tip)))
         self._about_resuming = label(role="muted", wrap=True)
         self._buttons = {each: button_for(each) for each in commands}
         self._lay_out()

@@ -121,6 +121,7 @@ class TileGrid(QAbstractScrollArea):
     def _fit_scroll_bar(self) -> None:
         height = -(-self.count // self._columns) * self._cell.height() + 2 * _GAP
         self.verticalScrollBar().setRange(0, max(height - self.viewport().height(), 0))
+        self.verticalScrollBar().setEnabled(height > self.viewport().height())
         self.verticalScrollBar().setPageStep(self.viewport().height())
 
     def _paint_tile(self, painter: QPainter, index: int) -> None:
