@@ -72,7 +72,7 @@ class PoseletsWorkspace(Workspace):
         }
         gap = QWidget()
         gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        self._bar = toolbar(*self._modes.values(), gap, *self._steps)
+        self._bar = toolbar(*self._modes.values(), *self._steps, gap)
         self._chooser = self._bar.addWidget(ModelChooser(session))
         self._show_page(browser)
         self.setLayout(column(self._bar, self._pages, spacing=0))
