@@ -76,7 +76,7 @@ def to_results(
             score=score,
             keypoints=tuple(flat),
             torso=tuple(torso),
-            segmentation=mask and RunLengths((mask.height, mask.width), mask.counts),
+            segmentation=RunLengths((mask.height, mask.width), mask.counts) if mask else None,
         )
         for box, score, flat, torso, mask in zip_longest(
             boxes, detections.score.tolist(), keypoints, detections.torso.round(3).tolist(), masks

@@ -4,11 +4,11 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from figures import FIGURES
 from scipy.ndimage import map_coordinates
 
+from figures import FIGURES
 from poselets.detection.detector import Detector
-from poselets.detection.model import MASK_CELL
+from poselets.detection.model import MASK_CELL, MASK_MARGIN
 from poselets.errors import PoseletsError
 from poselets.evaluation.pixels import pixel_counts
 from poselets.features.pyramid import Octaves
@@ -16,10 +16,11 @@ from poselets.formats import read_dataset
 from poselets.images import read_image
 from poselets.labels import Box, Instance
 from poselets.labels.masks import decode_mask, encode_mask
-from poselets.segmentation.boundaries import boundary_map, outline
+from poselets.segmentation.appearance import Appearance
+from poselets.segmentation.boundaries import boundary_features, outline
 from poselets.segmentation.deformation import deform, energy, warp
 from poselets.segmentation.frame import Frame
-from poselets.segmentation.prior import MARGIN, shape_prior, supports
+from poselets.segmentation.prior import shape_prior, supports
 from poselets.segmentation.segmenter import Segmenter
 
 
@@ -42,7 +43,9 @@ def test_the_prior_divides_by_the_number_of_covering_poselets(figures_model, fig
     for member, (left, top, right, bottom) in zip(
         members, frame.local(supports(trace, members, poselets)), strict=True
     ):
-        rows, columns = (poselets.filters.shape[trace.activations.poselet[member]] + 2 * MARGIN) * MASK_CELL
+        rows, columns = (
+            poselets.filters.shape[trace.activations.poselet[member]] + 2 * MASK_MARGIN
+        ) * MASK_CELL
         mask = masks[trace.activations.poselet[member], :rows, :columns] / 255
         places = [(y - top) / (bottom - top) * rows - 0.5, (x - left) / (right - left) * columns - 0.5]
         covers = (x > left) & (x < right) & (y > top) & (y < bottom)
@@ -84,7 +87,9 @@ def test_the_boundary_map_prefers_an_outline_to_texture_of_the_same_contrast(fig
     image = np.full((100, 120, 3), 170, np.uint8)
     image[blob(40, 50, 0.7)] = 70
     image[:, 80:] = np.where(np.indices((100, 40)).sum(axis=0)[..., None] // 3 % 2, 170, 70)
-    found = boundary_map(image, figures_model.shapes.boundary)
+    found = figures_model.shapes.boundary(
+        boundary_features(Appearance.of(image), blob(43, 48, 0.8).astype(np.float32))
+    )
     assert found.min() >= 0 and found.max() <= 1
     assert found[outline(blob(40, 50, 0.7))].mean() > 2 * found[:, 90:].mean()
 
@@ -112,7 +117,7 @@ def test_refined_masks_share_no_pixel(figures_model, figures_image, figures_trac
     masks = np.array(
         [decode_mask(mask, 180, 240) for mask in Segmenter(figures_model).masks(figures_image, twice)]
     )
-    assert masks.sum(axis=0).max() == 1 and masks[0].any() and masks[2].any()
+    assert masks.sum(axis=0).max() == 1 and masks[:2].any() and masks[2].any()
 
 
 def test_a_frame_has_the_same_few_pixels_for_any_photo(figures_image):

@@ -11,6 +11,7 @@ from poselets.arrays import sigmoid
 from poselets.detection import consistency
 from poselets.detection.bounds import vote_density
 from poselets.detection.clustering import DROPPED, MAX_CLUSTERS, cluster
+from poselets.detection.context import NEIGHBOURHOOD
 from poselets.detection.detector import Detector
 from poselets.detection.scoring import score
 from poselets.detection.torsos import torso_bounds, torso_corners, torsos_between
@@ -52,11 +53,18 @@ def test_no_poselet_fires_twice_in_one_place_or_below_its_threshold(figures_trac
 def test_context_weighs_the_best_consistent_q_of_each_poselet(figures_trace):
     found, layers = figures_trace.activations, figures_trace.layers
     for i in range(len(found)):
-        consistent = figures_trace.distances[i] < layers.tau
+        consistent = figures_trace.distances[i] < NEIGHBOURHOOD * layers.tau
         vector = [
             found.q[consistent & (found.poselet == p)].max(initial=0) for p in range(len(layers.context))
         ]
-        expected = sigmoid(layers.context[found.poselet[i]] @ [*vector, 1])
+        left, top, right, bottom = found.window[i] / (figures_trace.photo_size * 2)
+        size, x, y = (
+            np.log(16 * (right - left) * (bottom - top)) / 4,
+            (left + right - 1) / 2,
+            (top + bottom - 1) / 2,
+        )
+        own = found.margin[i], size, size**2, y, 2 * y**2, 2 * x**2
+        expected = sigmoid(layers.context[found.poselet[i]] @ [*np.sqrt(vector), *own, 1])
         assert figures_trace.context.Q[i] == pytest.approx(expected, abs=1e-5)
 
 
@@ -100,7 +108,7 @@ def test_torso_merging_leaves_no_overlapping_pair(figures_trace):
 def test_each_bound_is_the_peak_of_its_votes(figures_trace):
     trace, best = figures_trace, figures_trace.detections.hypothesis[0]
     members = trace.merges.assignment == best
-    votes, weights = trace.activations[members], trace.activation_scores[members]
+    votes, weights = trace.activations[members], trace.bounds.weights[members]
     for side, limit in enumerate(trace.photo_size * 2):
         grid, mean, variance = (
             np.arange(-50, 300, 0.25),
@@ -114,7 +122,7 @@ def test_each_bound_is_the_peak_of_its_votes(figures_trace):
 
 def test_a_box_that_repeats_or_lies_in_a_stronger_one_is_damped():
     corners = np.array([[0, 0, 10, 10], [0, 0, 10, 9], [50, 0, 60, 10.0], [1, 1, 4, 4]])
-    scoring = score(np.array([[1.0], [2], [0.5], [0.5]]), corners, np.array([2.0]), np.array([1, 0]))
+    scoring = score(np.array([[1.0, 1], [3, 1], [0.5, 0.5], [1, 0]]), corners, np.ones(2), np.array([1, 0]))
     assert scoring.rival.tolist() == [1, -1, -1, 1]
     np.testing.assert_allclose(scoring.scores[1:3], [4 / 5, 1 / 2], rtol=1e-4)
     assert scoring.scores[0] < 0.05 and 0.2 < scoring.scores[3] < 0.4

@@ -81,7 +81,7 @@ def test_activations_are_labelled_by_the_overlap_rules(complete):
     ]
     lefts = {"primary": 70, "half off": 110, "clear": 135, "secondary": 360, "box only": 660}
     windows = np.array([[left, 50, left + 80, 150.0] for left in lefts.values()])
-    peaks, seeds = Peaks(np.zeros(5, int), np.zeros(5), windows), Seeds(SEED[None], SHAPE, np.array([0.05]))
+    peaks, seeds = Peaks(np.zeros(5, int), np.zeros(5), windows), Seeds(SEED[None], SHAPE)
     labels = label_activations(peaks, seeds, Truth.of(objects, 5), complete, 0.5)
     clear = Verdict.FALSE if complete else Verdict.UNKNOWN
     assert labels.verdict.tolist() == [Verdict.TRUE, Verdict.UNKNOWN, clear, Verdict.UNKNOWN, Verdict.UNKNOWN]

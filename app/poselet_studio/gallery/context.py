@@ -40,8 +40,8 @@ class ContextPane(QWidget):
             other = self._others[sign][index]
             weight = f"{weights[other]:+.2f}".replace("-", "−")
             tip = (
-                f"When poselet {other + 1} fires in agreement with this one, {weight} times its q is added to "
-                "the log-odds of this one's Q.\nClick to see it."
+                f"When poselet {other + 1} fires in agreement with this one, {weight} times the square root of its "
+                "q is added to the log-odds of this one's Q.\nClick to see it."
             )
             return Crop(patches[other], f"#{other + 1}  {weight}", tip)
 
@@ -51,8 +51,9 @@ class ContextPane(QWidget):
             grid.present(len(self._others[sign]), partial(tile, sign), message="None does.")
             grid.rewind()
         self._note.setText(
-            "The log-odds of Q add up each consistent poselet's best q times the weight under it. "
-            f"Its own q has the weight {weights[poselet]:.2f}, and the bias is {weights[-1]:.2f}.".replace(
+            "The log-odds of Q add up the square root of each consistent poselet's best q times the weight under "
+            "it, and terms for this one's own margin, size and place. "
+            f"Its own root q has the weight {weights[poselet]:.2f}, and the bias is {weights[-1]:.2f}.".replace(
                 " -", " −"
             )
         )

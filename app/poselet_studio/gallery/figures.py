@@ -17,9 +17,8 @@ from poselet_studio.view import Viewport
 from poselet_studio.widgets import tooltip
 from poselets.analysis.pictures import edge_weights
 from poselets.detection.consistency import MIN_RATE
-from poselets.detection.model import Filters, Statistics
+from poselets.detection.model import MASK_MARGIN, Filters, Statistics
 from poselets.labels import Box, Skeleton
-from poselets.segmentation.prior import MARGIN
 
 Painting = Callable[[QPainter, QRectF], None]
 _NEAR = 3  # cells round the window that the keypoint figure shows at first
@@ -101,7 +100,7 @@ class MaskFigure(Figure):
         )
 
     def show_poselet(self, mask: QImage | None, shape: Shape) -> None:
-        rows, columns = (side + 2 * MARGIN for side in shape)
+        rows, columns = (side + 2 * MASK_MARGIN for side in shape)
 
         def paint(painter: QPainter, place: QRectF) -> None:
             if mask is None:

@@ -62,8 +62,8 @@ class ActivationsView(View):
         self.reason = label(
             role="heading",
             wrap=True,
-            tip="Of each poselet, the best activation that is consistent with this one adds its q times a learned "
-            "weight to the log-odds of Q.",
+            tip="Of each poselet, the best activation that is consistent with this one adds the square root of its "
+            "q times a learned weight to the log-odds of Q.",
         )
         self.neighbours = Bars()
         self.neighbours.chosen.connect(self.neighbours.choose)
@@ -211,7 +211,7 @@ class ActivationsView(View):
                 0,
                 signed(bias),
                 marks.UP,
-                "This poselet's bias: the log-odds of Q with no evidence",
+                "The log-odds of Q from this activation's own margin, size and place, before any neighbour",
             )
         ]
         for poselet, neighbour, pull, q in zip(
@@ -222,7 +222,9 @@ class ActivationsView(View):
             strict=True,
         ):
             name = "Itself" if neighbour == activation else poselet_name(poselet)
-            tip = f"Its q of {q:.3f} times its weight, in log-odds. Click to find it; double-click to select it."
+            tip = (
+                f"√{q:.3f}, the root of its q, times its weight. Click to find it; double-click to select it."
+            )
             rows.append(
                 Bar(
                     neighbour,

@@ -33,7 +33,7 @@ class BoundsView(View):
         self.plot = Plot("", "density")
         self.plot.setToolTip(
             tooltip(
-                "Each vote is a Gaussian, weighted by its score. Mean shift climbs to the top of their sum."
+                "Each vote is a Gaussian, weighted by score and size. Mean shift climbs to the top of their sum."
             )
         )
         self.plot.getAxis("left").setTicks([[]])
@@ -129,7 +129,7 @@ class BoundsView(View):
         ]
         self.votes.present(rows, (0, 1))
         self.votes.choose(None)
-        self._plot(votes, variances, scores, mode[side], box[side])
+        self._plot(votes, variances, trace.bounds.weights[members], mode[side], box[side])
 
     def step(self, steps: int) -> None:
         self._choose((self.side + int(np.sign(steps))) % len(_SIDES))
@@ -180,7 +180,7 @@ class BoundsView(View):
     def _paint(self, painter: QPainter, viewport: Viewport) -> None:
         trace, members, side = self.trace, self._members, self.side
         mode, box = trace.bounds.modes[self.hypothesis], trace.bounds.boxes[self.hypothesis]
-        scores, votes = trace.activation_scores[members], trace.activations.bounds[:, side]
+        scores, votes = trace.bounds.weights[members], trace.activations.bounds[:, side]
         shades = np.ceil(_SHADES * np.sqrt(scores / max(scores.max(), 1e-12)))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         for shade in range(1, _SHADES + 1):

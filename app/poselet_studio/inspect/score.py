@@ -115,7 +115,16 @@ class ScoreView(View):
         for (_, shown), value in zip(self.terms.values(), values, strict=True):
             shown.setText(value)
         self.rival.setEnabled(self._rival >= 0)
-        best, weights = scoring.features[hypothesis], trace.layers.scoring
+        best, weights = scoring.features[hypothesis].reshape(2, -1), trace.layers.scoring.reshape(2, -1)
+
+        def terms(p: int) -> str:
+            if trace.scores == "q":
+                return f"Its best q here, {best[0, p]:.3f}, times its weight, {weights[:, p].sum():.2f}"
+            return (
+                f"Its best Q here, {best[0, p]:.3f}, times {weights[0, p]:.2f}, "
+                f"plus its best q, {best[1, p]:.3f}, times {weights[1, p]:.2f}"
+            )
+
         rows = [
             Bar(
                 member,
@@ -123,7 +132,7 @@ class ScoreView(View):
                 value,
                 share(value),
                 marks.hue(p),
-                f"Its best {trace.scores} here, {best[p]:.3f}, times its weight, {weights[p]:.2f}",
+                terms(p),
                 self.state.patch(p),
             )
             for member, p, value in zip(

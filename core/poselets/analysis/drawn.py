@@ -133,7 +133,9 @@ class Trial:
         patches = cut_patches(corpus, found, cutting)
         background = Background(replace(corpus, photos=clear), settings, reading)
         first = whitened_classifiers(patches, found.seeds.shape, background, settings.seed)
-        trained = bootstrap(first, patches, background, np.arange(len(background)), settings, fitting)
+        trained = bootstrap(
+            first, patches, found.seeds, background, np.arange(len(background)), settings, fitting
+        )
         self._patch, self._filter = patches.average[0], trained.filters()[0]
         self._banks = [trained.bank(fold) for fold in range(FOLDS)]
         self._firings, self._done = [Firings.none()], 0

@@ -5,11 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from poselets import boxes
-from poselets.detection.model import MASK_CELL, Model
+from poselets.detection.model import MASK_CELL, MASK_MARGIN, Model
 from poselets.features.hog import BINS
 from poselets.features.pyramid import Octaves
 from poselets.images import crop_square, image_size, read_image
-from poselets.segmentation.prior import MARGIN
 
 
 def window_picture(path: Path, transform: np.ndarray, shape: tuple[int, int], cell: int) -> np.ndarray:
@@ -40,10 +39,10 @@ def edge_weights(weights: np.ndarray, shape: np.ndarray) -> tuple[np.ndarray, np
 
 
 def mask_picture(model: Model, poselet: int) -> np.ndarray | None:
-    """A poselet's figure/ground mask as grey RGB pixels, reaching MARGIN cells past its window; None without masks."""
+    """A poselet's figure/ground mask as grey RGB pixels, with its margin round the window; None without masks."""
     if model.shapes is None:
         return None
-    rows, columns = (model.poselets.filters.shape[poselet] + 2 * MARGIN) * MASK_CELL
+    rows, columns = (model.poselets.filters.shape[poselet] + 2 * MASK_MARGIN) * MASK_CELL
     return np.dstack([model.shapes.masks[poselet, :rows, :columns]] * 3)
 
 

@@ -16,6 +16,7 @@ REGRESSION_FEATURES = 10
 class Bounds:
     """The votes themselves are the activations' `bounds` and `bounds_variance`."""
 
+    weights: np.ndarray  # (n,) of each activation's votes
     modes: np.ndarray  # (H, 4) the mean-shift mode of each bound, cut to the photo
     features: np.ndarray  # (H, REGRESSION_FEATURES) what the regression sees
     boxes: np.ndarray  # (H, 4) after its correction
@@ -29,14 +30,16 @@ def locate(
     photo_size: tuple[int, int],
 ) -> Bounds:
     count = len(merges.torsos)
-    modes = _modes(activations.bounds, activations.bounds_variance, scores + 1e-9, merges.assignment, count)
+    # A small window votes with a small variance, and would shrink the box if size did not count too.
+    weights = (scores + 1e-9) * boxes.area(activations.bounds)
+    modes = _modes(activations.bounds, activations.bounds_variance, weights, merges.assignment, count)
     modes = _valid(modes, photo_size)
     size = np.tile(boxes.sizes(modes), 2)
-    means = _weighted_means(activations.bounds, scores[:, None] / activations.bounds_variance, merges)
+    means = _weighted_means(activations.bounds, weights[:, None] / activations.bounds_variance, merges)
     torsos = torso_bounds(merges.torsos)
     offsets = [np.clip((boxes.clip(other, photo_size) - modes) / size, -1, 1) for other in (means, torsos)]
     features = np.column_stack([*offsets, np.clip(np.log(size[:, 0] / size[:, 1]), -2, 2), np.ones(count)])
-    return Bounds(modes, features, correct(modes, features, regression, photo_size))
+    return Bounds(weights, modes, features, correct(modes, features, regression, photo_size))
 
 
 def correct(

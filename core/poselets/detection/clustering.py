@@ -42,7 +42,7 @@ def _assign(
     for i in order:
         for c in range(count):
             linkage[i, c] = sums[c, i] / mass[c]
-        chosen = np.argmin(linkage[i])
+        chosen = int(np.argmin(linkage[i]))
         if linkage[i, chosen] >= tau:
             if count == MAX_CLUSTERS:
                 continue

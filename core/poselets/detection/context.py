@@ -4,9 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from poselets import boxes
 from poselets.arrays import sigmoid
 from poselets.detection.activations import Activations
 from poselets.kernels import kernel
+
+NEIGHBOURHOOD = 0.45  # of τ. Looser neighbours lend a clear object's Q to stray activations round it
+OWN_FEATURES = 6  # an activation's margin, and its size and place in the photo
 
 
 @dataclass(frozen=True)
@@ -14,25 +18,38 @@ class Context:
     """Q is the sigmoid of `bias + contributions.sum(axis=1)`."""
 
     neighbours: np.ndarray  # (n, N) the best consistent activation of each poselet, itself included; or -1
-    contributions: np.ndarray  # (n, N) that neighbour's q times its weight
-    bias: np.ndarray  # (n,)
+    contributions: np.ndarray  # (n, N) the square root of that neighbour's q, times its weight
+    bias: np.ndarray  # (n,) the poselet's own, plus what the activation's margin, size and place add
     Q: np.ndarray  # (n,)
 
 
-def rescore(activations: Activations, distances: np.ndarray, tau: float, weights: np.ndarray) -> Context:
-    """`weights` is (N, N + 1): for each poselet, a weight for every poselet and then a bias."""
-    neighbours, features = context_features(activations, distances, tau, len(weights))
-    rows = weights[activations.poselet]
-    contributions, bias = features * rows[:, :-1], rows[:, -1]
+def rescore(
+    activations: Activations,
+    distances: np.ndarray,
+    photo_size: tuple[int, int],
+    tau: float,
+    weights: np.ndarray,
+) -> Context:
+    """`weights` is (N, N + OWN_FEATURES + 1): for each poselet, one for each feature and then a bias."""
+    count, rows = len(weights), weights[activations.poselet]
+    neighbours, features = context_features(activations, distances, photo_size, tau, count)
+    terms = features * rows[:, :-1]
+    contributions, bias = terms[:, :count], rows[:, -1] + terms[:, count:].sum(axis=1)
     return Context(neighbours, contributions, bias, sigmoid(bias + contributions.sum(axis=1, dtype=float)))
 
 
 def context_features(
-    activations: Activations, distances: np.ndarray, tau: float, count: int
+    activations: Activations, distances: np.ndarray, photo_size: tuple[int, int], tau: float, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The (n, N) best consistent activation of each poselet, and its q or 0."""
-    neighbours = _best_neighbours(distances, tau, activations.poselet, count)
-    return neighbours, np.append(activations.q, 0).astype(np.float32)[neighbours]
+    """The (n, N) best consistent activation of each poselet, and the (n, N + OWN_FEATURES) features.
+
+    Most q are small; their square roots let a linear classifier hear weak neighbours too.
+    """
+    neighbours = _best_neighbours(distances, NEIGHBOURHOOD * tau, activations.poselet, count)
+    size = np.log(16 * boxes.area(activations.window) / np.prod(photo_size)) / 4
+    x, y = (boxes.centers(activations.window) / photo_size - 0.5).T
+    own = np.array([activations.margin, size, size**2, y, 2 * y**2, 2 * x**2], np.float32).T
+    return neighbours, np.hstack([np.sqrt(np.append(activations.q, 0), dtype=np.float32)[neighbours], own])
 
 
 @kernel

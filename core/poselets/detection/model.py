@@ -15,6 +15,7 @@ from poselets.files import content_digest
 from poselets.labels import Skeleton
 
 Scores = Literal["q", "Q"]
+MASK_MARGIN = 5  # cells by which a poselet's mask reaches past its window
 MASK_CELL = 3  # pixels of a poselet's mask in one cell
 
 
@@ -53,7 +54,6 @@ class Seeds(Table):
 
     points: np.ndarray  # (P, K, 3) x, y and visibility, which is 0 outside the window
     shape: np.ndarray  # (P, 2) rows and columns
-    cutoff: np.ndarray  # (P,) the distance of its farthest training example
 
 
 @dataclass(frozen=True)
@@ -87,12 +87,25 @@ class Layers:
     """Everything after the scan, fitted for the first N poselets and one kind of score."""
 
     tau: float  # activations closer than this are consistent
-    context: np.ndarray  # (N, N + 1) a row of weights and a bias that give the log-odds of Q
+    context: np.ndarray  # (N, N + OWN_FEATURES + 1) a row of weights and a bias that give the log-odds of Q
     torso_overlap: float  # clusters whose torsos overlap more than this merge
     regression: np.ndarray  # (features, 4) corrects the bounds
-    scoring: np.ndarray  # (N,) non-negative weights that give a hypothesis its strength
+    scoring: np.ndarray  # (2N,) non-negative weights that give a hypothesis its strength
     score_logistic: np.ndarray  # (2,) slope and offset from the logarithm of that strength to the score
     threshold: float  # the score with the best F1 on the training photos
+
+
+@dataclass(frozen=True)
+class PixelClassifier(Table):
+    """A perceptron with one hidden layer; or several, stacked along a first axis."""
+
+    hidden: np.ndarray  # (units, features + 1) weights and bias
+    output: np.ndarray  # (units + 1,)
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        """The (height, width) probabilities for (features, height, width) float32."""
+        units = np.maximum(self.hidden[:, :-1] @ features.reshape(len(features), -1) + self.hidden[:, -1:], 0)
+        return sigmoid(self.output[:-1] @ units + self.output[-1]).reshape(features.shape[1:])
 
 
 @dataclass(frozen=True)
@@ -103,9 +116,9 @@ class ShapeModel:
     limits: (
         np.ndarray
     )  # (counts, 2, 2) for q and for Q: the prior's threshold, and the least score to segment
-    boundary: np.ndarray  # the weights of the boundary map
+    boundary: PixelClassifier
     alpha: float  # the stiffness of the deformation field
-    refinement: np.ndarray  # (rounds, features)
+    refinement: PixelClassifier  # one for each round
 
 
 class Info(Struct, frozen=True):

@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from poselets.arrays import flatten, unflatten
 from poselets.detection.bounds import REGRESSION_FEATURES
-from poselets.detection.model import Info, Layers, Model, Poselets, Scores, ShapeModel
+from poselets.detection.context import OWN_FEATURES
+from poselets.detection.model import MASK_CELL, MASK_MARGIN, Info, Layers, Model, Poselets, Scores, ShapeModel
 from poselets.errors import PoseletsError
 from poselets.features.hog import CHANNELS
 from poselets.files import replacing
@@ -46,7 +47,7 @@ def load_model(path: Path | str) -> Model:
     if not Path(path).is_file():
         raise PoseletsError(f"There is no model file at {path}")
     try:
-        with np.lib.npyio.NpzFile(path) as arrays:
+        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
             if arrays.zip and sum(member.file_size for member in arrays.zip.infolist()) > MAX_UNPACKED_BYTES:
                 raise PoseletsError(
                     f"{path} unpacks to over {MAX_UNPACKED_BYTES >> 20} MB, which no model does"
@@ -81,10 +82,13 @@ def _checked(model: Model) -> Model:
         poselets.statistics.keypoint_mean.shape == (count, len(model.info.skeleton.names), 2),
         *(
             (layers.context.shape, layers.scoring.shape, layers.regression.shape)
-            == ((n, n + 1), (n,), (REGRESSION_FEATURES, 4))
+            == ((n, n + OWN_FEATURES + 1), (2 * n,), (REGRESSION_FEATURES, 4))
             for (n, _), layers in model.layers.items()
         ),
     ]
+    if model.shapes:
+        extent = (poselets.filters.shape.max(axis=0) + 2 * MASK_MARGIN) * MASK_CELL
+        fits.append((model.shapes.masks.shape >= np.array([count, *extent])).all())
     if not all(fits):
         raise ValueError("the arrays do not fit together")
     return model

@@ -9,16 +9,16 @@ from poselets.arrays import sigmoid
 from poselets.detection.clustering import DROPPED
 from poselets.detection.torsos import Merges
 
-_DUPLICATE_OVERLAP = 0.4  # IoU past which a box starts to count as a repeat of a stronger one
-_NESTED_DAMPING = 0.7  # the most that a box loses by lying inside a much stronger one
+_DUPLICATE_OVERLAP = 0.45  # IoU past which a box starts to count as a repeat of a stronger one
+_NESTED_DAMPING = 0.9  # the most that a box loses by lying inside a much stronger one
 
 
 @dataclass(frozen=True)
 class Scoring:
     """The strength is `damping × contributions.sum(axis=1)`, and the score a logistic of its logarithm."""
 
-    features: np.ndarray  # (H, N) the best score of each poselet among the members, or 0
-    contributions: np.ndarray  # (H, N) that score times the poselet's weight
+    features: np.ndarray  # (H, 2N) the best score of each poselet among the members, or 0; then its best q
+    contributions: np.ndarray  # (H, N) those two, each times its weight
     rival: np.ndarray  # (H,) the stronger hypothesis whose box it repeats or lies in, or -1
     damping: np.ndarray  # (H,) 1 where there is no rival
     strength: np.ndarray  # (H,) above 0
@@ -34,8 +34,8 @@ def best_scores(poselet: np.ndarray, scores: np.ndarray, merges: Merges, count: 
 
 
 def score(features: np.ndarray, corners: np.ndarray, weights: np.ndarray, logistic: np.ndarray) -> Scoring:
-    """`features` are the (H, N) best scores, `corners` the (H, 4) boxes; the rest is as in `Layers`."""
-    contributions = features * weights
+    """`features` are as in `Scoring`, `corners` the (H, 4) boxes; the rest is as in `Layers`."""
+    contributions = np.add(*np.hsplit(features * weights, 2))
     total = contributions.sum(axis=1) + 1e-6
     rival, damping = _rivals(corners, total)
     strength = total * damping + 1e-6

@@ -95,7 +95,7 @@ def _agglomerate(
         for j in range(i):
             overlap[j, i] = pair_iou(bounds[i], bounds[j])
     while count:
-        stays, joins = divmod(np.argmax(overlap), count)
+        stays, joins = divmod(int(np.argmax(overlap)), count)
         if overlap[stays, joins] <= threshold:
             break
         steps[done, 0], steps[done, 1], overlaps[done] = stays, joins, overlap[stays, joins]

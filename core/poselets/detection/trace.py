@@ -67,15 +67,23 @@ class Trace(Evidence):
 def interpret(evidence: Evidence, layers: Layers, scores: Scores) -> Trace:
     """Run every stage after the scan. Given a trace and changed layers, it gives that trace's new outcome."""
     activations, distances = evidence.activations, evidence.distances
-    context = rescore(activations, distances, layers.tau, layers.context)
+    context = rescore(activations, distances, evidence.photo_size, layers.tau, layers.context)
     strength = context.Q if scores == "Q" else activations.q
     clusters = cluster(distances, strength, layers.tau)
     voters = clusters.assignment[:, None] == np.arange(clusters.count)
     if scores == "Q":  # with context, every compatible activation helps to place a torso
         voters |= clusters.linkage < layers.tau
     merges = merge_clusters(activations, strength, clusters, voters, evidence.skeleton, layers.torso_overlap)
-    bounds = locate(activations, strength, merges, layers.regression, evidence.photo_size)
-    features = best_scores(activations.poselet, strength, merges, len(layers.context))
+    # Q saturates on any clear object, so q counts too, in bounds and score: it tells a good fit from a fair one.
+    bounds = locate(
+        activations, np.sqrt(strength * activations.q), merges, layers.regression, evidence.photo_size
+    )
+    features = np.hstack(
+        [
+            best_scores(activations.poselet, each, merges, len(layers.context))
+            for each in (strength, activations.q)
+        ]
+    )
     scoring = score(features, bounds.boxes, layers.scoring, layers.score_logistic)
     keypoints = predict_keypoints(activations, strength, merges)
     detections = Detections(bounds.boxes, scoring.scores, merges.torsos, keypoints, np.arange(len(keypoints)))

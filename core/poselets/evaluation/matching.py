@@ -52,7 +52,7 @@ class Truth(Table):
     @property
     def posed(self) -> np.ndarray:
         """(m,) the objects that have keypoints."""
-        return self.points[..., 2].any(axis=1)
+        return self.points[..., 2].sum(axis=1) > 0
 
 
 @dataclass(frozen=True)

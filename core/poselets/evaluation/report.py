@@ -124,6 +124,6 @@ def _curve(
 
 def _torso_truth(truth: Truth, skeleton: Skeleton) -> Truth:
     """The labelled torsos. An object that lacks a shoulder or hip becomes a region to ignore."""
-    whole = truth.points[:, list(skeleton.torso or ()), 2].all(axis=1)
+    whole = truth.points[:, list(skeleton.torso or ()), 2].min(axis=1) > 0
     bounds = torso_bounds(torsos_between(torso_ends(truth.points[..., :2], skeleton)))
     return replace(truth, box=np.where(whole[:, None], bounds, truth.box), crowd=~whole)

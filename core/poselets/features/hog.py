@@ -35,7 +35,7 @@ def hog(image: np.ndarray) -> np.ndarray:
     histograms = _histograms(planes)
     features = np.zeros((*histograms.shape[:2], CHANNELS), np.int8)
     _normalise(histograms, features)
-    colour_features(np.require(image, requirements="CW"), CELL, features[..., COLOUR:OUTSIDE])
+    colour_features(np.require(image, requirements=["C", "W"]), CELL, features[..., COLOUR:OUTSIDE])
     return features
 
 

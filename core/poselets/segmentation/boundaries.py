@@ -1,45 +1,39 @@
-"""How likely each pixel is to lie on an object's outline, from colour and texture gradients at several scales."""
+"""Cues to whether a pixel lies on an object's outline: colour and texture gradients at several scales."""
 
 import cv2
 import numpy as np
 
-from poselets.arrays import sigmoid
+from poselets.segmentation.appearance import Appearance, blur
 
 _SCALES = (0.7, 1.5, 3.0)  # pixels
-BOUNDARY_FEATURES = 5 * len(_SCALES) + 4
 
 
-def boundary_map(pixels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """(height, width) float32 from 0 to 1, for (height, width, 3) RGB and (BOUNDARY_FEATURES,) weights."""
-    return sigmoid(np.tensordot(weights.astype(np.float32), boundary_features(pixels), 1))
+def boundary_features(appearance: Appearance, belief: np.ndarray) -> np.ndarray:
+    """(features, height, width) float32. `belief` is a rough soft mask, which tells the object's colours.
 
-
-def boundary_features(pixels: np.ndarray) -> np.ndarray:
-    """(BOUNDARY_FEATURES, height, width) float32.
-
-    At each scale: the gradients of lightness, of colour and of texture; how far they stand out from their
-    surroundings, which is what tells an outline from texture; and how well they agree on a direction.
+    At each scale: the gradients of lightness, of colour, of texture and of likeness to the object; how far they
+    stand out from their surroundings, which tells an outline from texture; and how well they agree on a direction.
     """
-    lab = cv2.cvtColor(pixels, cv2.COLOR_RGB2Lab).astype(np.float32)
-    lightness = lab[..., 0]
-    texture = 12 * np.sqrt(_blur(abs(lightness - _blur(lightness, 1)), 1))
-    channels = np.dstack([lab, texture])
+    lightness = appearance.lab[..., 0].astype(np.float32)
+    texture = 12 * np.sqrt(blur(abs(lightness - blur(lightness, 1)), 1))
+    likeness = np.tanh(appearance.spread(8, appearance.likeness(belief))[0])
+    channels = np.dstack([appearance.lab, texture])
     features = []
     for scale in _SCALES:
-        smooth = _blur(channels, scale)
-        dx, dy = (cv2.Sobel(smooth, -1, *order, scale=scale / 8) for order in ((1, 0), (0, 1)))
+        dx, dy = _gradient(channels, scale)
         light, a, b, rough = cv2.split(dx * dx + dy * dy)
         strength = np.log1p(np.sqrt(light + 4 * (a + b)))
         xx, xy, yy = (
-            _blur(np.einsum("yxc,yxc->yx", p, q), 2 * scale) for p, q in ((dx, dx), (dx, dy), (dy, dy))
+            blur((p * q) @ np.ones(4, np.float32), 2 * scale) for p, q in ((dx, dx), (dx, dy), (dy, dy))
         )
         features += [
             *(np.log1p(np.sqrt(energy)) for energy in (light, 4 * (a + b), rough)),
-            np.maximum(strength - _blur(strength, 1.5 * scale), 0),
+            np.sqrt(cv2.magnitude(*_gradient(likeness, scale))),
+            strength - blur(strength, 1.5 * scale),
             np.sqrt((xx - yy) ** 2 + 4 * xy**2) / (xx + yy + 1),
         ]
     busy = np.log1p(texture)
-    return np.array([*features, _blur(strength, 8), busy, _blur(busy, 5), np.ones_like(busy)])
+    return np.array([*features, blur(strength, 8), busy, blur(busy, 5), blur(likeness, 2)])
 
 
 def outline(mask: np.ndarray) -> np.ndarray:
@@ -48,5 +42,6 @@ def outline(mask: np.ndarray) -> np.ndarray:
     return cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_GRADIENT, cross) > 0
 
 
-def _blur(values: np.ndarray, sigma: float) -> np.ndarray:
-    return cv2.GaussianBlur(values, (2 * round(2.5 * sigma) + 1,) * 2, sigma)
+def _gradient(values: np.ndarray, scale: float) -> list[np.ndarray]:
+    smooth = blur(values, scale)
+    return [cv2.Sobel(smooth, -1, dx, dy, scale=scale / 8) for dx, dy in ((1, 0), (0, 1))]

@@ -62,7 +62,7 @@ def energy(boundaries: np.ndarray, silhouette: np.ndarray, field: np.ndarray, al
 
 def warp(values: np.ndarray, field: np.ndarray) -> np.ndarray:
     """(height, width) float32 values moved by a field."""
-    rows, columns = np.indices(field.shape[1:], np.float32, sparse=True)
+    rows, columns = np.indices(field.shape[1:], np.float32)
     return cv2.remap(
         values, columns + field[0], rows + field[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
     )
@@ -73,10 +73,8 @@ def _descend(f: np.ndarray, g: np.ndarray, field: np.ndarray, alpha: float) -> L
     slopes = [cv2.Sobel(g, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1))]
     energies = [energy(f, g, field, alpha)]
     for _ in range(_STEPS):
-        step = (
-            _relax(warp(g, field) - f, *(warp(slope, field) for slope in slopes), field, np.float32(alpha))
-            - field
-        )
+        gx, gy = (warp(slope, field) for slope in slopes)
+        step = _relax(warp(g, field) - f, gx, gy, field, np.float32(alpha)) - field
         for share in 1, 0.4, 0.1:
             if (reached := energy(f, g, moved := field + share * step, alpha)) < energies[-1]:
                 field = moved
@@ -89,7 +87,7 @@ def _descend(f: np.ndarray, g: np.ndarray, field: np.ndarray, alpha: float) -> L
 
 @kernel
 def _relax(
-    residual: np.ndarray, gx: np.ndarray, gy: np.ndarray, start: np.ndarray, alpha: float
+    residual: np.ndarray, gx: np.ndarray, gy: np.ndarray, start: np.ndarray, alpha: np.float32
 ) -> np.ndarray:
     """Over-relaxation, on a chessboard so that neighbours do not wait for each other, of the linearised energy."""
     f = np.float32
@@ -108,10 +106,14 @@ def _relax(
     for sweep in range(2 * _SWEEPS):
         for y in range(height):
             for column in range((y + sweep) % 2, width, 2):
-                x, one, two = np.uint64(column), np.uint64(1), np.uint64(2)
-                mean_u = share[y, x] * (u[y, x + one] + u[y + 2, x + one] + u[y + 1, x] + u[y + 1, x + two])
-                mean_v = share[y, x] * (v[y, x + one] + v[y + 2, x + one] + v[y + 1, x] + v[y + 1, x + two])
-                pull = gain[y, x] * (offset[y, x] + gx[y, x] * mean_u + gy[y, x] * mean_v)
-                u[y + 1, x + one] += f(1.8) * (mean_u - gx[y, x] * pull - u[y + 1, x + one])
-                v[y + 1, x + one] += f(1.8) * (mean_v - gy[y, x] * pull - v[y + 1, x + one])
+                i, one, two = (
+                    np.uint64(column),
+                    np.uint64(1),
+                    np.uint64(2),
+                )  # unsigned indices need no wrapping
+                mean_u = share[y, i] * (u[y, i + one] + u[y + 2, i + one] + u[y + 1, i] + u[y + 1, i + two])
+                mean_v = share[y, i] * (v[y, i + one] + v[y + 2, i + one] + v[y + 1, i] + v[y + 1, i + two])
+                pull = gain[y, i] * (offset[y, i] + gx[y, i] * mean_u + gy[y, i] * mean_v)
+                u[y + 1, i + one] += f(1.8) * (mean_u - gx[y, i] * pull - u[y + 1, i + one])
+                v[y + 1, i + one] += f(1.8) * (mean_v - gy[y, i] * pull - v[y + 1, i + one])
     return field[:, 1:-1, 1:-1]

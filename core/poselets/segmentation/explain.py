@@ -8,11 +8,10 @@ import numpy as np
 from pycocotools import mask as coco_mask
 
 from poselets import boxes
-from poselets.detection.model import MASK_CELL, Model
+from poselets.detection.model import MASK_CELL, MASK_MARGIN, Model
 from poselets.labels import Instance, Rle
 from poselets.segmentation.deformation import Level, warp
 from poselets.segmentation.frame import Frame
-from poselets.segmentation.prior import MARGIN
 from poselets.segmentation.segmenter import Shape, Stage
 
 _SAME_OBJECT = 0.3  # IoU of boxes
@@ -22,7 +21,7 @@ _FINER = 3  # outlines are traced on a map enlarged this many times
 def poselet_mask(model: Model, poselet: int) -> np.ndarray:
     """A poselet's (height, width) uint8 mask, without padding."""
     assert model.shapes
-    rows, columns = (model.poselets.filters.shape[poselet] + 2 * MARGIN) * MASK_CELL
+    rows, columns = (model.poselets.filters.shape[poselet] + 2 * MASK_MARGIN) * MASK_CELL
     return model.shapes.masks[poselet, :rows, :columns]
 
 

@@ -12,7 +12,7 @@ from poselets import boxes
 from poselets.features.pyramid import Octaves
 
 _PIXELS = 20_000
-_MARGIN = 0.25  # round the box, as a share of its geometric mean side
+_MARGIN = 0.4  # round the box, as a share of its geometric mean side
 _MAX_ENLARGEMENT = 2
 _MIN_SIDE = 8
 
@@ -49,6 +49,13 @@ class Frame:
         """The frame's (height, width, ...) pixels."""
         transform = np.column_stack([np.diag(self.step), boxes.centers(np.array(self.region))])
         return octaves.patch(transform, self.size[::-1], cell=1)
+
+    def take(self, values: np.ndarray, source: "Frame") -> np.ndarray:
+        """Another frame's (height, width, ...) float32 values over this one; 0 where that frame does not reach."""
+        scale = self.step / source.step
+        offset = source.local(np.array(self.region))[:2] + scale / 2 - 0.5
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(values, np.column_stack([np.diag(scale), offset]), self.size, flags=flags)
 
     def enlarge(self, values: np.ndarray) -> np.ndarray:
         """(height, width) values from 0 to 1 as uint8 over the region, at the photo's resolution."""

@@ -1,17 +1,16 @@
 """The shape prior: the masks of a hypothesis's poselets, laid where they fired (equation 4)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from poselets import boxes
 from poselets.detection.activations import frames
-from poselets.detection.model import MASK_CELL, Poselets
+from poselets.detection.model import MASK_CELL, MASK_MARGIN, Poselets
 from poselets.detection.trace import Trace
 from poselets.kernels import kernel
 from poselets.segmentation.frame import Frame
-
-MARGIN = 3  # cells by which a poselet's mask reaches past its window
 
 
 @dataclass(frozen=True)
@@ -20,22 +19,45 @@ class Prior:
 
     soft: np.ndarray  # equation 4: the sum of Q × mask, over the number of poselets that cover the pixel
     mean: np.ndarray  # the same sum over that of Q: a probability, whatever the hypothesis's strength
+    total: np.ndarray  # the sum itself
 
 
 def supports(trace: Trace, activations: np.ndarray, poselets: Poselets) -> np.ndarray:
     """The (n, 4) boxes in the photo that the masks of those activations fill."""
     found = trace.activations[activations]
     center, cell = frames(found, poselets.filters.shape)
-    return boxes.around(center, boxes.sizes(found.window) + 2 * MARGIN * cell)
+    return boxes.around(center, boxes.sizes(found.window) + 2 * MASK_MARGIN * cell)
 
 
 def shape_prior(trace: Trace, hypothesis: int, poselets: Poselets, masks: np.ndarray, frame: Frame) -> Prior:
-    members = np.flatnonzero(trace.merges.assignment == hypothesis)
-    poselet = trace.activations.poselet[members]
-    extents = (poselets.filters.shape[poselet] + 2 * MARGIN) * MASK_CELL
-    places = frame.local(supports(trace, members, poselets))
-    total, count, mass = _lay(masks, poselet, extents, places, trace.context.Q[members], *frame.size)
-    return Prior(total / np.maximum(count, 1), total / (mass + np.float32(0.02 * mass.max() + 1e-9)))
+    total, count, mass = _sums(trace, trace.merges.assignment == hypothesis, poselets, masks, frame)
+    return Prior(total / np.maximum(count, 1), total / (mass + np.float32(0.02 * mass.max() + 1e-9)), total)
+
+
+def other_support(
+    trace: Trace, hypothesis: int, poselets: Poselets, masks: np.ndarray, frame: Frame
+) -> np.ndarray:
+    """(height, width) the sum of Q × mask over the activations outside a hypothesis, which may hold its other parts."""
+    coarse = replace(frame, size=(frame.size[0] // 4, frame.size[1] // 4))
+    return cv2.resize(
+        _sums(trace, trace.merges.assignment != hypothesis, poselets, masks, coarse)[0], frame.size
+    )
+
+
+def _sums(
+    trace: Trace, chosen: np.ndarray, poselets: Poselets, masks: np.ndarray, frame: Frame
+) -> np.ndarray:
+    rows = np.flatnonzero(chosen & (masks.max(axis=(1, 2))[trace.activations.poselet] > 0))
+    poselet = trace.activations.poselet[rows]
+    extents = (poselets.filters.shape[poselet] + 2 * MASK_MARGIN) * MASK_CELL
+    return _lay(
+        masks,
+        poselet,
+        extents,
+        frame.local(supports(trace, rows, poselets)),
+        trace.context.Q[rows],
+        *frame.size,
+    )
 
 
 @kernel

@@ -1,114 +1,106 @@
-"""Beyond the paper: each pixel decided by the object's own colours, in a few rounds of logistic regression."""
+"""Beyond the paper: each pixel decided by the object's own colours, in a few rounds."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from poselets.arrays import sigmoid
-from poselets.kernels import kernel
+from poselets import boxes
+from poselets.detection.model import PixelClassifier
+from poselets.detection.trace import Trace
+from poselets.features.pyramid import Octaves
+from poselets.segmentation.appearance import Appearance, blur, edge_aware
+from poselets.segmentation.frame import Frame
 from poselets.segmentation.prior import Prior
 
 ROUNDS = 3
-REFINEMENT_FEATURES = 15
-_BINS = 16  # of each Lab channel
-_SPREADS = (4.0, 25.0)  # pixels over which belief spreads where nothing changes
+_OVERVIEW = 64  # pixels across the view of the whole photo
+_REACHES = (4, 25)  # pixels over which belief spreads where nothing changes
 
 
 @dataclass(frozen=True)
 class Cues:
     """What stays the same in every round, over one frame."""
 
-    shape: np.ndarray  # (8, height, width) features of the prior, the aligned mask and the box
-    colour: np.ndarray  # (height, width) each pixel's colour bin
-    gaps: np.ndarray  # (2, height, width) how different it is from the pixel to its left, and above
+    appearance: Appearance
+    fixed: np.ndarray  # (features, height, width) float16
+    openness: np.ndarray  # (height, width) float16: near 0 on the boundary map's lines
+    first_belief: np.ndarray  # (height, width)
 
     @classmethod
     def of(
-        cls, pixels: np.ndarray, prior: Prior, aligned: np.ndarray, box: np.ndarray, score: float
+        cls,
+        octaves: Octaves,
+        trace: Trace,
+        hypothesis: int,
+        frame: Frame,
+        prior: Prior,
+        others: np.ndarray,
+        aligned: np.ndarray,
+        boundaries: np.ndarray,
     ) -> "Cues":
-        """`aligned` is the (height, width) boolean mask, and `box` the hypothesis's (4,) box in the frame."""
-        rows, columns = np.indices(aligned.shape, np.float32, sparse=True)
-        left, top, right, bottom = box.tolist()
-        across = np.minimum(columns - left, right - columns) / (right - left)
-        down = np.minimum(rows - top, bottom - rows) / (bottom - top)
-        near = cv2.GaussianBlur(aligned.astype(np.float32), (0, 0), 3)
+        """`others` is the support of all other activations, and `aligned` the boolean mask."""
+        appearance, box = Appearance.of(frame.cut(octaves)), trace.bounds.boxes[hypothesis]
+        across, down = _place(frame, box)
+        near = blur(aligned.astype(np.float32), 3)
         shape = (
-            _log_odds(prior.mean),
             prior.mean,
             np.sqrt(prior.soft),
+            np.log1p(prior.total),
+            np.log1p(others),
             near,
-            np.tanh(6 * across),
-            np.tanh(6 * down),
-            score,
-            1,
-        )
-        lab = cv2.cvtColor(pixels, cv2.COLOR_RGB2Lab).astype(np.float32)
-        bins = np.clip(
-            (lab - np.float32([0, 88, 88])) * np.float32([1 / 256, 1 / 96, 1 / 96]) * _BINS, 0, _BINS - 1
-        ).astype(np.int32)
-        smooth = cv2.GaussianBlur(lab, (3, 3), 0.6) * np.float32([1, 2, 2])
-        gaps = [abs(smooth - np.roll(smooth, 1, axis)) @ np.ones(3, np.float32) for axis in (1, 0)]
-        return cls(
-            np.array(np.broadcast_arrays(*shape), np.float32),
-            bins @ np.int32([_BINS**2, _BINS, 1]),
-            np.array(gaps),
+            abs(across),
+            down,
         )
 
-    @property
-    def first_belief(self) -> np.ndarray:
-        return (self.shape[1] + self.shape[3]) / 2
+        whole = Frame((0, 0, *trace.photo_size), (_OVERVIEW, _OVERVIEW))
+        outside = np.maximum(*map(abs, _place(whole, box))) > 1.2
+        rarity = appearance.rarity(Appearance.of(whole.cut(octaves)), outside)
+        light, a, b = cv2.split(appearance.lab.astype(np.float32) - 128)
+        warm = np.exp(-(((a - 16) / 10) ** 2) - ((b - 17) / 12) ** 2)  # pink and brown
+        busy = np.log1p(appearance.gaps.sum(axis=0))
+        looks = light / 128, np.tanh(a / 15), np.tanh(b / 15), blur(busy, 2), cv2.blur(busy, (21, 21))
+
+        width, height = boxes.sizes(box)
+        share = width * height / np.prod(trace.photo_size)
+        overall = np.log(trace.scoring.scores[hypothesis] + 0.01), np.log(width / height), np.log(share)
+        x, y = _place(frame, np.array(whole.region))
+        openness = 0.99 * (1 - boundaries**2)
+        fixed = (
+            *shape,
+            blur(boundaries, 4),
+            *looks,
+            *appearance.spread(_REACHES[1], warm, rarity),
+            *overall,
+            abs(x),
+            y,
+        )
+        return cls(
+            appearance,
+            np.array(np.broadcast_arrays(*fixed), np.float16),
+            openness.astype(np.float16),
+            (prior.mean + near) / 2,
+        )
 
     def features(self, belief: np.ndarray) -> np.ndarray:
-        """(REFINEMENT_FEATURES, height, width), given the (height, width) probability from the round before."""
-        inside, outside = (_density(self.colour, weights) for weights in (belief, 1 - belief))
-        colour = np.log(inside / outside)[self.colour]
-        spread = [
-            _spread(values, np.exp(-(1 + self.gaps / 3) / np.float32(reach)))
-            for values in (belief, colour)
-            for reach in _SPREADS
-        ]
-        return np.array(
-            [*self.shape, colour, cv2.GaussianBlur(belief, (0, 0), 2), cv2.blur(belief, (25, 25)), *spread]
-        )
-
-    def update(self, belief: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return sigmoid(np.tensordot(weights.astype(np.float32), self.features(belief), 1))
+        """(features, height, width), given the (height, width) probability from the round before."""
+        likeness = self.appearance.likeness(belief)
+        spread = [each for reach in _REACHES for each in self.appearance.spread(reach, belief, likeness)]
+        links = np.array([self.openness] * 2, np.float32)
+        spread += [edge_aware(each, links) for each in (belief, likeness)]
+        return np.concatenate([self.fixed, [likeness, blur(belief, 2), cv2.blur(belief, (25, 25)), *spread]])
 
 
-def refine(cues: Cues, weights: np.ndarray) -> np.ndarray:
-    """The (height, width) probability of the object, from (ROUNDS, REFINEMENT_FEATURES) weights."""
+def refine(cues: Cues, rounds: PixelClassifier) -> np.ndarray:
+    """The (height, width) probability of the object."""
     belief = cues.first_belief
-    for row in weights:
-        belief = cues.update(belief, row)
+    for number in range(len(rounds)):
+        belief = rounds[number](cues.features(belief))
     return belief
 
 
-def _log_odds(probability: np.ndarray) -> np.ndarray:
-    return np.log((probability + 0.02) / (1.02 - probability))
-
-
-def _density(colour: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """(_BINS³,) a smoothed histogram of the weighted colours."""
-    counts = np.bincount(colour.ravel(), weights.ravel(), _BINS**3).astype(np.float32).reshape((_BINS,) * 3)
-    return cv2.GaussianBlur(counts, (3, 3), 0.6).ravel() / np.float32(weights.sum() + 1) + np.float32(3e-5)
-
-
-@kernel
-def _spread(values: np.ndarray, links: np.ndarray) -> np.ndarray:
-    """Smoothing that stops at edges (Gastal and Oliveira, 2011). `links` (2, h, w) tie pixels left and up."""
-    result = values.copy()
-    height, width = result.shape
-    for _ in range(2):
-        for y in range(height):
-            for x in range(1, width):
-                result[y, x] += links[0, y, x] * (result[y, x - 1] - result[y, x])
-            for x in range(width - 1, 0, -1):
-                result[y, x - 1] += links[0, y, x] * (result[y, x] - result[y, x - 1])
-        for y in range(1, height):
-            for x in range(width):
-                result[y, x] += links[1, y, x] * (result[y - 1, x] - result[y, x])
-        for y in range(height - 1, 0, -1):
-            for x in range(width):
-                result[y - 1, x] += links[1, y, x] * (result[y, x] - result[y - 1, x])
-    return result
+def _place(frame: Frame, box: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (1, width) columns and (height, 1) rows of a frame, running from -1 to 1 across a box in the photo."""
+    left, top, right, bottom = frame.local(box)
+    rows, columns = np.indices(frame.size[::-1], sparse=True)
+    return (2 * columns + 1 - left - right) / (right - left), (2 * rows + 1 - top - bottom) / (bottom - top)

@@ -6,16 +6,18 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from poselets.detection.model import Model, ShapeModel
+from poselets import boxes
+from poselets.detection.model import Model
 from poselets.detection.trace import Trace
 from poselets.errors import PoseletsError
 from poselets.features.pyramid import Octaves
 from poselets.labels.masks import Rle, encode_mask
 from poselets.parallel import parallel_map
-from poselets.segmentation.boundaries import boundary_map, outline
+from poselets.segmentation.appearance import Appearance
+from poselets.segmentation.boundaries import boundary_features, outline
 from poselets.segmentation.deformation import Level, deform, warp
 from poselets.segmentation.frame import Frame
-from poselets.segmentation.prior import Prior, shape_prior
+from poselets.segmentation.prior import Prior, other_support, shape_prior
 from poselets.segmentation.refinement import Cues, refine
 
 Stage = Literal["prior", "aligned", "refined"]
@@ -74,20 +76,29 @@ class Segmenter:
         alpha: float | None = None,
     ) -> Shape:
         """Run the stages up to `last` for one hypothesis, with the model's own threshold and α by default."""
-        shapes: ShapeModel = self.shapes
+        shapes = self.shapes
         threshold = threshold or self.limits(trace)[0]
         frame = Frame.around(trace.bounds.boxes[hypothesis], trace.photo_size)
         prior = shape_prior(trace, hypothesis, self.model.poselets, shapes.masks, frame)
         if last == "prior":
             return Shape(frame, prior, threshold)
-        pixels = frame.cut(octaves)
-        boundaries = boundary_map(pixels, shapes.boundary)
+        appearance = Appearance.of(frame.cut(octaves))
+        boundaries = shapes.boundary(boundary_features(appearance, prior.mean))
         levels = deform(boundaries, outline(prior.soft > threshold), alpha or shapes.alpha)
         aligned = Shape(frame, prior, threshold, boundaries, levels)
         if last == "aligned":
             return aligned
-        refined = refine(cues(aligned, pixels, trace, hypothesis), shapes.refinement)
+        refined = refine(self.cues(aligned, octaves, trace, hypothesis), shapes.refinement)
         return Shape(frame, prior, threshold, boundaries, levels, refined)
+
+    def cues(self, aligned: Shape, octaves: Octaves, trace: Trace, hypothesis: int) -> Cues:
+        """What the refinement starts from."""
+        others = other_support(trace, hypothesis, self.model.poselets, self.shapes.masks, aligned.frame)
+        assert aligned.boundaries is not None
+        mask = aligned.belief("aligned") > 0.5
+        return Cues.of(
+            octaves, trace, hypothesis, aligned.frame, aligned.prior, others, mask, aligned.boundaries
+        )
 
     def masks(self, image: np.ndarray, trace: Trace, stage: Stage = "refined") -> list[Rle]:
         """The masks of the first detections: those that pass the cut-off. Refined masks never overlap."""
@@ -102,22 +113,29 @@ class Segmenter:
         )
         if stage != "refined":
             return [shape.mask(stage, trace.photo_size) for shape in shapes]
-        # Each pixel goes to the object that is surest of it.
-        best, owner = np.full(image.shape[:2], 127, np.uint8), np.zeros(image.shape[:2], np.uint8)
-        for number, shape in enumerate(shapes, 1):
-            claim, window = shape.frame.enlarge(shape.belief(stage)), shape.frame.window
-            np.copyto(owner[window], number, where=claim > best[window])
-            best[window] = cv2.max(best[window], claim)
-        return [
-            _encode(owner[each.frame.window] == n, each.frame, trace.photo_size)
-            for n, each in enumerate(shapes, 1)
-        ]
+        return _share_out(shapes, detections.score, trace.photo_size)
 
 
-def cues(aligned: Shape, pixels: np.ndarray, trace: Trace, hypothesis: int) -> Cues:
-    """What the refinement starts from."""
-    box, score = aligned.frame.local(trace.bounds.boxes[hypothesis]), trace.scoring.scores[hypothesis]
-    return Cues.of(pixels, aligned.prior, aligned.belief("aligned") > 0.5, box, score)
+def _share_out(shapes: list[Shape], scores: np.ndarray, photo_size: tuple[int, int]) -> list[Rle]:
+    """Where frames overlap, their beliefs are averaged by score; a figure pixel goes to who expects it most."""
+    votes = [
+        np.dstack([shape.belief("refined"), np.ones_like(shape.prior.soft)]) * np.float32(score)
+        for shape, score in zip(shapes, scores, strict=True)
+    ]
+    regions = np.array([shape.frame.region for shape in shapes])
+    best, owner = np.zeros((2, *photo_size[::-1]), np.uint8)
+    for index, shape in enumerate(shapes):
+        frame, near = shape.frame, np.flatnonzero(boxes.intersection(regions[index], regions))
+        belief, weight = cv2.split(
+            np.sum([frame.take(votes[other], shapes[other].frame) for other in near], axis=0)
+        )
+        claim = frame.enlarge(0.01 + 0.99 * np.sqrt(shape.prior.soft * shape.prior.mean))
+        claim *= frame.enlarge(belief / weight) > 127
+        np.copyto(owner[frame.window], index + 1, where=claim > best[frame.window])
+        best[frame.window] = cv2.max(best[frame.window], claim)
+    return [
+        _encode(owner[each.frame.window] == n, each.frame, photo_size) for n, each in enumerate(shapes, 1)
+    ]
 
 
 def _encode(region: np.ndarray, frame: Frame, photo_size: tuple[int, int]) -> Rle:

@@ -31,8 +31,8 @@ class Alignments(Table):
 
 def align(seeds: np.ndarray, shapes: np.ndarray, points: np.ndarray, visibility_weight: float) -> Alignments:
     """(P, M) alignments of (P, K, 3) seeds in windows of (P, 2) shapes with (M, K, 3) objects' keypoints."""
-    arrays = (np.ascontiguousarray(array, float) for array in (seeds, shapes, points))
-    return Alignments(*_align(*arrays, float(visibility_weight)))
+    seeds, shapes, points = (np.ascontiguousarray(array, float) for array in (seeds, shapes, points))
+    return Alignments(*_align(seeds, shapes, points, float(visibility_weight)))
 
 
 def mirrored(points: np.ndarray, skeleton: Skeleton) -> np.ndarray:

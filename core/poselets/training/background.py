@@ -7,16 +7,18 @@ import numpy as np
 from poselets import boxes
 from poselets.arrays import Table, rank_within
 from poselets.detection.activations import find_peaks
+from poselets.detection.model import Seeds
 from poselets.errors import PoseletsError
 from poselets.features.hog import CHANNELS, UNIT
 from poselets.features.pyramid import PADDING, Level, pyramid
 from poselets.features.scan import FilterBank
 from poselets.images import read_image
 from poselets.training.corpus import Corpus
+from poselets.training.labelling import SECONDARY_DISTANCE, patch_overlaps
 from poselets.training.progress import Progress
 from poselets.training.settings import Settings
 
-_MAX_CELLS = 42_000_000  # 1.3 GB
+_MAX_CELLS = 56_000_000  # 1.8 GB
 _MAX_ON_OBJECT = 0.2  # share of a negative window that may lie in an object's box
 _MINING_CHUNK = 20  # photos between raises of the thresholds
 
@@ -38,14 +40,17 @@ class HardNegatives(Table):
 
 
 class Background:
-    """Pyramids of complete photos, those with the least of the category in them."""
+    """Pyramids of complete photos, those with the least of the category in them, and some others."""
 
     def __init__(self, corpus: Corpus, settings: Settings, progress: Progress) -> None:
         complete = [photo for photo in corpus.photos if photo.complete]
         complete.sort(
             key=lambda photo: (boxes.area(photo.truth.box).sum() / np.prod(photo.size), photo.digest)
         )
-        chosen = complete[: settings.background_photos]
+        chosen, rest = complete[: settings.background_photos], complete[settings.background_photos :]
+        posed = sorted((photo for photo in rest if photo.truth.posed.any()), key=lambda photo: photo.digest)
+        chosen += posed[: settings.background_photos // 3]
+        self._visibility_weight = settings.visibility_weight
         self.cells = np.empty((_MAX_CELLS, CHANNELS), np.int8)  # only the part that is written takes memory
         stored, used = [], 0
         # Neighbouring levels give much the same negatives, so with photos to spare, take every other level.
@@ -81,7 +86,7 @@ class Background:
     def random_windows(self, shape: np.ndarray, count: int, random: np.random.Generator) -> Windows:
         """About `count` windows of (rows, columns) cells, uniform over photos, levels and places."""
         found = []
-        for index, (_, levels, _) in enumerate(self._stored):
+        for index, (photo, levels, _) in enumerate(self._stored):
             room = np.array([level.features.shape[:2] for level in levels]) - shape + 1
             places = room.clip(0).prod(axis=1)
             if places.any():
@@ -91,7 +96,8 @@ class Background:
                 row, column = random.integers(room[level]).T
                 corner = np.column_stack([column, row]) - PADDING
                 cell = np.array([each.cell for each in levels])[level, None]
-                clear = self._clear(index, cell * np.column_stack([corner, corner + shape[::-1]]))
+                places = cell * np.column_stack([corner, corner + shape[::-1]])
+                clear = (boxes.share_inside(places[:, None], photo.truth.box) <= _MAX_ON_OBJECT).all(axis=1)
                 found.append(self._windows(index, level, row, column)[clear])
         if sum(map(len, found)) < 100:
             raise PoseletsError(
@@ -100,7 +106,7 @@ class Background:
         return Windows.concatenate(found)
 
     def mine(
-        self, bank: FilterBank, photos: np.ndarray, floor: float, keep: int, progress: Progress
+        self, bank: FilterBank, seeds: Seeds, photos: np.ndarray, floor: float, keep: int, progress: Progress
     ) -> HardNegatives:
         """Each filter's `keep` best windows in those photos, with margins over `floor`."""
         thresholds = np.full(len(bank.shapes), floor, np.float32)
@@ -108,7 +114,12 @@ class Background:
         def scan(index: int) -> HardNegatives:
             peaks, hits = find_peaks(bank, self._stored[index][1], thresholds)
             windows = self._windows(index, hits.level, hits.row, hits.column)
-            return HardNegatives(hits.filter, hits.margin, windows)[self._clear(index, peaks.window)]
+            truth = self._stored[index][0].truth
+            overlap, distance = patch_overlaps(peaks, seeds, truth, self._visibility_weight)
+            # On an object whose patch is known, a window well away from that patch is a negative too.
+            elsewhere = (distance < SECONDARY_DISTANCE) & (overlap < _MAX_ON_OBJECT)
+            off = boxes.share_inside(peaks.window[:, None], truth.box) <= _MAX_ON_OBJECT
+            return HardNegatives(hits.filter, hits.margin, windows)[(off | elsewhere).all(axis=1)]
 
         found: list[HardNegatives] = []
         chunks = np.array_split(photos, -(-len(photos) // _MINING_CHUNK))
@@ -135,9 +146,3 @@ class Background:
         photo, levels, starts = self._stored[index]
         stride = np.array([each.features.shape[1] for each in levels])[level]
         return Windows(starts[level] + row * stride + column, stride, np.full(len(level), photo.fold))
-
-    def _clear(self, index: int, windows: np.ndarray) -> np.ndarray:
-        """Which (n, 4) windows neither lie on an object nor hold one at a size that a poselet could show."""
-        return (boxes.share_inside(windows[:, None], self._stored[index][0].truth.box) <= _MAX_ON_OBJECT).all(
-            axis=1
-        )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from poselets.arrays import Table, rows_by_group
-from poselets.detection.model import Filters
+from poselets.detection.model import Filters, Seeds
 from poselets.features.hog import CHANNELS, UNIT
 from poselets.features.scan import FilterBank
 from poselets.training.background import Background, Windows
@@ -72,6 +72,7 @@ def whitened_classifiers(
 def bootstrap(
     classifiers: Classifiers,
     patches: Patches,
+    seeds: Seeds,
     background: Background,
     photos: np.ndarray,
     settings: Settings,
@@ -79,7 +80,7 @@ def bootstrap(
 ) -> Classifiers:
     """One round: mine those background photos, and retrain on what is found and on the negatives kept."""
     mining, fitting = progress.split(2, 1)
-    hard = background.mine(classifiers.bank(), photos, MARGIN_FLOOR, _NEGATIVES, mining)
+    hard = background.mine(classifiers.bank(), seeds, photos, MARGIN_FLOOR, _NEGATIVES, mining)
     found = rows_by_group(hard.filter, len(classifiers))
 
     def retrain(p: int) -> Classifiers:

@@ -7,7 +7,8 @@ from poselets.training.linear import fit_logistic, fit_svm
 from poselets.training.settings import FOLDS
 
 TAUS = np.geomspace(0.5, 60, 100)  # the thresholds tried
-_COST = 0.1
+_RECALL_WEIGHT = 0.1  # a missed link is mended by merging torsos; a wrong one joins two objects for good
+_COST = 0.03
 
 
 def count_pairs(distances: np.ndarray, labels: Labels) -> np.ndarray:
@@ -30,17 +31,19 @@ def count_pairs(distances: np.ndarray, labels: Labels) -> np.ndarray:
 
 
 def fit_tau(counts: np.ndarray) -> float:
-    """The threshold that best separates the pairs that `count_pairs` binned, by F1."""
+    """The threshold that best separates the pairs that `count_pairs` binned, by a weighted F-measure."""
     wrong, right = np.cumsum(counts, axis=1)[:, :-1]
     return float(
-        TAUS[np.argmax(right / (right + wrong + counts[1].sum() + 1))] if right.any() else np.median(TAUS)
+        TAUS[np.argmax(right / (right + wrong + _RECALL_WEIGHT * counts[1].sum() + 1))]
+        if right.any()
+        else np.median(TAUS)
     )
 
 
 def fit_context(poselet: int, features: np.ndarray, true: np.ndarray, folds: np.ndarray) -> np.ndarray:
-    """(FOLDS, N + 1) weights and bias for one poselet, each row fitted without that fold.
+    """(FOLDS, D + 1) weights and bias for one poselet, each row fitted without that fold.
 
-    `features` are the (n, N) context vectors of its labelled activations. The SVMs start from the poselet's own q,
+    `features` are the (n, D) context vectors of its labelled activations. The SVMs start from the poselet's own q,
     and share one logistic, fitted on the margins that each gives to its held-out fold.
     """
     features = features.astype(np.float32)

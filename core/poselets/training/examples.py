@@ -76,7 +76,7 @@ class ExampleSearch:
             )[None]
 
         return Candidates(
-            Seeds(seed[None], np.array([shape]), found.distance[copies].max(initial=0)[None]),
+            Seeds(seed[None], np.array([shape])),
             Examples(
                 padded(self.photo[copies].astype(np.int32), -1),
                 padded(self.instance[copies], -1),

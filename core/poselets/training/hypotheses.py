@@ -9,11 +9,11 @@ from scipy import sparse
 from poselets import boxes
 from poselets.detection.bounds import REGRESSION_FEATURES
 from poselets.detection.trace import Trace
-from poselets.evaluation.matching import MIN_OVERLAP, Truth
+from poselets.evaluation.matching import Outcome, Truth, match
 from poselets.training.linear import fit_nonnegative_svm
 
 _REGRESSION_OVERLAP = 0.45
-_NEGATIVE_OVERLAP = 0.1
+_HALF_WEIGHT = 3.0  # a hypothesis with this sum of scores counts half; weak ones match by chance
 _RIDGE = 1.0
 _COST = 0.1
 
@@ -27,7 +27,7 @@ class Hypotheses:
     photo_size: tuple[int, int]
     modes: np.ndarray  # (H, 4)
     geometry: np.ndarray  # (H, REGRESSION_FEATURES)
-    evidence: sparse.csr_array  # (H, N)
+    evidence: sparse.csr_array  # (H, 2N)
 
     @classmethod
     def of(cls, trace: Trace, truth: Truth, complete: bool) -> "Hypotheses":
@@ -44,23 +44,28 @@ def fit_regression(photos: Sequence[Hypotheses]) -> np.ndarray:
         if close.any():
             found = close.any(axis=1)
             best = (close * photo.evidence.sum(axis=1))[found].argmax(axis=1)
-            features.append(photo.geometry[best])
-            targets.append((truth[found] - photo.modes[best]) / np.tile(boxes.sizes(photo.modes[best]), 2))
+            evidence = photo.evidence.sum(axis=1)[best, None]
+            weight = np.sqrt(evidence / (evidence + _HALF_WEIGHT))
+            features.append(weight * photo.geometry[best])
+            targets.append(
+                weight * (truth[found] - photo.modes[best]) / np.tile(boxes.sizes(photo.modes[best]), 2)
+            )
     x, y = np.concatenate(features), np.concatenate(targets)
     return np.linalg.solve(x.T @ x + _RIDGE * np.eye(REGRESSION_FEATURES), x.T @ y)
 
 
 def fit_scoring(photos: Sequence[Hypotheses], corners: Sequence[np.ndarray]) -> np.ndarray:
-    """(N,) non-negative weights, from each photo's (H, 4) corrected boxes."""
-    positive, negative = [], []
-    for photo, found in zip(photos, corners, strict=True):
-        overlap = boxes.iou(found[:, None], photo.truth.box)
-        in_crowd = boxes.share_inside(found[:, None], photo.truth.box[photo.truth.crowd]) > _NEGATIVE_OVERLAP
-        positive.append((overlap[:, ~photo.truth.crowd] > MIN_OVERLAP).any(axis=1))
-        negative.append(photo.complete & (overlap < _NEGATIVE_OVERLAP).all(axis=1) & ~in_crowd.any(axis=1))
-    used = np.concatenate(positive) | np.concatenate(negative)
-    evidence, true = (
-        sparse.vstack([photo.evidence for photo in photos], "csr")[used],
-        np.concatenate(positive)[used],
+    """(2N,) non-negative weights, from each photo's (H, 4) corrected boxes.
+
+    Repeats and poorly placed boxes are negatives, as they are in evaluation.
+    """
+    outcomes = [
+        match(found, photo.evidence.sum(axis=1), photo.truth).outcome
+        for photo, found in zip(photos, corners, strict=True)
+    ]
+    hit = np.concatenate(outcomes) == Outcome.HIT
+    false = np.concatenate(
+        [photo.complete & (each == Outcome.FALSE) for photo, each in zip(photos, outcomes, strict=True)]
     )
-    return fit_nonnegative_svm(evidence, true, _COST)[:-1]
+    evidence = sparse.vstack([photo.evidence for photo in photos], "csr")
+    return fit_nonnegative_svm(evidence[hit | false], hit[hit | false], _COST)[:-1]

@@ -15,8 +15,7 @@ from poselets.training.alignment import MAX_DISTANCE, align
 TRUE_OVERLAP = 0.35
 FALSE_OVERLAP = 0.1
 _ON_UNPOSED = 0.3  # share of a window in a box without keypoints from which it may show that object
-_PRIMARY = MAX_DISTANCE
-_FARTHEST = 0.8  # distance of a secondary patch
+SECONDARY_DISTANCE = 0.8  # from the seed; a primary patch is within MAX_DISTANCE
 
 
 class Verdict(IntEnum):
@@ -37,17 +36,27 @@ def label_activations(
     """Label one photo's activations.
 
     Aligning a poselet's seed with an object gives the patch where it should fire. The patch is primary truth if
-    it is as near to the seed as a training example, and secondary if farther. An activation is true if it overlaps
+    it is near enough to the seed to be an example, and secondary if farther. An activation is true if it overlaps
     a primary patch, and false if it is clear of both kinds and of whatever has no keypoints, in a complete photo.
     """
-    found = align(seeds.points, seeds.shape, truth.points, visibility_weight)[peaks.poselet]
-    size = np.abs(found.scale)[..., None] * seeds.shape[peaks.poselet, None, ::-1]
-    patches = boxes.around(np.stack([found.center.real, found.center.imag], axis=-1), size)
-    overlap = boxes.iou(peaks.window[:, None], patches) * (found.distance < _FARTHEST)
-    primary = overlap * (found.distance < _PRIMARY)
+    overlap, distance = patch_overlaps(peaks, seeds, truth, visibility_weight)
+    primary = overlap * (distance < MAX_DISTANCE)
     true = (primary > TRUE_OVERLAP).any(axis=1)
     unposed = boxes.share_inside(peaks.window[:, None], truth.box[~truth.posed]) >= _ON_UNPOSED
     false = complete & (overlap < FALSE_OVERLAP).all(axis=1) & ~unposed.any(axis=1)
     best = np.column_stack([np.full(len(peaks), TRUE_OVERLAP), np.where(true[:, None], primary, overlap)])
     verdict = np.select([true, false], [Verdict.TRUE, Verdict.FALSE], Verdict.UNKNOWN)
     return Labels(verdict.astype(np.int8), best.argmax(axis=1) - 1)
+
+
+def patch_overlaps(
+    peaks: Peaks, seeds: Seeds, truth: Truth, visibility_weight: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """(n, m) each window's IoU with its poselet's patch on each object, and that patch's distance from the seed.
+
+    Past SECONDARY_DISTANCE the object has no patch, and the IoU is 0.
+    """
+    found = align(seeds.points, seeds.shape, truth.points, visibility_weight)[peaks.poselet]
+    size = np.abs(found.scale)[..., None] * seeds.shape[peaks.poselet, None, ::-1]
+    patches = boxes.around(np.stack([found.center.real, found.center.imag], axis=-1), size)
+    return boxes.iou(peaks.window[:, None], patches) * (found.distance < SECONDARY_DISTANCE), found.distance

@@ -24,7 +24,7 @@ from poselets.training.settings import Settings
 
 OFFERED_COUNTS = (10, 40, 100, 200)
 SCORES: tuple[Scores, ...] = ("q", "Q")
-_TORSO_OVERLAP = 0.4
+_TORSO_OVERLAP = 0.38
 _TAU_PHOTOS = 500
 _CALIBRATED_PER_OBJECT = 3
 
@@ -64,23 +64,23 @@ def fit_layers(
     def context_rows(index: int) -> tuple[np.ndarray, ...]:
         found, labels = labelled(index)
         known = labels.verdict != Verdict.UNKNOWN
-        features = context_features(found.activations, found.distances, tau, count)[1][known].astype(
-            np.float16
-        )
+        features = context_features(found.activations, found.distances, found.photo_size, tau, count)[1][
+            known
+        ].astype(np.float16)
         fold = np.full(len(features), corpus.folds[index])
         return found.activations.poselet[known], features, labels.verdict[known] == Verdict.TRUE, fold
 
     poselet, *columns = map(np.concatenate, zip(*for_features.map(context_rows, photos), strict=True))
     rows = rows_by_group(poselet, count)
     fitted = for_context.map(lambda p: fit_context(p, *(column[rows[p]] for column in columns)), range(count))
-    context = np.stack(list(fitted), axis=1)  # (FOLDS, N, N + 1)
+    context = np.stack(list(fitted), axis=1)  # (FOLDS, N, features + 1)
     columns.clear()
     draft = Layers(
         tau,
         context.mean(axis=0),
         _TORSO_OVERLAP,
         np.zeros((REGRESSION_FEATURES, 4)),
-        np.zeros(count),
+        np.zeros(2 * count),
         np.zeros(2),
         0,
     )

@@ -51,19 +51,6 @@ def fit_logistic(margins: np.ndarray, positive: np.ndarray) -> tuple[float, floa
     return float(slope), float(offset)
 
 
-def fit_logistic_regression(features: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The (D,) coefficients for (n, D) features with (n,) weights, by Newton's method with a slight ridge."""
-    features, weights = features.astype(float), weights / weights.sum()
-    coefficients, ridge = np.zeros(features.shape[1]), 1e-5 * np.eye(features.shape[1])
-    for _ in range(10):
-        fitted = sigmoid(features @ coefficients)
-        curvature = features.T * (weights * fitted * (1 - fitted)) @ features + ridge
-        coefficients -= np.linalg.solve(
-            curvature, weights * (fitted - positive) @ features + ridge @ coefficients
-        )
-    return coefficients
-
-
 @kernel
 def _descend(features: np.ndarray, signs: np.ndarray, costs: np.ndarray, weights: np.ndarray) -> float:
     """Dual coordinate descent (Hsieh et al., 2008), updating `weights` in place. Gives the bias.

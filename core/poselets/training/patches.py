@@ -45,7 +45,7 @@ def cut_patches(corpus: Corpus, candidates: Candidates, progress: Progress) -> P
         if progress.observer.wants_drafts and done == next_draft:
             next_draft *= _DRAFT_GROWTH
             for p in np.flatnonzero(counts):
-                show_patch(progress.observer, p, (sums[p] // counts[p]).astype(np.uint8), shapes[p])
+                show_patch(progress.observer, int(p), (sums[p] // counts[p]).astype(np.uint8), shapes[p])
     average = np.rint(sums / counts[:, None, None, None]).astype(np.uint8)
     return Patches(features, np.where(found, corpus.folds[examples.photo], -1), average)
 

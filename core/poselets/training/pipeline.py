@@ -119,7 +119,12 @@ class _Training:
             lambda: whitened_classifiers(patches, candidates.seeds.shape, self._background, settings.seed),
         )
         classifiers = self._rounds(
-            "candidates", _CANDIDATE_ROUNDS, classifiers, patches, self._progress("Training candidates")
+            "candidates",
+            _CANDIDATE_ROUNDS,
+            classifiers,
+            patches,
+            candidates.seeds,
+            self._progress("Training candidates"),
         )
 
         posed = np.flatnonzero([photo.truth.posed.any() for photo in corpus.photos])
@@ -138,7 +143,12 @@ class _Training:
             classifiers[choice.rows],
         )
         classifiers = self._rounds(
-            "selected", _SELECTED_ROUNDS, classifiers, patches, self._progress("Mining hard negatives")
+            "selected",
+            _SELECTED_ROUNDS,
+            classifiers,
+            patches,
+            candidates.seeds,
+            self._progress("Mining hard negatives"),
         )
         rows, columns = classifiers.shape.max(axis=0) * CELL
         return candidates, patches.average[:, :rows, :columns], classifiers
@@ -149,13 +159,14 @@ class _Training:
         parts: Sequence[tuple[float, float]],
         classifiers: Classifiers,
         patches: Patches,
+        seeds: Seeds,
         progress: Progress,
     ) -> Classifiers:
         def run(before: Classifiers, part: tuple[float, float], span: Progress) -> Classifiers:
             photos = np.arange(
                 int(part[0] * len(self._background)), np.ceil(part[1] * len(self._background)), dtype=int
             )
-            return bootstrap(before, patches, self._background, photos, self.settings, span)
+            return bootstrap(before, patches, seeds, self._background, photos, self.settings, span)
 
         spans = progress.split(*(end - start + 0.1 for start, end in parts))
         for number, (part, span) in enumerate(zip(parts, spans, strict=True)):

@@ -13,15 +13,15 @@ Result = TypeVar("Result")
 # Each step in order, with its usual share of the time.
 STEPS = {
     "Checking photos": 0.01,
-    "Finding examples": 0.02,
+    "Finding examples": 0.01,
     "Cutting patches": 0.04,
     "Reading backgrounds": 0.02,
-    "Training candidates": 0.17,
-    "Selecting poselets": 0.24,
-    "Mining hard negatives": 0.12,
-    "Scanning all photos": 0.25,
-    "Fitting later layers": 0.10,
-    "Learning shapes": 0.03,
+    "Training candidates": 0.1,
+    "Selecting poselets": 0.14,
+    "Mining hard negatives": 0.13,
+    "Scanning all photos": 0.26,
+    "Fitting later layers": 0.13,
+    "Learning shapes": 0.16,
 }
 
 

@@ -24,7 +24,8 @@ def select(covered: np.ndarray, count: int) -> np.ndarray:
     Each covers the most objects that none has yet; when no row can, those that one has, and so on.
     """
     times = np.zeros(covered.shape[1], int)
-    left, chosen = np.flatnonzero(covered.any(axis=1)), []
+    left = np.flatnonzero(covered.any(axis=1))
+    chosen: list[int] = []
     while len(left) and len(chosen) < count:
         rows = covered[left]
         least = times[rows.any(axis=0)].min()
