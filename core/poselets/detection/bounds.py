@@ -49,9 +49,9 @@ def correct(
     return _valid(modes + np.tile(boxes.sizes(modes), 2) * (features @ regression), photo_size)
 
 
-def predict_keypoints(activations: Activations, scores: np.ndarray, merges: Merges) -> np.ndarray:
+def predict_keypoints(activations: Activations, vote_weights: np.ndarray, merges: Merges) -> np.ndarray:
     """(H, K, 3) x, y and how likely the object is to show that keypoint. Surer predictions count for more."""
-    weights = scores[:, None] / np.trace(activations.covariance, axis1=-2, axis2=-1) ** 2
+    weights = (vote_weights[:, None] / np.trace(activations.covariance, axis1=-2, axis2=-1)) ** 2
     votes = np.concatenate([activations.keypoints, activations.keypoint_rate[..., None]], axis=-1)
     return _weighted_means(votes, weights[..., None], merges)
 

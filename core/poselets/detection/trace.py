@@ -85,7 +85,7 @@ def interpret(evidence: Evidence, layers: Layers, scores: Scores) -> Trace:
         ]
     )
     scoring = score(features, bounds.boxes, layers.scoring, layers.score_logistic)
-    keypoints = predict_keypoints(activations, strength, merges)
+    keypoints = predict_keypoints(activations, bounds.weights, merges)
     detections = Detections(bounds.boxes, scoring.scores, merges.torsos, keypoints, np.arange(len(keypoints)))
     return Trace(
         evidence.photo_size,
