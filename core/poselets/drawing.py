@@ -10,14 +10,14 @@ from poselets.detection.trace import Detections
 from poselets.labels import Rle, Skeleton
 from poselets.labels.masks import mask_patch
 
-_BOX, _LEFT, _RIGHT, _MIDDLE = "#F0E442", "#56B4E9", "#E69F00", "#FFFFFF"  # from Okabe and Ito's palette
+_BOX, _LEFT, _RIGHT, _MIDDLE = "#F0E442", "#E69F00", "#56B4E9", "#FFFFFF"  # from Okabe and Ito's palette
 _TINTS = "#009E73", "#CC79A7", "#0072B2", "#D55E00"
 
 
 def draw_detections(
     image: np.ndarray, detections: Detections, skeleton: Skeleton, masks: Sequence[Rle] = ()
 ) -> Image.Image:
-    """Boxes with scores, and skeletons with the left side blue and the right orange, over tinted masks."""
+    """Boxes with scores, and skeletons with the left side orange and the right blue, over tinted masks."""
     picture = Image.fromarray(image)
     for mask, tint in zip(masks, cycle(_TINTS)):
         left, top, pixels = mask_patch(mask)

@@ -13,7 +13,7 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
-    assert len(names["people"]) == 1 and names["results"] and (tmp_path / "figures.npz").exists()
+    assert names["people"].score[0] > 0.5 and names["results"] and (tmp_path / "figures.npz").exists()
 
 
 def test_links_between_pages_lead_somewhere():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from poselets.features.hog import BINS, BLANK_CELL, CELL, CHANNELS, UNIT, hog
+from poselets.features.hog import BINS, BLANK_CELL, CELL, CHANNELS, COLOUR, UNIT, hog
 from poselets.features.pyramid import PADDING, Level, Octaves, Scales, cut_window, pyramid
 from poselets.features.scan import FilterBank
 from poselets.images import read_image
@@ -33,14 +33,26 @@ def plain_hog(image):
     unsigned, signed = np.minimum(scaled[..., :9] + scaled[..., 9:], 0.2), np.minimum(scaled, 0.2).sum(axis=2)
     polarity = signed[..., :9] - signed[..., 9:]
     return np.dstack(
-        [0.6 * unsigned.sum(axis=2), 0.35 * polarity, 0.3 * unsigned.sum(axis=3), 0 * norms[1:, 1:]]
+        [
+            0.6 * unsigned.sum(axis=2),
+            0.35 * polarity,
+            0.3 * unsigned.sum(axis=3),
+            0.025 * np.log1p(energy[1:-1, 1:-1] / 1000),
+        ]
     )
 
 
 @pytest.mark.parametrize("size", [(64, 48), (67, 93), (100, 35)])
 def test_hog_matches_a_plain_reference(photo, size):
     image = photo[20 : 20 + size[0], 70 : 70 + size[1]]
-    assert abs(hog(image) - UNIT * plain_hog(image)).max() < 1.5
+    assert abs(hog(image)[..., :COLOUR] - UNIT * plain_hog(image)).max() < 1.5
+
+
+def test_colour_channels_name_each_cell_and_mark_where_colour_changes():
+    image = np.hstack([np.full((32, 32, 3), colour, np.uint8) for colour in ((200, 150, 125), (90, 130, 60))])
+    colour = hog(image)[2, :, COLOUR:-1]
+    assert colour[:, :4].argmax(axis=1).tolist() == [0] * 4 + [2] * 4
+    assert np.flatnonzero(colour[:, 6]).tolist() == [3, 4] and not colour[:, 5].any()
 
 
 def test_a_vertical_edge_fills_the_first_bin_with_its_polarity():

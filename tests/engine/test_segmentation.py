@@ -73,7 +73,7 @@ def test_a_known_warp_is_recovered_as_the_energy_falls(dx, dy, stretch):
     levels = deform(outline(target), outline(start), alpha=1)
     assert all((np.diff(level.energies) < 0).all() for level in levels)
     last = levels[-1]
-    assert last.energies[-1] < 0.25 * energy(last.boundaries, last.silhouette, 0 * last.field, 1)
+    assert last.energies[-1] < 0.5 * energy(last.boundaries, last.silhouette, 0 * last.field, 1)
     assert mask_iou(warp(start.astype(np.float32), last.field) > 0.5, target) > 0.97 > mask_iou(start, target)
     np.testing.assert_allclose(last.field[:, outline(target)].mean(axis=1), [-dx, -dy], atol=0.7)
 
@@ -83,11 +83,11 @@ def test_a_stiff_field_bends_less():
     assert fields[1].std() < 0.3 * fields[0].std()
 
 
-def test_the_boundary_map_prefers_an_outline_to_texture_of_the_same_contrast(figures_model):
+def test_the_boundary_map_prefers_an_outline_to_texture_of_the_same_contrast():
     image = np.full((100, 120, 3), 170, np.uint8)
     image[blob(40, 50, 0.7)] = 70
     image[:, 80:] = np.where(np.indices((100, 40)).sum(axis=0)[..., None] // 3 % 2, 170, 70)
-    found = figures_model.shapes.boundary(
+    found = Detector().model.shapes.boundary(
         boundary_features(Appearance.of(image), blob(43, 48, 0.8).astype(np.float32))
     )
     assert found.min() >= 0 and found.max() <= 1

@@ -20,8 +20,12 @@ TINY = replace(SMALL, candidates=8, poselets=4, shapes=((6, 5),))
 
 @pytest.fixture(scope="module")
 def few():
+    """Thirty photos, without their masks."""
     dataset = read_dataset(FIGURES / "train.json")
-    return replace(dataset, photos=dataset.photos[:30])
+    photos = (
+        replace(p, instances=tuple(replace(i, mask=None) for i in p.instances)) for p in dataset.photos[:30]
+    )
+    return replace(dataset, photos=tuple(photos))
 
 
 def with_photos(dataset, change):
@@ -70,6 +74,7 @@ def test_an_interrupted_training_resumes_and_gives_the_same_model(few, tmp_path)
         "Checking photos",
         "Scanning all photos",
         "Fitting later layers",
+        "Learning shapes",
     }
     for part in (lambda model: model.poselets), (lambda model: model.layers[4, "Q"]):
         np.testing.assert_equal(flatten(part(resumed), ""), flatten(part(expected), ""))

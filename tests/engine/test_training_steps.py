@@ -74,15 +74,15 @@ def test_examples_are_ranked_and_include_mirrored_copies_with_sides_swapped(figu
 
 @pytest.mark.parametrize("complete", [True, False])
 def test_activations_are_labelled_by_the_overlap_rules(complete):
-    bent = SEED + np.array([[0.9, 0, 0], [0, 0.9, 0], [0, 0, 0], [0, 0, 0], [-0.9, 0, 0]])
-    poses = placed(SEED, 10, 100 + 100j), placed(bent, 10, 400 + 100j), np.zeros((0, 3))
+    hidden = SEED - np.outer([1, 1, 1, 0, 0], [0, 0, 1])  # at a distance of 1.15 × 3/5
+    poses = placed(SEED, 10, 100 + 100j), placed(hidden, 10, 400 + 100j), np.zeros((0, 3))
     objects = [
         Instance(n, 1, Box(60 + 300 * n, 50, 80, 100), tuple(pose.ravel())) for n, pose in enumerate(poses)
     ]
     lefts = {"primary": 70, "half off": 110, "clear": 135, "secondary": 360, "box only": 660}
     windows = np.array([[left, 50, left + 80, 150.0] for left in lefts.values()])
     peaks, seeds = Peaks(np.zeros(5, int), np.zeros(5), windows), Seeds(SEED[None], SHAPE)
-    labels = label_activations(peaks, seeds, Truth.of(objects, 5), complete, 0.5)
+    labels = label_activations(peaks, seeds, Truth.of(objects, 5), complete, 1.15)
     clear = Verdict.FALSE if complete else Verdict.UNKNOWN
     assert labels.verdict.tolist() == [Verdict.TRUE, Verdict.UNKNOWN, clear, Verdict.UNKNOWN, Verdict.UNKNOWN]
     assert labels.owner.tolist() == [0, -1, -1, 1, -1]
