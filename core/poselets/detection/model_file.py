@@ -88,7 +88,7 @@ def _checked(model: Model) -> Model:
     ]
     if model.shapes:
         extent = (poselets.filters.shape.max(axis=0) + 2 * MASK_MARGIN) * MASK_CELL
-        fits.append((model.shapes.masks.shape >= np.array([count, *extent])).all())
+        fits.append(bool((model.shapes.masks.shape >= np.array([count, *extent])).all()))
     if not all(fits):
         raise ValueError("the arrays do not fit together")
     return model
