@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from poselets import boxes
-from poselets.detection.model import MASK_CELL, MASK_MARGIN, Model
+from poselets.detection.model import Model
 from poselets.features.hog import BINS
 from poselets.features.pyramid import Octaves
 from poselets.images import crop_square, image_size, read_image
+from poselets.segmentation.explain import poselet_mask
 
 
 def window_picture(path: Path, transform: np.ndarray, shape: tuple[int, int], cell: int) -> np.ndarray:
@@ -42,8 +43,7 @@ def mask_picture(model: Model, poselet: int) -> np.ndarray | None:
     """A poselet's figure/ground mask as grey RGB pixels, with its margin round the window; None without masks."""
     if model.shapes is None:
         return None
-    rows, columns = (model.poselets.filters.shape[poselet] + 2 * MASK_MARGIN) * MASK_CELL
-    return np.dstack([model.shapes.masks[poselet, :rows, :columns]] * 3)
+    return np.dstack([poselet_mask(model, poselet)] * 3)
 
 
 def _read(path: Path, magnification: float) -> tuple[np.ndarray, float]:

@@ -9,6 +9,7 @@ from pycocotools import mask as coco_mask
 
 from poselets import boxes
 from poselets.detection.model import MASK_CELL, MASK_MARGIN, Model
+from poselets.evaluation.pixels import as_coco
 from poselets.labels import Instance, Rle
 from poselets.segmentation.deformation import Level, warp
 from poselets.segmentation.frame import Frame
@@ -54,7 +55,7 @@ def labelled_object(instances: Sequence[Instance], box: np.ndarray) -> Instance 
 def overlaps(shape: Shape, truth: Rle) -> dict[Stage, float]:
     """The IoU of each stage's mask with a true one."""
     masks = [shape.mask(stage, (truth.width, truth.height)) for stage in get_args(Stage)]
-    *found, true = ({"size": [each.height, each.width], "counts": each.counts} for each in (*masks, truth))
+    *found, true = map(as_coco, (*masks, truth))
     return dict(zip(get_args(Stage), coco_mask.iou(found, [true], [0]).ravel().tolist(), strict=True))
 
 
