@@ -1,4 +1,4 @@
-"""The visible bounds and keypoints of each hypothesis (section 6, steps 3 and 4)."""
+"""The visible bounds of each hypothesis (section 6, steps 3 and 4)."""
 
 from dataclasses import dataclass
 
@@ -35,7 +35,7 @@ def locate(
     modes = _modes(activations.bounds, activations.bounds_variance, weights, merges.assignment, count)
     modes = _valid(modes, photo_size)
     size = np.tile(boxes.sizes(modes), 2)
-    means = _weighted_means(activations.bounds, weights[:, None] / activations.bounds_variance, merges)
+    means = weighted_means(activations.bounds, weights[:, None] / activations.bounds_variance, merges)
     torsos = torso_bounds(merges.torsos)
     offsets = [np.clip((boxes.clip(other, photo_size) - modes) / size, -1, 1) for other in (means, torsos)]
     features = np.column_stack([*offsets, np.clip(np.log(size[:, 0] / size[:, 1]), -2, 2), np.ones(count)])
@@ -49,13 +49,6 @@ def correct(
     return _valid(modes + np.tile(boxes.sizes(modes), 2) * (features @ regression), photo_size)
 
 
-def predict_keypoints(activations: Activations, vote_weights: np.ndarray, merges: Merges) -> np.ndarray:
-    """(H, K, 3) x, y and how likely the object is to show that keypoint. Surer predictions count for more."""
-    weights = (vote_weights[:, None] / np.trace(activations.covariance, axis1=-2, axis2=-1)) ** 2
-    votes = np.concatenate([activations.keypoints, activations.keypoint_rate[..., None]], axis=-1)
-    return _weighted_means(votes, weights[..., None], merges)
-
-
 def vote_density(
     positions: np.ndarray, votes: np.ndarray, variances: np.ndarray, scores: np.ndarray
 ) -> np.ndarray:
@@ -63,7 +56,7 @@ def vote_density(
     return np.array([_climb(float(position), votes, variances, scores)[0] for position in positions])
 
 
-def _weighted_means(values: np.ndarray, weights: np.ndarray, merges: Merges) -> np.ndarray:
+def weighted_means(values: np.ndarray, weights: np.ndarray, merges: Merges) -> np.ndarray:
     members = (merges.assignment == np.arange(len(merges.torsos))[:, None]).astype(float)
     weights = weights + 1e-100
     return np.tensordot(members, values * weights, 1) / np.tensordot(members, weights, 1)

@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from poselets.arrays import Table, sigmoid
+from poselets.detection.poses import Poses
 from poselets.errors import PoseletsError
 from poselets.features.pyramid import Scales
 from poselets.files import content_digest
@@ -139,6 +140,7 @@ class Model:
     poselets: Poselets
     layers: dict[tuple[int, Scores], Layers]
     shapes: ShapeModel | None = None  # None if it was trained without masks
+    poses: Poses | None = None  # None while it is being trained
 
     @property
     def counts(self) -> list[int]:

@@ -12,6 +12,7 @@ from poselets.arrays import flatten, unflatten
 from poselets.detection.bounds import REGRESSION_FEATURES
 from poselets.detection.context import OWN_FEATURES
 from poselets.detection.model import MASK_CELL, MASK_MARGIN, Info, Layers, Model, Poselets, Scores, ShapeModel
+from poselets.detection.poses import Poses
 from poselets.errors import PoseletsError
 from poselets.features.hog import CHANNELS
 from poselets.files import replacing
@@ -39,6 +40,8 @@ def save_model(model: Model, path: Path | str) -> None:
         arrays |= flatten(layers, _layers_name(*key))
     if model.shapes:
         arrays |= flatten(model.shapes, "shapes")
+    if model.poses:
+        arrays |= flatten(model.poses, "poses")
     with replacing(Path(path)) as temporary, temporary.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)
 
@@ -61,7 +64,10 @@ def load_model(path: Path | str) -> Model:
             metadata = msgspec.json.decode(text, type=_Metadata)
             layers = {key: unflatten(Layers, arrays, _layers_name(*key)) for key in metadata.layers}
             shapes = unflatten(ShapeModel, arrays, "shapes") if "shapes.masks" in arrays else None
-            return _checked(Model(metadata.info, unflatten(Poselets, arrays, "poselets"), layers, shapes))
+            posed = any(name.startswith("poses.") for name in arrays)
+            poses = unflatten(Poses, arrays, "poses") if posed else None
+            poselets = unflatten(Poselets, arrays, "poselets")
+            return _checked(Model(metadata.info, poselets, layers, shapes, poses))
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, EOFError, msgspec.DecodeError):
         raise PoseletsError(
             f"{path} is not a model, or is damaged: give a .npz made by `poselets train`"

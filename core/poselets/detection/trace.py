@@ -7,9 +7,10 @@ import numpy as np
 from poselets import boxes
 from poselets.arrays import Table
 from poselets.detection.activations import Activations
-from poselets.detection.bounds import Bounds, locate, predict_keypoints
+from poselets.detection.bounds import Bounds, locate
 from poselets.detection.clustering import Clusters, cluster
 from poselets.detection.context import Context, rescore
+from poselets.detection.keypoints import predict_keypoints
 from poselets.detection.model import Layers, Scores
 from poselets.detection.scoring import Scoring, best_scores, score
 from poselets.detection.torsos import Merges, merge_clusters

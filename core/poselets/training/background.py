@@ -12,7 +12,6 @@ from poselets.errors import PoseletsError
 from poselets.features.hog import CHANNELS, UNIT
 from poselets.features.pyramid import PADDING, Level, pyramid
 from poselets.features.scan import FilterBank
-from poselets.images import read_image
 from poselets.training.corpus import Corpus
 from poselets.training.labelling import SECONDARY_DISTANCE, patch_overlaps
 from poselets.training.progress import Progress
@@ -57,7 +56,7 @@ class Background:
         step = 2 if len(chosen) > settings.background_photos // 2 else 1
 
         def levels_of(index: int) -> list[Level]:
-            return pyramid(read_image(chosen[index].path), settings.scales, slice(index % step, None, step))
+            return pyramid(chosen[index].read(), settings.scales, slice(index % step, None, step))
 
         pyramids = progress.map(levels_of, range(len(chosen)))
         for photo, levels in zip(chosen, pyramids, strict=True):

@@ -35,6 +35,10 @@ class TrainingPhoto:
     digest: str = ""
     fold: int = 0
 
+    def read(self) -> np.ndarray:
+        """The (height, width, 3) pixels that `truth` and `size` refer to."""
+        return read_image(self.path)
+
 
 @dataclass(frozen=True)
 class Corpus:

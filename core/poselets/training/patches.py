@@ -7,7 +7,6 @@ import numpy as np
 from poselets.arrays import Table, rows_by_group
 from poselets.features.hog import CELL, CHANNELS
 from poselets.features.pyramid import Octaves, cut_window
-from poselets.images import read_image
 from poselets.training.corpus import Corpus
 from poselets.training.examples import Candidates
 from poselets.training.progress import Observer, Progress
@@ -31,7 +30,7 @@ def cut_patches(corpus: Corpus, candidates: Candidates, progress: Progress) -> P
     work = [slots[rows] for rows in rows_by_group(examples.photo[found], len(corpus.photos)) if len(rows)]
 
     def cut(slots: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        octaves = Octaves(read_image(corpus.photos[examples.photo[*slots[0]]].path))
+        octaves = Octaves(corpus.photos[examples.photo[*slots[0]]].read())
         return [cut_window(octaves, examples.transform[p, rank], shapes[p]) for p, rank in slots]
 
     features = np.zeros((*found.shape, shapes.prod(axis=1).max() * CHANNELS), np.int8)

@@ -25,6 +25,7 @@ from poselets.training.corpus import Corpus, gather, verify
 from poselets.training.examples import Candidates, find_candidates
 from poselets.training.layers import fit_layers, offered_counts
 from poselets.training.patches import Patches, cut_patches, show_patch
+from poselets.training.poses import fit_poses
 from poselets.training.progress import Observer, Progress
 from poselets.training.selection import coverage_curve, covers, select
 from poselets.training.settings import FOLDS, Settings
@@ -95,6 +96,9 @@ class _Training:
         peaks = replace(survey.peaks, poselet=rank[survey.peaks.poselet])
         by_photo = [peaks[rows] for rows in rows_by_group(survey.photo, len(photos))]
         model = Model(self._info(choice), poselets, self._layers(poselets, by_photo))
+        model = replace(
+            model, poses=fit_poses(self.corpus, by_photo, model, self._progress("Learning poses"))
+        )
         progress = self._progress("Learning shapes")
         shapes = fit_shapes(self.corpus, by_photo, model, progress) if has_masks(self.corpus) else None
         progress.report(1)

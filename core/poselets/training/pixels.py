@@ -14,7 +14,6 @@ from poselets.detection.model import Model, PixelClassifier, ShapeModel
 from poselets.detection.trace import Trace, interpret
 from poselets.evaluation.pixels import figure_and_void
 from poselets.features.pyramid import Octaves
-from poselets.images import read_image
 from poselets.labels import Mask
 from poselets.labels.masks import decode_mask
 from poselets.segmentation.appearance import Appearance
@@ -99,7 +98,7 @@ def _boundary_samples(
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each frame of a photo, the (n, features) of some pixels and whether they lie on an outline."""
     trace, hypotheses = _detected(corpus, segmenter, *item)
-    octaves, truth, found = Octaves(read_image(item[0].path)), PixelTruth.of(item[0]), []
+    octaves, truth, found = Octaves(item[0].read()), PixelTruth.of(item[0]), []
     for hypothesis in hypotheses:
         shape = segmenter.shape(octaves, trace, hypothesis, "prior")
         figure, judged = truth.within(shape.frame)
@@ -111,7 +110,7 @@ def _boundary_samples(
 
 def _frame_samples(corpus: Corpus, segmenter: Segmenter, item: tuple[TrainingPhoto, Peaks]) -> list[_Samples]:
     trace, hypotheses = _detected(corpus, segmenter, *item)
-    octaves, truth, found = Octaves(read_image(item[0].path)), PixelTruth.of(item[0]), []
+    octaves, truth, found = Octaves(item[0].read()), PixelTruth.of(item[0]), []
     for hypothesis in hypotheses:
         shape = segmenter.shape(octaves, trace, hypothesis, "aligned")
         figure, judged = truth.within(shape.frame)

@@ -21,7 +21,8 @@ STEPS = {
     "Mining hard negatives": 0.13,
     "Scanning all photos": 0.26,
     "Fitting later layers": 0.13,
-    "Learning shapes": 0.16,
+    "Learning poses": 0.04,
+    "Learning shapes": 0.12,
 }
 
 

@@ -10,7 +10,6 @@ from poselets.detection.activations import Peaks, find_peaks
 from poselets.detection.model import Seeds
 from poselets.features.pyramid import pyramid
 from poselets.features.scan import FilterBank
-from poselets.images import read_image
 from poselets.training.classifiers import MARGIN_FLOOR, Classifiers
 from poselets.training.corpus import Corpus
 from poselets.training.labelling import Labels, label_activations
@@ -64,7 +63,7 @@ def _scan_photo(
     corpus: Corpus, bank: FilterBank, thresholds: np.ndarray, seeds: Seeds, settings: Settings, index: int
 ) -> Survey:
     photo = corpus.photos[index]
-    peaks, _ = find_peaks(bank, pyramid(read_image(photo.path), settings.scales), thresholds)
+    peaks, _ = find_peaks(bank, pyramid(photo.read(), settings.scales), thresholds)
     labels = label_activations(peaks, seeds, photo.truth, photo.complete, settings.visibility_weight)
     owner = np.where(labels.owner < 0, -1, labels.owner + np.searchsorted(corpus.object_photo, index))
     return Survey(np.full(len(peaks), index), peaks, Labels(labels.verdict, owner))
