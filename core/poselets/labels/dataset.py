@@ -1,6 +1,7 @@
 """Photos and the objects labelled in them.
 
 Coordinates are pixels of the upright photo, with (0, 0) at the outer corner of its top-left pixel.
+An `extra` field is the text of a JSON object, or empty: what an imported record held that has no field here.
 """
 
 from enum import IntEnum, StrEnum
@@ -54,6 +55,7 @@ class Category(Struct, frozen=True):
     id: int
     name: str
     skeleton: Skeleton = Skeleton()
+    extra: str = ""
 
 
 class Instance(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -72,6 +74,7 @@ class Instance(Struct, frozen=True, omit_defaults=True, gc=False):
     score: float | None = None  # that model's confidence
     auto_box: bool = False  # the box follows the keypoints and mask, until someone edits it
     note: str | None = None  # why it is flagged; None if it is not
+    extra: str = ""
 
     @property
     def points(self) -> np.ndarray:
@@ -94,6 +97,7 @@ class Photo(Struct, frozen=True, gc=False):
     excluded: bool = False  # left out of training, evaluation and exports
     held_out: bool = False  # kept for measuring a model, not for training it
     note: str | None = None  # why it is flagged; None if it is not
+    extra: str = ""
 
     def find(self, instance_id: int) -> Instance | None:
         """The object or proposal with that id."""
@@ -107,6 +111,8 @@ class Dataset(Struct, frozen=True):
     root: Path  # the folder that photo names start from
     categories: tuple[Category, ...] = ()
     photos: tuple[Photo, ...] = ()
+    extra: str = ""
+    remarks: tuple[str, ...] = ()  # what the reader passed over or assumed, to tell the user
 
     def path(self, photo: Photo) -> Path:
         return self.root / photo.name
