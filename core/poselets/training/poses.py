@@ -1,14 +1,113 @@
-"""Learning whole poses."""
+"""Learning whole poses: their prior, their look, and how far to trust the activations."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
 
 from poselets.detection.activations import Peaks
 from poselets.detection.model import Model
-from poselets.detection.poses import Poses
+from poselets.detection.pose_prior import Template, as_complex
+from poselets.detection.poser import Clues, Poser
+from poselets.detection.poses import CUES, Poses, Presence
+from poselets.detection.trace import interpret
+from poselets.evaluation.matching import Outcome, match
+from poselets.features.pyramid import Octaves
 from poselets.training.corpus import Corpus
+from poselets.training.keypoint_maps import fit_network
+from poselets.training.layers import photo_evidence
+from poselets.training.pose_prior import fit_prior, fit_template, usable
 from poselets.training.progress import Progress
+
+_REHEARSED = 1800  # objects at most, on which the votes are measured and the poser is tried out
+_MATCH_OVERLAP = 0.4
+_USUAL_SPREAD = 0.25  # of a vote, until some are measured
+_UNITS = 64
+_RETELLINGS = 12  # of each rehearsal, with other keypoints said to be there or not
+_PRESENCE_STEPS = 700
 
 
 def fit_poses(corpus: Corpus, peaks: list[Peaks], model: Model, progress: Progress) -> Poses:
     """`peaks` are each photo's, from filters that were not trained on it."""
-    objects = corpus.objects
-    progress.report(1)
-    return Poses((objects.points[objects.posed, :, 2] > 0).mean(axis=0))
+    for_network, for_votes, for_presence = progress.split(8, 1, 1)
+    counts = np.array([usable(photo.truth.points).sum() for photo in corpus.photos])
+    order = np.random.default_rng(model.info.seed).permutation(np.flatnonzero(counts))
+    rehearsed = order[np.cumsum(counts[order]) - counts[order] < _REHEARSED]
+    points, keypoints = corpus.objects.points, len(corpus.skeleton.names)
+
+    template = fit_template(points, corpus.skeleton)
+    prior = fit_prior(points, corpus.skeleton, template)
+    network = fit_network([corpus.photos[index] for index in order], corpus.skeleton, template, for_network)
+    found = list(for_votes.map(lambda index: _votes(corpus, index, peaks[index], model), rehearsed))
+    spread = _vote_spread([pair for pairs in found for pair in pairs], template)
+    unsure = Presence(np.zeros((keypoints * CUES + 1, 1)), np.zeros((2, keypoints)))
+    poses = Poses(template, prior, network, spread, unsure)
+    poser = Poser(replace(model, poses=poses))
+
+    def rehearse(number: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        octaves, random = Octaves(corpus.photos[rehearsed[number]].read()), np.random.default_rng(number)
+        return [
+            (poser.locate(octaves, _some_clues(truth, votes, random), looks=1)[1], truth[:, 2] > 0)
+            for truth, votes in found[number]
+        ]
+
+    trials = [trial for each in for_presence.map(rehearse, range(len(rehearsed))) for trial in each]
+    cues, present = map(np.array, zip(*trials, strict=True))
+    return replace(poses, presence=_fit_presence(cues, present, corpus.skeleton.mirror_order))
+
+
+def _votes(
+    corpus: Corpus, index: int, peaks: Peaks, model: Model
+) -> list[tuple[np.ndarray, np.ndarray | None]]:
+    """Each usable object's (K, 3) keypoints in one photo, with those of the hypothesis that found it."""
+    photo, layers = corpus.photos[index], model.layers_for(model.counts[-1], "Q")
+    found = interpret(photo_evidence(corpus, photo, peaks, model.poselets), layers, "Q").detections
+    found = found.above(layers.threshold / 4)
+    matches = match(found.box, found.score, photo.truth, _MATCH_OVERLAP)
+    hit = matches.outcome == Outcome.HIT
+    votes = dict(zip(matches.nearest[hit], found.keypoints[hit], strict=True))
+    return [(photo.truth.points[row], votes.get(row)) for row in np.flatnonzero(usable(photo.truth.points))]
+
+
+def _vote_spread(pairs: list[tuple[np.ndarray, np.ndarray | None]], template: Template) -> np.ndarray:
+    """(K,) the standard deviation along one axis, from the median error."""
+    errors = [np.full(len(template.points), _USUAL_SPREAD)]
+    for truth, votes in pairs:
+        if votes is not None:
+            size = abs(template.frames(as_complex(votes), votes[:, 2] + 0.01)[0])
+            errors.append(
+                np.where(truth[:, 2] > 0, abs(as_complex(truth) - as_complex(votes)) / size, np.nan)
+            )
+    return (np.nanmedian(errors, axis=0) / np.sqrt(2 * np.log(2))).clip(0.08, 2)
+
+
+def _some_clues(truth: np.ndarray, votes: np.ndarray | None, random: np.random.Generator) -> Clues:
+    """What might be known of an object part of the way through labelling it."""
+    clicks = random.integers(2, 7) if votes is None else random.choice([0, 0, 1, 2, 4, 6])
+    placed = np.zeros_like(truth)
+    chosen = random.permutation(np.flatnonzero(truth[:, 2]))[:clicks]
+    placed[chosen] = truth[chosen]
+    clues = Clues(placed, votes=votes)
+    return clues if clues.suffice else Clues(truth)
+
+
+def _fit_presence(cues: np.ndarray, present: np.ndarray, mirror_order: list[int]) -> Presence:
+    """From (n, K, CUES), whose first cue is what the user has said, and the (n, K) truth."""
+    from sklearn.exceptions import ConvergenceWarning  # takes a second to import
+    from sklearn.neural_network import MLPClassifier
+
+    random = np.random.default_rng(0)
+    cues, present = (
+        np.concatenate([each, each[:, mirror_order]] * (_RETELLINGS // 2)) for each in (cues, present)
+    )
+    told = random.random(present.shape) < 0.4 * random.random((len(present), 1)) ** 2
+    cues[told, 0] = np.where(present, 2, -2)[told]
+    cues[cues[..., 0] != 0, 1] = 0  # the maps are not asked about those
+    batch = min(256, len(cues))
+    passes = -(-_PRESENCE_STEPS * batch // len(cues))
+    network = MLPClassifier(
+        (_UNITS,), alpha=0.05, batch_size=batch, learning_rate_init=0.004, max_iter=passes, random_state=0
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        network.fit(cues.reshape(len(cues), -1).astype(np.float32), present)
+    return Presence(*(np.vstack(layer) for layer in zip(network.coefs_, network.intercepts_, strict=True)))

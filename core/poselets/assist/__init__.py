@@ -1,0 +1,1 @@
+"""The model helps to label: proposals, pose completion and label checks."""

@@ -1,0 +1,100 @@
+"""Ghosts: where the keypoints that the user has not placed probably are."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import msgspec
+import numpy as np
+
+from poselets import boxes
+from poselets.assist.proposals import as_labels
+from poselets.detection.detector import Detector
+from poselets.detection.model import Model
+from poselets.detection.pose_prior import PosePrior
+from poselets.detection.poser import Clues, Poser, guess
+from poselets.detection.trace import Detections
+from poselets.features.pyramid import Octaves
+from poselets.keypoints import keypoint_columns, take_keypoints
+from poselets.labels import Box, Instance, Skeleton, poses
+from poselets.training.pose_prior import fit_prior, usable
+
+_NEW_WAYS = 0.1  # the share of a project's objects that may face as none of its labelled ones does
+_HALF_SAY = 40  # a project with this many poses has half as much say as the model
+_OWN_BOX, _OWN_ODDS = 0.9, 1000  # the detection whose box has that IoU with a proposal's is its own
+
+
+@dataclass(frozen=True)
+class Sight:
+    """What a model sees in one photo."""
+
+    octaves: Octaves
+    detections: Detections  # every hypothesis, with the activations' votes for keypoints
+
+    @classmethod
+    def of(cls, image: np.ndarray, detector: Detector) -> "Sight":
+        return cls(Octaves(image), detector.detect(image))
+
+
+class Completer:
+    """Completes poses of one skeleton in one photo, from the project's (M, K, 3) `labelled` poses and a model.
+
+    Either may be missing. The model helps if it knows all the keypoints by name.
+    """
+
+    def __init__(
+        self,
+        skeleton: Skeleton,
+        size: poses.Size,
+        labelled: np.ndarray | None = None,
+        model: Model | None = None,
+        sight: Sight | None = None,
+    ) -> None:
+        self.skeleton, self.size = skeleton, size
+        self._seen = (Poser(model), sight) if model and sight and can_complete(model, skeleton) else None
+        known = self._seen[0].skeleton if self._seen else skeleton
+        self._to_known, self._from_known = (
+            keypoint_columns(known, skeleton),
+            keypoint_columns(skeleton, known),
+        )
+        self._prior = self._seen[0].poses.prior if self._seen else None
+        if labelled is not None and min(self._to_known, default=-1) >= 0 and usable(labelled).any():
+            own = fit_prior(labelled[:, self._to_known], known).or_turned(_NEW_WAYS)
+            if self._prior:
+                say = self._prior.count.sum() / (own.count.sum() + _HALF_SAY)
+                own = PosePrior.concatenate([self._prior, replace(own, count=say * own.count)])
+            self._prior = own
+
+    def complete(
+        self, placed: np.ndarray, absent: Collection[int] = (), box: Box | None = None
+    ) -> np.ndarray | None:
+        """(K, 3) x, y and how likely the object is to have each keypoint; None until enough is known.
+
+        `placed` is (K, 3) as in a label, `absent` are keypoints that it lacks, and `box` is its box, if it has one.
+        """
+        if self._prior is None:
+            return None
+        clues = Clues(take_keypoints(placed[None], self._to_known)[0], np.isin(self._to_known, list(absent)))
+        if self._seen:
+            poser, sight = self._seen
+            found = sight.detections
+            overlap = boxes.iou(found.box, np.array(box.corners)) if box else np.zeros(len(found))
+            if placed[:, 2].any() or (overlap >= 0.5).any():
+                odds = found.score * (_OWN_ODDS ** np.minimum(overlap / _OWN_BOX, 1) ** 2)
+                row = poser.choose(
+                    found, clues.placed, odds, self.size[0] * self.size[1] if placed.any() else np.inf
+                )
+                clues = replace(clues, votes=None if row is None else found.keypoints[row])
+        if not clues.suffice:
+            return None
+        pose = poser.estimate(sight.octaves, clues, self._prior) if self._seen else guess(self._prior, clues)
+        return np.clip(pose[self._from_known], 0, (*self.size, 1))
+
+    def filled(self, instance: Instance, placed: np.ndarray, ghosts: np.ndarray) -> Instance:
+        """The object with the (K, 3) placed keypoints, and the likely ghosts for the rest."""
+        points = np.where(placed[:, 2:] > 0, placed, as_labels(ghosts, self.size))
+        filled = msgspec.structs.replace(instance, keypoints=tuple(points.ravel().tolist()))
+        return poses.with_following_box(filled, self.size) if filled.auto_box else filled
+
+
+def can_complete(model: Model, skeleton: Skeleton) -> bool:
+    return bool(model.poses) and min(keypoint_columns(skeleton, model.info.skeleton), default=-1) >= 0

@@ -1,0 +1,75 @@
+"""A model's detections as proposals, and which of them a photo does not have yet."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import zip_longest
+from typing import TYPE_CHECKING
+
+import numpy as np
+from msgspec.structs import replace
+
+from poselets import boxes
+from poselets.keypoints import keypoint_columns, take_keypoints
+from poselets.labels import Box, Category, Instance, Photo, Rle, Skeleton, Visibility
+from poselets.labels.edits import with_proposals
+from poselets.labels.poses import Size
+
+if TYPE_CHECKING:
+    from poselets.detection.trace import Detections
+
+LIKELY = 0.5  # from this probability on, a predicted keypoint is put in
+_SAME_BOX = 0.5  # IoU
+_SAME_POSE = 0.08  # the median gap between keypoints, as a share of the longer side of the proposal's box
+_IN_CROWD = 0.5
+
+
+def as_labels(predicted: np.ndarray, size: Size) -> np.ndarray:
+    """(..., K, 3) x, y and probability as x, y and visibility, within a photo of (width, height)."""
+    places = np.clip(predicted[..., :2], 0, size).round(2)
+    return np.insert(places, 2, Visibility.VISIBLE, axis=-1) * (predicted[..., 2:] >= LIKELY)
+
+
+def instances_of(
+    detections: "Detections", skeleton: Skeleton, category: Category, size: Size, masks: Sequence[Rle] = ()
+) -> list[Instance]:
+    """Detections with that skeleton as objects of a category, all with id 0. `masks` belong to the first."""
+    points = take_keypoints(
+        as_labels(detections.keypoints, size), keypoint_columns(category.skeleton, skeleton)
+    )
+    return [
+        Instance(
+            0,
+            category.id,
+            Box(*np.round(Box.from_corners(*box), 2).tolist()),
+            tuple(pose.ravel().tolist()) if pose.any() else (),
+            mask,
+            score=float(score),
+        )
+        for box, pose, score, mask in zip_longest(
+            detections.box, points, detections.score, masks[: len(points)]
+        )
+    ]
+
+
+def is_same_object(proposal: Instance, other: Instance) -> bool:
+    """Whether their boxes, or else their keypoints, coincide; or the proposal lies in an ignore region."""
+    if proposal.category_id != other.category_id:
+        return False
+    own, others = np.array(proposal.box.corners), np.array(other.box.corners)
+    if other.crowd:
+        return bool(boxes.share_inside(own, others) >= _IN_CROWD)
+    if boxes.iou(own, others) >= _SAME_BOX:
+        return True
+    if not (proposal.keypoints and other.keypoints and boxes.intersection(own, others)):
+        return False
+    shared = (proposal.points[:, 2] > 0) & (other.points[:, 2] > 0)
+    gaps = np.hypot(*(proposal.points - other.points)[shared, :2].T)
+    return len(gaps) >= 2 and bool(np.median(gaps) < _SAME_POSE * max(proposal.box[2:]))
+
+
+def with_new_proposals(
+    photo: Photo, candidates: Iterable[Instance], model: str, new_id: Callable[[], int]
+) -> Photo:
+    """The photo with those candidates proposed that it has not had labelled, proposed or rejected."""
+    known = photo.instances + photo.proposals + photo.rejected
+    fresh = (each for each in candidates if not any(is_same_object(each, other) for other in known))
+    return with_proposals(photo, (replace(each, id=new_id()) for each in fresh), model)

@@ -1,0 +1,180 @@
+"""One object's keypoints, from the pose prior, the activations' votes, the user's clicks and the photo."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from poselets.detection.keypoint_maps import Window
+from poselets.detection.model import Model
+from poselets.detection.pose_prior import Beliefs, PosePrior, as_complex, as_pairs, weigh_by_maps
+from poselets.detection.poses import Poses
+from poselets.detection.trace import Detections
+from poselets.errors import PoseletsError
+from poselets.features.pyramid import Octaves
+
+_CLICK_NOISE = 0.25  # pixels²
+_VOTE_DOUBT = 3.0  # on the variance of votes, whose errors go together
+_FADE = 0.5  # and how much more with each click
+_SWAP = 0.3  # the odds that the votes have left and right the wrong way round
+_KEPT = 8  # components that are held against the photo
+_MAP_POWER = 1.0
+_MAP_FLOOR = 0.05
+_TEMPER = 0.5  # on the log-likelihoods of components, which overstate what is known
+_MODE_REACH = 0.15  # components further than this from the best, relative to its size, are another mode
+_SNAP = 2.0
+_CHANCE = 0.02
+_MIN_SIZE = 2.0  # pixels in one unit of the template
+
+
+@dataclass(frozen=True)
+class Clues:
+    """What is known of one object, in photo pixels."""
+
+    placed: np.ndarray  # (K, 3) x, y and visibility, which is 0 unless the user has placed it
+    absent: np.ndarray | bool = False  # (K,) the keypoints that the user has said it lacks
+    votes: np.ndarray | None = None  # (K, 3) the `keypoints` of its detection
+
+    @property
+    def states(self) -> np.ndarray:
+        """(K,) 1 for placed, -1 for absent, 0 for open."""
+        return np.where(self.placed[:, 2] > 0, 1, -np.asarray(self.absent, int))
+
+    @property
+    def suffice(self) -> bool:
+        """Whether they give the object a place and a size."""
+        return self.votes is not None or len(set(as_complex(self.placed[self.placed[:, 2] > 0]))) >= 2
+
+
+def guess(prior: PosePrior, clues: Clues) -> np.ndarray:
+    """(K, 3) x, y and how likely the object is to show each keypoint, from two or more placed ones alone."""
+    beliefs = _best(prior.given(clues.placed[:, :2], _click_noise(clues)), clues)
+    return _settled(_mode(beliefs)[0], beliefs.weight @ beliefs.presence, clues)
+
+
+class Poser:
+    """Places a model's keypoints on the photo. One poser can serve several threads at once."""
+
+    def __init__(self, model: Model) -> None:
+        if model.poses is None or len(model.poses.vote_spread) != len(model.info.skeleton.names):
+            raise PoseletsError("This model has learned no poses for its skeleton; train it again")
+        self.poses: Poses = model.poses
+        self.skeleton = model.info.skeleton
+
+    def refine(
+        self, image: np.ndarray, detections: Detections, least_score: float = 0, looks: int = 2
+    ) -> Detections:
+        """The detections, with the keypoints of those that reach a score fitted to the (height, width, 3) photo."""
+        keypoints, rows = detections.keypoints.copy(), np.flatnonzero(detections.score >= least_score)
+        if len(rows):
+            octaves, nothing = Octaves(image), np.zeros_like(keypoints[0])
+            for row in rows:
+                keypoints[row] = self.estimate(octaves, Clues(nothing, votes=keypoints[row]), looks=looks)
+        return replace(detections, keypoints=keypoints)
+
+    def estimate(
+        self, octaves: Octaves, clues: Clues, prior: PosePrior | None = None, looks: int = 2
+    ) -> np.ndarray:
+        """(K, 3) x, y and how likely the object is to show each keypoint. The clues must `suffice`.
+
+        Each of the `looks` at the photo is through a window laid over the pose that the one before gave.
+        """
+        places, cues = self.locate(octaves, clues, prior, looks)
+        return _settled(places, self.poses.presence(cues), clues)
+
+    def locate(
+        self, octaves: Octaves, clues: Clues, prior: PosePrior | None = None, looks: int = 2
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The (K, 2) places, and the (K, CUES) that tell which of them the object has."""
+        template, network, states = self.poses.template, self.poses.network, clues.states
+        before = _best(self._beliefs(prior or self.poses.prior, clues), clues)
+        beliefs, places = before, _mode(before)[0]
+        weights = beliefs.weight @ beliefs.presence
+        for _ in range(looks):
+            factor, origin = template.frames(as_complex(places), np.choose(states + 1, (0.01, weights, 1)))
+            factor *= max(_MIN_SIZE / abs(factor), 1)
+            window = Window.cut(octaves, network.extent, factor, origin)
+            maps = network.maps(window, _MAP_POWER)
+            order = np.argsort(-maps.max(axis=(1, 2)))
+            order = order[states[order] == 0]
+            beliefs, support = weigh_by_maps(before, maps, window.origin, window.step, order, _MAP_FLOOR)
+            beliefs = replace(
+                beliefs, log_weight=before.log_weight + _TEMPER * (beliefs.log_weight - before.log_weight)
+            )
+            places, share = _mode(beliefs)
+            shown = beliefs.presence * support
+            weights = share @ (shown / (shown + 1 - beliefs.presence)) + 0.01
+        if _SNAP:
+            blocks = np.tensordot(share, beliefs.covariance, 1) * np.kron(
+                np.eye(len(places)), np.ones((2, 2))
+            )
+            alone = Beliefs(np.zeros(1), places[None], _SNAP * blocks[None], np.ones((1, len(places))))
+            places = weigh_by_maps(alone, maps, window.origin, window.step, order, _MAP_FLOOR)[0].mean[0]
+        margin = np.minimum(places, (octaves.width, octaves.height) - places).min(axis=1) / abs(factor)
+        rate = np.zeros(len(places)) if clues.votes is None else 2 * clues.votes[:, 2] - 1
+        return places, np.column_stack([2 * states, np.log(share @ support) / 2, np.tanh(5 * margin), rate])
+
+    def choose(self, detections: Detections, placed: np.ndarray, odds: np.ndarray, area: float) -> int | None:
+        """The detection whose votes best explain the (K, 3) placed keypoints, if any does better than chance.
+
+        `odds` (H,) are theirs beforehand, and `area` is the photo's.
+        """
+        seen = placed[:, 2] > 0
+        misfit, variance = (each[:, seen] for each in self._misfit(detections.keypoints, placed))
+        density = -np.log(2 * np.pi * variance) - 3 * np.log1p(misfit / 4)
+        # By chance, the first click is anywhere, and the others are within reach of it.
+        reach = as_complex(placed[seen]).var() + 1 if seen.any() else 1
+        chance = np.log(_CHANCE) - np.log(area) - max(seen.sum() - 1, 0) * np.log(2 * np.pi * 3 * reach)
+        best = int(np.argmax(np.append(chance, np.log(odds + 1e-9) + density.sum(axis=1))))
+        return best - 1 if best else None
+
+    def _misfit(self, votes: np.ndarray, placed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For (..., K, 3) votes, the (..., K) squared standard errors against `placed`, and their variances."""
+        size = abs(self.poses.template.frames(as_complex(votes), votes[..., 2] + 0.01)[0])
+        variance = (np.maximum(size, _MIN_SIZE)[..., None] * self.poses.vote_spread) ** 2
+        return abs(as_complex(votes) - as_complex(placed)) ** 2 / variance, variance
+
+    def _beliefs(self, prior: PosePrior, clues: Clues) -> Beliefs:
+        noise, placed = _click_noise(clues), clues.placed[:, 2] > 0
+        if clues.votes is None:
+            return prior.given(clues.placed[:, :2], noise)
+        sides = []
+        for order, odds in ((slice(None), 1), (self.skeleton.mirror_order, _SWAP))[
+            : 1 + bool(self.skeleton.mirror_pairs)
+        ]:
+            votes = clues.votes[order]
+            variance = self._misfit(votes, clues.placed)[1] * _VOTE_DOUBT * (1 + _FADE * placed.sum())
+            beliefs = prior.given(
+                np.where(placed[:, None], clues.placed, votes)[:, :2], np.where(placed, noise, variance)
+            )
+            sides.append(_best(replace(beliefs, log_weight=beliefs.log_weight + np.log(odds)), clues, False))
+        return Beliefs.concatenate(sides)
+
+
+def _click_noise(clues: Clues) -> np.ndarray:
+    return np.where(clues.placed[:, 2] > 0, _CLICK_NOISE, np.inf)
+
+
+def _best(beliefs: Beliefs, clues: Clues, final: bool = True) -> Beliefs:
+    """The likeliest components, given which keypoints are known to be there or not."""
+    states, presence = clues.states, beliefs.presence
+    weight = beliefs.log_weight + np.log(np.choose(states + 1, (1 - presence, 1, presence))).sum(axis=1)
+    rows = np.argsort(-weight)[:_KEPT]
+    return replace(beliefs, log_weight=_TEMPER * weight)[rows] if final else beliefs[rows]
+
+
+def _mode(beliefs: Beliefs) -> tuple[np.ndarray, np.ndarray]:
+    """The (K, 2) average of the components that agree with the best supported one, and their (C,) shares."""
+    weight, poses = beliefs.weight, as_complex(beliefs.mean)
+    shown = weight @ beliefs.presence
+    gaps = abs(poses[:, None] - poses) ** 2 @ shown / shown.sum()
+    agreement = np.exp(-0.5 * gaps / (_MODE_REACH**2 * poses[weight.argmax()].var() + 1e-6)) * weight
+    share = agreement[agreement.sum(axis=1).argmax()]
+    share /= share.sum()
+    return as_pairs(share @ poses), share
+
+
+def _settled(places: np.ndarray, presence: np.ndarray, clues: Clues) -> np.ndarray:
+    """(K, 3) in which the user has the last word."""
+    states = clues.states
+    places = np.where(states[:, None] > 0, clues.placed[:, :2], places)
+    return np.column_stack([places, np.choose(states + 1, (0, presence, 1))])

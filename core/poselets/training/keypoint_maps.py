@@ -1,0 +1,224 @@
+"""Training the network that makes keypoint maps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from poselets.detection.keypoint_maps import (
+    DILATIONS,
+    FIELD,
+    MAX_REACH,
+    SAMPLES,
+    STEP,
+    KeypointNetwork,
+    Window,
+    block_inputs,
+    gather,
+    neighbours,
+)
+from poselets.detection.pose_prior import Template, as_complex, as_pairs
+from poselets.features.hog import CHANNELS
+from poselets.features.pyramid import Octaves
+from poselets.labels import Skeleton
+from poselets.parallel import parallel_map
+from poselets.training.alignment import mirrored
+from poselets.training.corpus import TrainingPhoto
+from poselets.training.pose_prior import usable
+from poselets.training.progress import Progress
+
+_WIDTH = 64
+_MAX_WINDOWS, _MAX_COPIES = 12_500, 12  # in all, and of one object
+_MAX_LESSONS = 32_000  # windows shown to the network, repeats included
+_BATCH = 24
+_RATE = 0.03
+_SHIFT, _SCALE, _TURN = 0.13, 0.13, 0.13  # how wrong a frame is made: units, log of size, radians
+_BLUR = 0.7  # samples; the spread of a target
+
+
+@dataclass(frozen=True)
+class Lessons:
+    extent: np.ndarray  # (4,) of the windows
+    features: np.ndarray  # (n, ...) as in `Window`
+    inside: np.ndarray  # (n, rows, columns)
+    places: np.ndarray  # (n, K) complex, in samples of the maps
+    present: np.ndarray  # (n, K)
+
+
+def fit_network(
+    photos: Sequence[TrainingPhoto], skeleton: Skeleton, template: Template, progress: Progress
+) -> KeypointNetwork:
+    for_cutting, for_learning = progress.split(1, 4)
+    objects = sum(usable(photo.truth.points).sum() for photo in photos)
+    lessons = cut_lessons(photos, skeleton, template, for_cutting)
+    return learn(lessons, int(min(_MAX_LESSONS, 75 * objects**0.7)) // _BATCH + 10, for_learning)
+
+
+def cut_lessons(
+    photos: Sequence[TrainingPhoto], skeleton: Skeleton, template: Template, progress: Progress
+) -> Lessons:
+    """Windows over the labelled objects, mirrored in turn and misplaced as a detection would leave them."""
+    poses = [photo.truth.points[usable(photo.truth.points)] for photo in photos]
+    copies = int(np.clip(_MAX_WINDOWS // sum(map(len, poses)), 1, _MAX_COPIES))
+    starts = np.cumsum([0, *(copies * len(each) for each in poses)])
+    chosen = np.flatnonzero(starts[:-1] < _MAX_WINDOWS)
+    count, keypoints = starts[len(chosen)], len(skeleton.names)
+    extent = _extent(np.concatenate(poses[: len(chosen)]), skeleton, template)
+    columns, rows = extent[2:] - extent[:2]
+    lessons = Lessons(
+        extent,
+        np.empty((count, 2 * rows + 2, 2 * columns + 2, CHANNELS), np.int8),
+        np.empty((count, rows, columns), bool),
+        np.empty((count, keypoints), complex),
+        np.empty((count, keypoints), bool),
+    )
+
+    def cut(index: int) -> None:
+        image, points, random = photos[index].read(), poses[index], np.random.default_rng(index)
+        views = [(Octaves(image), points)]
+        if skeleton.mirror_pairs:
+            flipped = np.ascontiguousarray(image[:, ::-1])
+            views.append((Octaves(flipped), mirrored(points, skeleton) + np.array([image.shape[1], 0, 0])))
+        for number in range(copies * len(points)):
+            octaves, seen = views[(number + index) % len(views)]
+            pose, row = seen[number // copies], starts[index] + number
+            places, lessons.present[row] = as_complex(pose), pose[:, 2] > 0
+            factor, origin = template.frames(places, lessons.present[row])
+            origin += factor * complex(*random.normal(0, _SHIFT, 2))
+            factor *= np.exp(complex(random.normal(0, _SCALE), random.normal(0, _TURN)))
+            window = Window.cut(octaves, extent, factor, origin)
+            lessons.features[row], lessons.inside[row] = window.features, window.inside
+            lessons.inside[row, rows // 2, columns // 2] = True  # even if the labels lie outside the photo
+            lessons.places[row] = (places - window.origin) / window.step
+
+    list(progress.map(cut, chosen))
+    return lessons
+
+
+def learn(lessons: Lessons, steps: int, progress: Progress) -> KeypointNetwork:
+    """Descent with orthogonalised momentum (Muon), which needs far fewer steps here than Adam does."""
+    random, keypoints = np.random.default_rng(0), lessons.present.shape[1]
+    mean, whitening = _whitening(lessons)
+    baseline = _baseline(lessons)
+
+    def fresh(inputs: int, outputs: int, gain: float) -> np.ndarray:
+        return np.pad(random.normal(0, gain / np.sqrt(inputs), (inputs, outputs)), ((0, 1), (0, 0))).astype(
+            "f"
+        )
+
+    first = fresh(FIELD**2 * CHANNELS, _WIDTH, 1)  # of whitened features
+    middle = np.stack([fresh(9 * _WIDTH, _WIDTH, 0.5) for _ in DILATIONS])
+    last = fresh(_WIDTH, SAMPLES**2 * keypoints, 0.05)
+    matrices = [first, *middle, last]
+    momenta = [np.zeros_like(each) for each in matrices]
+
+    def network() -> KeypointNetwork:
+        raw = (whitening @ first[:-1].reshape(FIELD**2, CHANNELS, -1)).reshape(-1, _WIDTH)
+        return KeypointNetwork(lessons.extent, np.vstack([raw, first[-1] - mean @ raw]), middle, last)
+
+    def move(job: tuple[np.ndarray, np.ndarray, np.ndarray], rate: float) -> None:
+        weights, momentum, gradient = job
+        momentum += 0.1 * (gradient - momentum)
+        direction = 0.9 * momentum + 0.1 * gradient
+        weights[:-1] *= 1 - 0.05 * rate
+        weights[:-1] -= rate * (2 if weights is last else 1) * _orthogonalised(direction[:-1])
+        weights[-1] -= 0.3 * rate * direction[-1] / (np.sqrt(np.mean(direction[-1] ** 2)) + 1e-12)
+
+    passes = -(-steps * _BATCH // len(lessons.inside))
+    order = np.concatenate([random.permutation(len(lessons.inside)) for _ in range(passes)])
+    for step, halves in enumerate(order[: steps * _BATCH].reshape(steps, 2, -1)):
+        parts = parallel_map(partial(gradients, network(), lessons, baseline), halves)
+        total = [one + other for one, other in zip(*parts, strict=True)]
+        centred = total[0][:-1] - np.outer(mean, total[0][-1])
+        total[0][:-1] = (whitening @ centred.reshape(FIELD**2, CHANNELS, -1)).reshape(-1, _WIDTH)
+        rate = _RATE * min((step + 1) / 10, 1, 1.3 * (1 - step / steps))
+        list(parallel_map(partial(move, rate=rate), list(zip(matrices, momenta, total, strict=True))))
+        progress.report((step + 1) / steps)
+    return replace(network(), middle=middle.astype(np.float16).astype(np.float32))  # which halves the file
+
+
+def gradients(
+    network: KeypointNetwork, lessons: Lessons, baseline: np.ndarray, rows: np.ndarray
+) -> list[np.ndarray]:
+    """Of the cross-entropy of each keypoint's place, with "absent" as one more place, for each matrix."""
+    inside = lessons.inside[rows]
+    inputs, near = block_inputs(lessons.features[rows], inside), [neighbours(inside, d) for d in DILATIONS]
+    *hidden, logits = network.layers(inputs, near)
+    window, row, column = np.nonzero(inside)
+    starts = np.searchsorted(window, np.arange(len(rows)))
+
+    odds = np.exp(logits.clip(-20, 20)).reshape(len(window), SAMPLES, SAMPLES, -1) * baseline[row, column]
+    places, present = lessons.places[rows][window], lessons.present[rows]
+    down, across = (
+        _bell(block[:, None, None] * SAMPLES + np.arange(SAMPLES)[:, None] - at[:, None], _BLUR).astype("f")
+        for block, at in ((row, places.imag), (column, places.real))
+    )
+    down *= present[window, None]
+    # A keypoint that lies outside the window teaches nothing.
+    mass = np.where(present, np.add.reduceat(down.sum(axis=1) * across.sum(axis=1), starts), 1)
+    odds *= (mass / (1 + np.add.reduceat(odds, starts).sum(axis=(1, 2))))[window, None, None]
+    error = (odds - down[:, :, None] * across[:, None]).reshape(logits.shape)
+
+    result = [np.vstack([hidden[-1].T @ error, error.sum(axis=0)])]
+    error = error @ network.last[:-1].T
+    for layer in reversed(range(len(DILATIONS))):
+        own = error * (hidden[layer + 1] > hidden[layer])
+        spread = gather(own, near[layer][:, ::-1])  # a block is the opposite neighbour of its neighbour
+        width = own.shape[1]
+        by_offset = (hidden[layer].T @ spread).reshape(width, 9, width).swapaxes(0, 1)
+        result.append(np.vstack([by_offset.reshape(-1, width), own.sum(axis=0)]))
+        error += spread @ network.middle[layer, :-1].reshape(9, width, width).swapaxes(1, 2).reshape(
+            -1, width
+        )
+    error *= hidden[0] > 0
+    return [np.vstack([inputs.T @ error, error.sum(axis=0)]), *result[::-1]]
+
+
+def _extent(points: np.ndarray, skeleton: Skeleton, template: Template) -> np.ndarray:
+    """The blocks that hold nearly all keypoints of (M, K, 3) poses, with a margin."""
+    if skeleton.mirror_pairs:
+        points = np.concatenate([points, mirrored(points, skeleton)])
+    places, present = as_complex(points), points[..., 2] > 0
+    factor, origin = template.frames(places, present)
+    blocks = as_pairs(((places - origin[:, None]) / factor[:, None])[present]) / (STEP * SAMPLES)
+    low, high = np.percentile(blocks, (1.5, 98.5), axis=0)
+    return np.concatenate([low - 1.3, high + 1.3]).round().clip(-MAX_REACH, MAX_REACH).astype(int)
+
+
+def _whitening(lessons: Lessons) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of a block's inputs, and the symmetric matrix that decorrelates a cell's channels."""
+    cells = lessons.features[:: -(-len(lessons.features) // 200)].reshape(-1, CHANNELS).astype(float)
+    values, vectors = np.linalg.eigh(np.cov(cells.T))
+    whitening = (vectors / np.sqrt(values + 0.1 * values.mean() + 1e-6)) @ vectors.T
+    return np.tile(cells.mean(axis=0), FIELD**2).astype("f"), whitening.astype("f")
+
+
+def _baseline(lessons: Lessons) -> np.ndarray:
+    """(rows, columns, SAMPLES, SAMPLES, K) the odds of each place against absence, before looking.
+
+    The network learns a factor on these, which is the likelihood ratio that the pose prior needs.
+    """
+    present = lessons.present
+    weights = (present + 1e-6) / (present + 1e-6).sum(axis=0)
+    bells = []
+    for at, blocks in zip((lessons.places.imag, lessons.places.real), lessons.inside.shape[1:], strict=True):
+        at = at.clip(0, blocks * SAMPLES)
+        middle = (weights * at).sum(axis=0)
+        spread = np.sqrt(1.5 * (weights * (at - middle) ** 2).sum(axis=0) + 4)
+        bells.append(_bell(np.arange(blocks * SAMPLES).reshape(-1, SAMPLES, 1) - middle, spread))
+    share = present.mean(axis=0).clip(0.02, 0.98)
+    return (bells[0][:, None, :, None] * bells[1][:, None] * share / (1 - share)).astype("f")
+
+
+def _bell(offsets: np.ndarray, spread: np.ndarray | float) -> np.ndarray:
+    """A normal density, whose tails stop before float32 arithmetic on them turns slow."""
+    return np.exp(-0.5 * np.minimum((offsets / spread) ** 2, 36)) / (spread * np.sqrt(2 * np.pi))
+
+
+def _orthogonalised(matrix: np.ndarray) -> np.ndarray:
+    """The matrix with all its singular values made nearly 1."""
+    if len(matrix) < matrix.shape[1]:
+        return _orthogonalised(matrix.T).T
+    values, vectors = np.linalg.eigh(matrix.T @ matrix)
+    return matrix @ ((vectors / np.sqrt(values.clip(0) + 1e-5 * values[-1] + 1e-20)) @ vectors.T)
