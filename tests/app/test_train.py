@@ -78,6 +78,17 @@ def test_an_unlabelled_project_says_what_it_lacks_and_is_left_untouched(open_stu
     assert "24 photos held out" in text_of(train.setup)
 
 
+def test_any_rotation_is_chosen_for_the_next_training(open_studio, labels):
+    studio = open_studio(labels, workspace="Train")
+    train = planned(studio)
+    assert train.setup.rotation.currentText() == "Automatic (as labelled)"
+    examples = train.planner.plan.automatic.examples
+    QTest.keyClick(train.setup.rotation, Qt.Key.Key_Down)
+    plan = planned(studio).planner.plan
+    assert train.setup.rotation.currentText() == "Any rotation"
+    assert plan.settings.any_rotation and plan.automatic.examples > examples
+
+
 def test_stop_edit_restart_resume_and_compare(open_studio, labels, tmp_path, monkeypatch):
     studio = open_studio(labels, workspace="Train")
     train = planned(studio)

@@ -39,7 +39,7 @@ _FIELDS = {
         1000,
         10,
         0,
-        "The most examples that train one poselet, up to half the objects. Fewer make it tighter.",
+        "The most examples that train one poselet; few objects lower it. Fewer make it tighter.",
     ),
     "visibility_weight": _Field(
         "Visibility weight",

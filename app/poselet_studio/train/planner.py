@@ -30,6 +30,7 @@ _SETTLE_MS = 150
 class Choices(Struct, frozen=True):
     category_id: int | None = None  # None takes the one that has the most objects with keypoints
     preset: str = "quick"
+    any_rotation: bool | None = None  # None leaves it to the labels
     overrides: dict[str, int | float] = {}  # fields of `Settings`
     negatives: str = ""  # a folder of photos without the category
 
@@ -154,23 +155,16 @@ class Planner(QObject):
     def _store(self, plan: Plan, then: Callable[[bool], object] = lambda stored: None) -> None:
         session, split = self._session, plan.split
         fresh = session.project.revision == plan.revision and self.choices == plan.choices
-        ids = [
-            each for each in split.twins if session.project.status(each).held_out != (each in split.held_out)
-        ]
-
-        def written(saved: bool) -> None:
-            if stored := saved and session.set_setting(_HELD_OUT, split.policy):
-                session.jobs.cancel("plan")  # it began before this
-                self._show(plan)
-                self._soon.stop() if fresh else self.refresh()
-            then(stored)
-
-        session.edit_gradually(
+        stored = session.mark(
             "change of the held-out photos",
-            ids,
+            [each for each in split.twins if each in session.project.names],
             lambda photo: replace(photo, held_out=photo.id in split.held_out),
-            written,
-        )
+        ) and session.set_setting(_HELD_OUT, split.policy)
+        if stored:
+            session.jobs.cancel("plan")  # it began before this
+            self._show(plan)
+            self._soon.stop() if fresh else self.refresh()
+        then(stored)
 
     def _reset(self) -> None:
         self._session.jobs.cancel("plan")
@@ -205,11 +199,12 @@ def _make_plan(
     split = change(held_out.plan_split(labels, category, policy, afresh=afresh, report=job.report))
     dataset = split.applied_to(labels)
     preset = Settings.preset("full" if choices.preset == "full" else "quick")
-    settings = replace(preset, **choices.overrides)
+    settings = replace(preset, any_rotation=choices.any_rotation, **choices.overrides)
     found = readiness.check_readiness(
         dataset, category, settings, [Path(choices.negatives)] if choices.negatives else []
     )
-    candidates = replace(settings, candidates=None).fitted_to(found.objects).candidates
+    turning = found.faces_any_way if choices.any_rotation is None else choices.any_rotation
+    candidates = replace(settings, candidates=None, any_rotation=turning).fitted_to(found.objects).candidates
     job.check()
     snapshot = runs.unfinished(Shelf(project.path))
     return Plan(
@@ -219,7 +214,7 @@ def _make_plan(
         split,
         revision,
         settings,
-        replace(preset.fitted_to(found.objects), candidates=candidates),
+        replace(replace(preset, any_rotation=turning).fitted_to(found.objects), candidates=candidates),
         found,
         measuring.held_out_digest(dataset, category),
         Unfinished(snapshot.category.name, snapshot.taken, snapshot.outdated_by(labels))

@@ -21,6 +21,11 @@ _PRESETS = {
     "quick": ("Quick", "A few dozen poselets: enough to see whether the labels work."),
     "full": ("Full", "As many poselets as the data supports. Slower to train, and better on a large set."),
 }
+_ROTATIONS = {None: "Automatic", True: "Any rotation", False: "As labelled"}
+_ABOUT_ROTATION = (
+    "Any rotation finds objects that face any way, such as animals seen from above, "
+    "even if the labelled ones all face one way. Automatic chooses it when they do not."
+)
 
 
 class Commands(NamedTuple):
@@ -59,12 +64,16 @@ class SetupPanel(QWidget):
         self.category.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         for name, (title, _) in _PRESETS.items():
             self.preset.addItem(title, name)
+        self.rotation = QComboBox()
+        self.rotation.addItems(list(_ROTATIONS.values()))
+        self.rotation.setToolTip(tooltip(_ABOUT_ROTATION))
         self._about_preset = label(role="muted", wrap=True)
         self.advanced = AdvancedSettings(self._planner)
         self.advanced.hide()
         self._fold = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         form = QFormLayout()
         form.addRow("Category", self.category)
+        form.addRow(label("Facing", tip=_ABOUT_ROTATION), self.rotation)
         form.addRow("Preset", self.preset)
         self._choices = boxed(column(form, self._about_preset, row(self._fold, None), self.advanced))
         self._findings = column(spacing=8)
@@ -80,6 +89,7 @@ class SetupPanel(QWidget):
             lambda _: self._planner.choose(category_id=self.category.currentData())
         )
         self.preset.activated.connect(lambda _: self._planner.choose(preset=self.preset.currentData()))
+        self.rotation.activated.connect(lambda index: self._planner.choose(any_rotation=[*_ROTATIONS][index]))
         self._planner.changed.connect(self._present)
         self._trainer.changed.connect(self._present)
         self._present()
@@ -113,6 +123,8 @@ class SetupPanel(QWidget):
                 self.category.addItem(name, category_id)
         if plan:
             self.category.setCurrentIndex(self.category.findData(plan.category.id))
+            self.rotation.setItemText(0, f"Automatic ({_ROTATIONS[plan.readiness.faces_any_way].lower()})")
+        self.rotation.setCurrentIndex([*_ROTATIONS].index(choices.any_rotation))
         self.preset.setCurrentIndex(self.preset.findData(choices.preset))
         self._about_preset.setText(_PRESETS[choices.preset][1])
         changed = len(choices.overrides) + bool(choices.negatives)

@@ -8,7 +8,6 @@ import numpy as np
 from poselets import boxes
 from poselets.analysis.examples import Matcher
 from poselets.analysis.firings import Firings
-from poselets.analysis.labelled import check_size
 from poselets.analysis.reviews import Pace
 from poselets.detection.activations import find_peaks
 from poselets.detection.model import Filters
@@ -16,6 +15,7 @@ from poselets.errors import PoseletsError
 from poselets.features.pyramid import Scales, pyramid
 from poselets.images import image_size, read_image
 from poselets.labels import Dataset
+from poselets.labels.fit import check_fit
 from poselets.training.alignment import align
 from poselets.training.background import Background
 from poselets.training.classifiers import MARGIN_FLOOR, bootstrap, whitened_classifiers
@@ -161,7 +161,7 @@ class Trial:
 
         def size(index: int) -> tuple[int, int]:
             found = image_size(self._matcher.corpus.photos[index].path)
-            check_size(self._matcher.dataset.photos[index], found)
+            check_fit(self._matcher.dataset.photos[index], found)
             return found
 
         sizes = zip(indices, self._pace.map(size, indices), strict=True)
@@ -170,7 +170,7 @@ class Trial:
     def _scan(self, index: int) -> Firings:
         photo, labelled = self._matcher.dataset.photos[index], self._matcher.corpus.photos[index]
         image = read_image(labelled.path)
-        check_size(photo, (image.shape[1], image.shape[0]))
+        check_fit(photo, (image.shape[1], image.shape[0]))
         floor = np.array([MARGIN_FLOOR], np.float32)
         peaks = find_peaks(self._banks[self._folds[index]], pyramid(image, self._matcher.scales), floor)[0]
         peaks = peaks[:_PER_PHOTO]

@@ -14,7 +14,7 @@ from poselets.files import content_digest
 from poselets.formats import is_dataset, read_dataset
 from poselets.images import find_photos
 from poselets.labels import Category, Dataset, Photo, Skeleton
-from poselets.training.alignment import align, mirrored
+from poselets.training.alignment import ANY_ROTATION, align, mirrored
 from poselets.training.examples import Candidates, ExampleSearch
 
 
@@ -125,5 +125,5 @@ def _aligned(
     if _is_mirrored(transform):
         points, transform = mirrored(points[None], skeleton)[0], transform * [[-1], [1]]
     cells = np.linalg.solve(transform[:, :2], (points[:, :2] - transform[:, 2]).T).T
-    residual = align(seed[None], np.ones((1, 2)), points[None], 0).residual.item()
+    residual = align(seed[None], np.ones((1, 2)), points[None], 0, ANY_ROTATION).residual.item()
     return np.column_stack([cells, points[:, 2]]), residual if np.isfinite(residual) else np.nan

@@ -18,13 +18,6 @@ def truth_of(photo: Photo, category: Category | None, skeleton: Skeleton) -> Tru
     return replace(truth, points=take_keypoints(truth.points, keypoint_columns(skeleton, category.skeleton)))
 
 
-def check_size(photo: Photo, size: tuple[int, int]) -> None:
-    if photo.instances and photo.width and (photo.width, photo.height) != size:
-        raise UnreadablePhoto(
-            f"{photo.name} is {size[0]}×{size[1]}, but its labels are for {photo.width}×{photo.height}"
-        )
-
-
 def labelled_corpus(dataset: Dataset, category: Category, skeleton: Skeleton) -> Corpus:
     """Every photo, in order. Only the headers of photos with keypoints and no stored size are read."""
     photos = []

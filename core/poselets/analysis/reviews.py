@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from poselets.analysis.labelled import check_size, truth_of
+from poselets.analysis.labelled import truth_of
 from poselets.analysis.scans import Scan, ScanCache, detector_key, plain_layers
 from poselets.detection.detector import Detector
 from poselets.errors import UnreadablePhoto
@@ -19,6 +19,7 @@ from poselets.files import content_digest
 from poselets.images import read_image
 from poselets.keypoints import keypoint_columns
 from poselets.labels import Category, Dataset, Photo
+from poselets.labels.fit import check_fit
 from poselets.parallel import CORES, parallel_map
 from poselets.results import Result, to_results
 from poselets.training.alignment import MIN_SHARED
@@ -77,7 +78,7 @@ class Reviewer:
         review = file.review
         if review is None or (review.photo, review.category) != (photo, category):
             scan = self._scan(path, file)
-            check_size(photo, tuple(scan.size.tolist()))
+            check_fit(photo, tuple(scan.size.tolist()))
             truth = truth_of(photo, category, self.detector.model.info.skeleton)
             labels = self._label(scan, truth, photo, category)
             thresholds = self.detector.threshold, plain_layers(self.detector).threshold

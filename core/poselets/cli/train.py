@@ -34,6 +34,14 @@ def train(
     candidates: Annotated[
         int | None, typer.Option(min=1, max=3000, help="How many to select them from.")
     ] = None,
+    any_rotation: Annotated[
+        bool | None,
+        typer.Option(
+            "--any-rotation/--no-any-rotation",
+            help="Find objects that face any way, such as animals seen from above.",
+            show_default="on if the labelled ones do",
+        ),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed and data give the same model.")] = 0,
     images: common.Images = None,
 ) -> None:
@@ -41,13 +49,19 @@ def train(
     from poselets.detection.model_file import save_model
     from poselets.formats import read_dataset
     from poselets.training import pipeline
+    from poselets.training.adapting import faces_any_way
     from poselets.training.checkpoints import discard_checkpoints
+    from poselets.training.corpus import gather
     from poselets.training.settings import Settings
 
     datasets = [read_dataset(path, images) for path in paths]
     common.check_output(out, paths)
+    if any_rotation is None and (any_rotation := faces_any_way(gather(datasets, category))):
+        common.console.print("The labelled objects face many ways, so --any-rotation is on")
     settings = Settings.preset("quick" if preset is Preset.quick else "full")
-    settings = msgspec.structs.replace(settings, seed=seed, poselets=poselets, candidates=candidates)
+    settings = msgspec.structs.replace(
+        settings, seed=seed, any_rotation=any_rotation, poselets=poselets, candidates=candidates
+    )
     checkpoints = out.with_name(f"{out.name}.checkpoints")
     with common.progress_bar() as bar:
         observer = _ConsoleObserver(bar)

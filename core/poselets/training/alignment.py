@@ -10,6 +10,7 @@ from poselets.labels import Skeleton, Visibility
 
 MAX_DISTANCE = 0.6  # past this, an object does not show the poselet at all
 MAX_ROTATION = np.radians(30)
+ANY_ROTATION = np.inf
 MIN_SHARED = 0.7  # of the seed's keypoints
 _VISIBLE = int(Visibility.VISIBLE)
 
@@ -29,10 +30,16 @@ class Alignments(Table):
         return np.stack([columns.real, columns.imag], axis=-2)
 
 
-def align(seeds: np.ndarray, shapes: np.ndarray, points: np.ndarray, visibility_weight: float) -> Alignments:
+def align(
+    seeds: np.ndarray,
+    shapes: np.ndarray,
+    points: np.ndarray,
+    visibility_weight: float,
+    max_rotation: float = MAX_ROTATION,
+) -> Alignments:
     """(P, M) alignments of (P, K, 3) seeds in windows of (P, 2) shapes with (M, K, 3) objects' keypoints."""
     seeds, shapes, points = (np.ascontiguousarray(array, float) for array in (seeds, shapes, points))
-    return Alignments(*_align(seeds, shapes, points, float(visibility_weight)))
+    return Alignments(*_align(seeds, shapes, points, float(visibility_weight), float(max_rotation)))
 
 
 def mirrored(points: np.ndarray, skeleton: Skeleton) -> np.ndarray:
@@ -41,7 +48,9 @@ def mirrored(points: np.ndarray, skeleton: Skeleton) -> np.ndarray:
 
 
 @kernel
-def _align(seeds: np.ndarray, shapes: np.ndarray, points: np.ndarray, visibility_weight: float) -> tuple:
+def _align(
+    seeds: np.ndarray, shapes: np.ndarray, points: np.ndarray, visibility_weight: float, max_rotation: float
+) -> tuple:
     size = len(seeds), len(points)
     distance, residual = np.full(size, np.inf), np.full(size, np.inf)
     scale, center = np.ones(size, np.complex128), np.zeros(size, np.complex128)
@@ -50,7 +59,7 @@ def _align(seeds: np.ndarray, shapes: np.ndarray, points: np.ndarray, visibility
         needed = max(3, MIN_SHARED * np.count_nonzero(seed[:, 2]))
         for m in range(len(points)):
             error, to_cells, origin = _procrustes(seed, points[m], needed)
-            if error > 1 or abs(np.angle(to_cells)) > MAX_ROTATION:
+            if error > 1 or abs(np.angle(to_cells)) > max_rotation:
                 continue
             both = either = 0
             for k in range(len(seed)):

@@ -12,13 +12,15 @@ from poselets.errors import PoseletsError
 from poselets.features.hog import CHANNELS, UNIT
 from poselets.features.pyramid import PADDING, Level, pyramid
 from poselets.features.scan import FilterBank
-from poselets.training.corpus import Corpus
+from poselets.training.alignment import ANY_ROTATION, align
+from poselets.training.corpus import Corpus, TrainingPhoto
 from poselets.training.labelling import SECONDARY_DISTANCE, patch_overlaps
 from poselets.training.progress import Progress
 from poselets.training.settings import Settings
 
 _MAX_CELLS = 56_000_000  # 1.8 GB
 _MAX_ON_OBJECT = 0.2  # share of a negative window that may lie in an object's box
+_TURNED_AWAY = np.radians(60)  # with any rotation, an object turned this far from a poselet is its negative
 _MINING_CHUNK = 20  # photos between raises of the thresholds
 
 
@@ -43,9 +45,13 @@ class Background:
 
     def __init__(self, corpus: Corpus, settings: Settings, progress: Progress) -> None:
         complete = [photo for photo in corpus.photos if photo.complete]
-        complete.sort(
-            key=lambda photo: (boxes.area(photo.truth.box).sum() / np.prod(photo.size), photo.digest)
-        )
+        self._turning = bool(settings.any_rotation)
+
+        def occupied(photo: TrainingPhoto) -> float:
+            share = boxes.area(photo.truth.box).sum() / np.prod(photo.size)
+            return share > 0 if self._turning else share  # small boxes would mean few objects at a slant
+
+        complete.sort(key=lambda photo: (occupied(photo), photo.digest))
         chosen, rest = complete[: settings.background_photos], complete[settings.background_photos :]
         posed = sorted((photo for photo in rest if photo.truth.posed.any()), key=lambda photo: photo.digest)
         chosen += posed[: settings.background_photos // 3]
@@ -117,6 +123,9 @@ class Background:
             overlap, distance = patch_overlaps(peaks, seeds, truth, self._visibility_weight)
             # On an object whose patch is known, a window well away from that patch is a negative too.
             elsewhere = (distance < SECONDARY_DISTANCE) & (overlap < _MAX_ON_OBJECT)
+            if self._turning:
+                fits = align(seeds.points, seeds.shape, truth.points, 0, ANY_ROTATION)
+                elsewhere |= (abs(np.angle(fits.scale)) > _TURNED_AWAY)[peaks.poselet]
             off = boxes.share_inside(peaks.window[:, None], truth.box) <= _MAX_ON_OBJECT
             return HardNegatives(hits.filter, hits.margin, windows)[(off | elsewhere).all(axis=1)]
 

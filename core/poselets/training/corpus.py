@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from poselets.errors import PoseletsError, UnreadablePhoto
@@ -34,10 +35,20 @@ class TrainingPhoto:
     complete: bool  # everything else in it is background
     digest: str = ""
     fold: int = 0
+    warp: np.ndarray | None = (
+        None  # (2, 3) from the file's pixels to these, if it is a turned or mirrored copy
+    )
 
     def read(self) -> np.ndarray:
         """The (height, width, 3) pixels that `truth` and `size` refer to."""
-        return read_image(self.path)
+        pixels = read_image(self.path)
+        if self.warp is None:
+            return pixels
+        matrix = self.warp.copy()
+        matrix[:, 2] += (
+            matrix[:, :2].sum(axis=1) / 2 - 0.5
+        )  # OpenCV counts from the centre of the first pixel
+        return cv2.warpAffine(pixels, matrix, self.size, borderMode=cv2.BORDER_REPLICATE)
 
 
 @dataclass(frozen=True)
@@ -62,6 +73,11 @@ class Corpus:
     def folds(self) -> np.ndarray:
         """The fold of each photo."""
         return np.array([photo.fold for photo in self.photos])
+
+    @cached_property
+    def originals(self) -> "Corpus":
+        """Without the turned and mirrored copies. Those come last, so photos and objects keep their numbers."""
+        return replace(self, photos=tuple(photo for photo in self.photos if photo.warp is None))
 
     def fingerprint(self) -> str:
         """Changes whenever a photo or label does."""

@@ -9,7 +9,7 @@ from poselets.arrays import Table
 from poselets.detection.model import Examples, Seeds
 from poselets.errors import PoseletsError
 from poselets.features.hog import CELL
-from poselets.training.alignment import MAX_DISTANCE, align, mirrored
+from poselets.training.alignment import ANY_ROTATION, MAX_DISTANCE, MAX_ROTATION, align, mirrored
 from poselets.training.corpus import MIN_KEYPOINTS, Corpus
 from poselets.training.progress import Progress
 from poselets.training.settings import Settings
@@ -23,6 +23,9 @@ _MAX_TILT = np.radians(8)  # of the mean example; a seed that needs them all tur
 _MIN_RESOLUTION = 0.8  # an example may be this much smaller than the finest scale finds
 _MIN_FOUND = 0.5  # a seed must find this share of the wanted examples
 _TRIES = 500  # for each candidate
+_FEW_KEYPOINTS = 8  # with fewer, or with boxes that are this many times longer than wide,
+_THIN = 3  # a window at random rarely holds enough keypoints or enough of the object
+_GROUP_MARGINS = 1.2, 1.7  # a window round some keypoints, over the least that holds them
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,8 @@ class Candidates(Table):
 class ExampleSearch:
     """Every object of a corpus that has keypoints, followed by their mirrored copies."""
 
-    def __init__(self, corpus: Corpus, scales_first: np.ndarray) -> None:
+    def __init__(self, corpus: Corpus, scales_first: np.ndarray, any_rotation: bool = False) -> None:
+        self._max_rotation = ANY_ROTATION if any_rotation else MAX_ROTATION
         rows = np.flatnonzero(corpus.objects.posed)
         objects, photo = corpus.objects[rows], corpus.object_photo[rows]
         frames = np.array([(0, 0, *each.size) for each in corpus.photos], float)[photo]
@@ -49,14 +53,13 @@ class ExampleSearch:
         """The (K, 3) keypoints of one copy inside a (4,) window of (rows, columns) cells."""
         points = self.points[copy]
         cells = (points[:, :2] - boxes.centers(window)) * shape[1] / boxes.sizes(window)[0]
-        inside = (points[:, 2] > 0) & (2 * np.abs(cells) <= shape[::-1]).all(axis=1)
-        return np.column_stack([cells, points[:, 2]]) * inside[:, None]
+        return _inside(cells, points[:, 2], shape)
 
     def nearest(
         self, seed: np.ndarray, shape: tuple[int, int], count: int, visibility_weight: float
     ) -> Candidates:
         """One candidate: a seed and up to `count` of its nearest examples."""
-        found = align(seed[None], np.array([shape]), self.points, visibility_weight)[0]
+        found = align(seed[None], np.array([shape]), self.points, visibility_weight, self._max_rotation)[0]
         cell = np.abs(found.scale)
         windows = boxes.around(
             np.column_stack([found.center.real, found.center.imag]), np.outer(cell, shape[::-1])
@@ -101,29 +104,82 @@ class ExampleSearch:
         inside = seed[seed[:, 2] > 0, :2]
         if len(inside) < max(MIN_KEYPOINTS, min(4, len(seed) // 4)):
             return None
-        spread, off_center = (
-            np.sqrt(inside.var(axis=0).sum() / np.prod(shape)),
-            abs(inside.mean(axis=0)) / shape[::-1],
-        )
-        return seed if spread >= _MIN_SPREAD and off_center.max() <= _MAX_OFF_CENTER else None
+        off_center = abs(inside.mean(axis=0)) / shape[::-1]
+        return seed if _spread(seed, shape) >= _MIN_SPREAD and off_center.max() <= _MAX_OFF_CENTER else None
+
+    def group_seed(
+        self, shapes: np.ndarray, heading: float | None, random: np.random.Generator
+    ) -> tuple[np.ndarray, tuple[int, int]] | None:
+        """The keypoints and shape of a window round some neighbouring keypoints of a random copy.
+
+        It needs no box, and takes the best fitting of (S, 2) shapes. With a `heading` in radians, the copy is first
+        turned so that the line between its farthest keypoints points that way.
+        """
+        copy = int(random.integers(len(self.points)))
+        points = self.points[copy]
+        labelled = np.flatnonzero(points[:, 2])
+        if len(labelled) < MIN_KEYPOINTS:
+            return None
+        places = points[:, 0] + 1j * points[:, 1]
+        links = places[labelled, None] - places[labelled]
+        if heading is not None:
+            places = places * np.exp(1j * (heading - np.angle(links.flat[np.argmax(abs(links))])))
+        xy = np.column_stack([places.real, places.imag])
+        count = random.integers(MIN_KEYPOINTS, len(labelled) + 1)
+        group = xy[labelled[np.argsort(abs(random.choice(links)))[:count]]]
+        cells = (np.ptp(group, axis=0) / shapes[:, ::-1]).max(axis=1)
+        best = np.argmin(cells**2 * shapes.prod(axis=1))
+        cell = max(cells[best] * random.uniform(*_GROUP_MARGINS), self.finest_cell[copy])
+        center = (group.min(axis=0) + group.max(axis=0)) / 2 + cell * random.uniform(-0.5, 0.5, 2)
+        shape = int(shapes[best, 0]), int(shapes[best, 1])
+        seed = _inside((xy - center) / cell, points[:, 2], shape)
+        return (seed, shape) if _spread(seed, shape) >= _MIN_SPREAD else None
+
+
+def _inside(cells: np.ndarray, visibility: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """(K, 3) keypoints from their (K, 2) places, all 0 where they are outside a window of that shape."""
+    inside = (visibility > 0) & (2 * np.abs(cells) <= shape[::-1]).all(axis=1)
+    return np.column_stack([cells, visibility]) * inside[:, None]
+
+
+def _spread(seed: np.ndarray, shape: tuple[int, int]) -> float:
+    return np.sqrt(seed[seed[:, 2] > 0, :2].var(axis=0).sum() / np.prod(shape))
 
 
 def find_candidates(corpus: Corpus, settings: Settings, progress: Progress) -> Candidates:
-    search = ExampleSearch(corpus, np.array([settings.scales.first(*photo.size) for photo in corpus.photos]))
+    """Their examples are all in the corpus's original photos. With any rotation, seeds face evenly round the circle."""
+    corpus, turning, count = corpus.originals, bool(settings.any_rotation), settings.candidates or 0
+    first = np.array([settings.scales.first(*photo.size) for photo in corpus.photos])
+    search = ExampleSearch(corpus, first, turning)
+    sides = np.sort(boxes.sizes(search.box))
+    by_groups = (
+        turning
+        or len(corpus.skeleton.names) < _FEW_KEYPOINTS
+        or np.median(sides[:, 1] - _THIN * sides[:, 0]) > 0
+    )
+
+    def draw(index: int, random: np.random.Generator) -> tuple[np.ndarray, tuple[int, int]] | None:
+        if by_groups:
+            heading = 2 * np.pi * index / count if turning else None
+            return search.group_seed(np.array(settings.shapes), heading, random)
+        shape = settings.shapes[random.integers(len(settings.shapes))]
+        seed = search.random_seed(shape, random)
+        return None if seed is None else (seed, shape)
 
     def candidate(index: int) -> Candidates | None:
         random = np.random.default_rng([settings.seed, index])
         for _ in range(_TRIES):
-            shape = settings.shapes[random.integers(len(settings.shapes))]
-            if (seed := search.random_seed(shape, random)) is not None:
-                found = search.nearest(seed, shape, settings.examples, settings.visibility_weight)
+            if drawn := draw(index, random):
+                found = search.nearest(*drawn, settings.examples, settings.visibility_weight)
                 transforms = found.examples.transform[found.examples.photo >= 0]
                 tilts = np.arctan2(transforms[:, 1, 0], transforms[:, 1, 1])  # the same for mirrored copies
-                if len(tilts) >= _MIN_FOUND * settings.examples and abs(tilts.mean()) <= _MAX_TILT:
+                if len(tilts) >= _MIN_FOUND * settings.examples and (
+                    turning or abs(tilts.mean()) <= _MAX_TILT
+                ):
                     return found
         return None
 
-    found = [each for each in progress.map(candidate, range(settings.candidates or 0)) if each is not None]
+    found = [each for each in progress.map(candidate, range(count)) if each is not None]
     if not found:
         raise PoseletsError(
             f"No pose recurs in {_MIN_FOUND * settings.examples:.0f} objects: training needs more objects, "

@@ -59,9 +59,11 @@ class Split:
     def edit(self, project: Project) -> Edit:
         """What makes the project's photos agree with it."""
         ids = [each for each in self.twins if each in project.names]
-        differing = [each for each in ids if project.status(each).held_out != (each in self.held_out)]
-        photos = (replace(project.photo(each), held_out=each in self.held_out) for each in differing)
-        return project.edit("change of the held-out photos", photos)
+        return project.mark(
+            "change of the held-out photos",
+            ids,
+            lambda photo: replace(photo, held_out=photo.id in self.held_out),
+        )
 
     def store(self, project: Project) -> None:
         if edit := self.edit(project):

@@ -17,10 +17,12 @@ from poselets.errors import PoseletsError
 from poselets.features.hog import CELL
 from poselets.features.pyramid import Scales
 from poselets.labels import Dataset
+from poselets.training.adapting import adapt
 from poselets.training.background import Background
 from poselets.training.calibration import calibrate
 from poselets.training.checkpoints import Checkpoints
 from poselets.training.classifiers import Classifiers, bootstrap, whitened_classifiers
+from poselets.training.copies import with_copies
 from poselets.training.corpus import Corpus, gather, verify
 from poselets.training.examples import Candidates, find_candidates
 from poselets.training.layers import fit_layers, offered_counts
@@ -49,7 +51,8 @@ def train(
     """Train a detector of one category. Finished steps are kept in the `checkpoints` folder and reused."""
     observer = observer or Observer()
     corpus = verify(gather(datasets, category, negatives), observer, Progress(observer, "Checking photos"))
-    settings = settings.fitted_to(int(corpus.objects.posed.sum()))
+    settings = adapt(settings, corpus)
+    corpus = with_copies(corpus, settings)
     inputs = repr((version("poselet-studio"), settings, corpus.fingerprint()))
     return _Training(corpus, settings, Checkpoints(checkpoints, inputs), observer).run()
 
@@ -228,7 +231,7 @@ class _Training:
         return layers
 
     def _info(self, choice: _Choice) -> Info:
-        corpus, settings = self.corpus, self.settings
+        corpus, settings = self.corpus.originals, self.settings
         return Info(
             corpus.category,
             corpus.skeleton,

@@ -12,6 +12,7 @@ from poselets import boxes
 from poselets.features.hog import CELL
 from poselets.images import holds_any
 from poselets.labels import Category, Dataset, Photo
+from poselets.training.adapting import adapt, faces_any_way
 from poselets.training.corpus import Corpus, gather
 from poselets.training.measuring import measuring_photos
 from poselets.training.settings import Settings
@@ -32,6 +33,7 @@ class Readiness(NamedTuple):
     photos: int  # that training would use
     objects: int  # with keypoints, in those photos
     findings: list[Finding]  # blocking ones first
+    faces_any_way: bool  # the labels turn `Settings.any_rotation` on, if it is left to them
 
     @property
     def ready(self) -> bool:
@@ -73,9 +75,9 @@ def check_readiness(
         findings.append(_about(missing, "Photos whose file is missing are left out"))
     findings += _label_advice(dataset, category)
     if ready:
-        findings += _model_advice(corpus, settings)
+        findings += _model_advice(corpus, adapt(settings, corpus))
         findings += _measuring_advice(dataset, category)
-    return Readiness(len(corpus.photos), int(corpus.objects.posed.sum()), findings)
+    return Readiness(len(corpus.photos), int(corpus.objects.posed.sum()), findings, faces_any_way(corpus))
 
 
 def _about(photos: Sequence[Photo], text: str) -> Finding:

@@ -13,6 +13,7 @@ FOLDS = 4  # each photo is scored by filters that were trained without its quart
 
 class Settings(Struct, frozen=True):
     seed: int = 0
+    any_rotation: bool | None = None  # objects may face any way; None is True if the labelled ones do
     candidates: int | None = None  # seed windows that get a classifier; None suits the data
     poselets: int | None = None  # how many of them are selected; None suits the data
     most_poselets: int = 200  # the limit when it is left to the data
@@ -30,10 +31,12 @@ class Settings(Struct, frozen=True):
 
     def fitted_to(self, objects: int) -> "Settings":
         """With the open choices made for that many objects with keypoints."""
-        poselets = self.poselets or min(self.most_poselets, max(objects // 8, 40))
+        # Turning objects need poselets for every direction, and then each object is an example of all of them.
+        fewest, examples = (80, objects) if self.any_rotation else (40, objects // 2)
+        poselets = self.poselets or min(self.most_poselets, max(objects // 8, fewest))
         return msgspec.structs.replace(
             self,
-            candidates=self.candidates or poselets * (4 if poselets > 100 else 3),
+            candidates=self.candidates or poselets * (2 if self.any_rotation else 4 if poselets > 100 else 3),
             poselets=poselets,
-            examples=min(self.examples, max(objects // 2, 20)),
+            examples=min(self.examples, max(examples, 20)),
         )
