@@ -75,6 +75,7 @@ class Instance(Struct, frozen=True, omit_defaults=True, gc=False):
     auto_box: bool = False  # the box follows the keypoints and mask, until someone edits it
     note: str | None = None  # why it is flagged; None if it is not
     extra: str = ""
+    settled: tuple[int, ...] = ()  # of a proposal: the keypoints that the user has placed or removed
 
     @property
     def points(self) -> np.ndarray:
@@ -98,6 +99,8 @@ class Photo(Struct, frozen=True, gc=False):
     held_out: bool = False  # kept for measuring a model, not for training it
     note: str | None = None  # why it is flagged; None if it is not
     extra: str = ""
+    rejected: tuple[Instance, ...] = ()  # proposals that were turned down, so that they are not made again
+    dismissed: tuple[str, ...] = ()  # keys of the label checks' findings that the user has dismissed
 
     def find(self, instance_id: int) -> Instance | None:
         """The object or proposal with that id."""
