@@ -1,0 +1,1 @@
+"""Finding mistakes in labels, and the photos that are most worth labelling."""

@@ -1,0 +1,94 @@
+"""All the checks, run over a data set."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from poselets.analysis.reviews import Pace, Reviewer
+from poselets.checks.duplicates import find_duplicates
+from poselets.checks.findings import MIN_SCORE, Finding, most_suspect
+from poselets.checks.keypoints import KeypointCheck
+from poselets.checks.objects import Objects
+from poselets.checks.suspicion import MIN_POSES
+from poselets.checks.unlabelled import find_unlabelled
+from poselets.detection.categories import found_category
+from poselets.detection.detector import Detector
+from poselets.errors import PoseletsError, UnreadablePhoto
+from poselets.labels import Category, Dataset, Photo
+from poselets.labels.rows import Progress, unwatched
+
+SEARCHED_UNASKED = 1000  # complete photos; searching more takes long enough to be the user's choice
+
+
+@dataclass
+class Report:
+    findings: list[Finding] = field(default_factory=list)  # one an object, the most suspect first
+    remarks: list[str] = field(default_factory=list)  # what could not be checked, and why
+
+
+def check_labels(
+    dataset: Dataset,
+    detector: Detector | None = None,
+    *,
+    min_score: float = MIN_SCORE,
+    progress: Progress = unwatched,
+) -> Report:
+    """Look for mistakes, and change nothing. Only with a detector are photos opened, to find unlabelled objects."""
+    category = found_category(detector.model.info, dataset.categories) if detector else None
+    if detector and not category:
+        raise PoseletsError(
+            f"The model finds {detector.model.info.category!r}, which the data set does not label"
+        )
+    report = check_geometry(dataset, min_score, progress)
+    if detector and category:
+        photos, errors = complete_photos(dataset, category), []
+        for done, outcome in enumerate(search_photos(Reviewer(detector), dataset, category, min_score), 1):
+            progress(done, len(photos))
+            if isinstance(outcome, UnreadablePhoto):
+                errors.append(outcome)
+            else:
+                report.findings += outcome
+        report.findings = most_suspect(report.findings)
+        report.remarks += unsearched(errors)
+    return report
+
+
+def check_geometry(dataset: Dataset, min_score: float, progress: Progress) -> Report:
+    """The checks that need no photo and no detector."""
+    report = Report()
+    for category in dataset.categories:
+        objects = Objects.of(dataset, category)
+        report.findings += find_duplicates(objects, min_score)
+        if not objects.placed.any():
+            continue
+        check = KeypointCheck(objects, progress)
+        for finding in check.findings(min_score):
+            progress(1, 1)
+            report.findings.append(finding)
+        if not check.judged:
+            report.remarks.append(
+                f"Swapped and displaced points of {category.name!r} were not looked for: "
+                f"that takes {MIN_POSES} poses with several keypoints each."
+            )
+    report.findings = most_suspect(report.findings)
+    return report
+
+
+def complete_photos(dataset: Dataset, category: Category) -> list[Photo]:
+    return [photo for photo in dataset.photos if category.id in photo.complete and not photo.excluded]
+
+
+def search_photos(
+    reviewer: Reviewer, dataset: Dataset, category: Category, min_score: float, gentle: bool = False
+) -> Iterator[list[Finding] | UnreadablePhoto]:
+    """For each of the `complete_photos`, its unlabelled objects or why it cannot be searched.
+
+    If `gentle`, they are taken one at a time, so that other work gets its turn.
+    """
+    search = partial(find_unlabelled, reviewer, dataset, category=category, min_score=min_score)
+    return Pace(lambda: gentle).map(search, complete_photos(dataset, category))
+
+
+def unsearched(errors: list[UnreadablePhoto]) -> list[str]:
+    """A remark on the photos that could not be searched, if there are any."""
+    return [f"Photos not searched for unlabelled objects: {len(errors):,}. {errors[0]}"] if errors else []

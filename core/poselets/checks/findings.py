@@ -1,0 +1,170 @@
+"""A suspected mistake: what it is, how to fix it, and how to make it stay dismissed."""
+
+import hashlib
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from poselets import boxes
+from poselets.files import replacing
+from poselets.labels import Category, Instance, Photo, poses
+from poselets.labels.edits import with_instance, without
+
+MIN_SCORE = 0.02  # fainter suspicions are not listed, unless they are asked for
+_SAME_OBJECT = 0.4  # IoU of a detection with one that was dismissed
+_UNBOUNDED = 10**9  # pixels of a photo whose size is not known
+
+
+class Kind(StrEnum):
+    BODY_SWAPPED = "body_swapped"
+    PAIR_SWAPPED = "pair_swapped"
+    DISPLACED = "displaced"
+    OUTSIDE_BOX = "outside_box"
+    DUPLICATE = "duplicate"
+    UNLABELLED = "unlabelled"
+
+
+_POSE_KINDS = Kind.BODY_SWAPPED, Kind.PAIR_SWAPPED, Kind.DISPLACED
+_FIXES = {
+    Kind.BODY_SWAPPED: "Swap left and right",
+    Kind.PAIR_SWAPPED: "Swap the pair",
+    Kind.DISPLACED: "Move the point",
+    Kind.OUTSIDE_BOX: "Enlarge the box",
+    Kind.DUPLICATE: "Delete the copy",
+    Kind.UNLABELLED: "Add the object",
+}
+
+
+class Finding(Struct, frozen=True, gc=False):
+    kind: Kind
+    score: float  # from 0 to 1: roughly the chance that the label is wrong
+    message: str
+    photo: Photo
+    category: Category
+    instance: Instance  # as it was checked; for an unlabelled object, the model's suggestion
+    keypoints: tuple[int, ...] = ()  # those at fault
+    place: tuple[float, float] | None = None  # where a displaced point is expected
+    original: Instance | None = None  # what a duplicate repeats
+
+    @property
+    def fix(self) -> str:
+        """What `fixed` does, in a few words."""
+        return _FIXES[self.kind]
+
+    @property
+    def region(self) -> np.ndarray:
+        """(4,) left, top, right and bottom of all that there is to see."""
+        points = self.instance.points
+        shown = [np.reshape(self.instance.box.corners, (2, 2)), points[points[:, 2] > 0, :2]]
+        places = np.vstack([*shown, [self.place]] if self.place else shown)
+        return np.append(places.min(axis=0), places.max(axis=0))
+
+    def stands(self, photo: Photo) -> bool:
+        """Whether it still applies to its photo as that is now, and has not been dismissed."""
+        if photo.excluded or self.is_dismissed(photo):
+            return False
+        if self.kind is Kind.UNLABELLED:
+            corners = np.array([self.instance.box.corners])
+            return self.category.id in photo.complete and not accounted_for(corners, photo, self.category)[0]
+        checked = (self.instance, self.original) if self.original else (self.instance,)
+        return all(_geometry(photo.find(each.id)) == _geometry(each) for each in checked)
+
+    def repaired(self, photo: Photo) -> Instance | None:
+        """The object as the fix would leave it; None if it would be deleted."""
+        instance, skeleton = self.instance, self.category.skeleton
+        if self.kind is Kind.UNLABELLED:
+            return instance
+        instance = photo.find(instance.id) or instance  # it may have got a mask or a note since
+        size = photo.width or _UNBOUNDED, photo.height or _UNBOUNDED
+        if self.kind is Kind.DISPLACED and self.place:
+            index = self.keypoints[0]
+            return poses.with_keypoint(instance, skeleton, index, self.place, instance.points[index, 2], size)
+        if self.kind is Kind.OUTSIDE_BOX:
+            held = np.vstack([np.reshape(instance.box.corners, (2, 2)), instance.points[self.keypoints, :2]])
+            return poses.with_box(instance, poses.clipped_box(held, size))
+        if self.kind is Kind.DUPLICATE:
+            return None
+        return poses.swapped(
+            instance, skeleton, self.keypoints[0] if self.kind is Kind.PAIR_SWAPPED else None
+        )
+
+    def fixed(self, photo: Photo, new_id: int) -> Photo:
+        """The photo with the fix made. An added object gets `new_id`."""
+        if (instance := self.repaired(photo)) is None:
+            return without(photo, self.instance.id)
+        return with_instance(
+            photo, replace(instance, id=new_id) if self.kind is Kind.UNLABELLED else instance
+        )
+
+    def dismissed(self, photo: Photo) -> Photo:
+        """The photo with a record that this is no mistake."""
+        return replace(photo, dismissed=tuple(dict.fromkeys((*photo.dismissed, *self._keys()))))
+
+    def is_dismissed(self, photo: Photo) -> bool:
+        if not photo.dismissed:
+            return False
+        if self.kind is not Kind.UNLABELLED:
+            return not set(photo.dismissed).isdisjoint(self._keys())
+        # Another model finds the same thing with a slightly different box.
+        earlier = [key.split()[1:] for key in photo.dismissed if key.startswith(f"{self.kind} ")]
+        overlaps = boxes.iou(np.array(earlier, float).reshape(-1, 4), np.array(self.instance.box.corners))
+        return bool((overlaps >= _SAME_OBJECT).any())
+
+    def record(self) -> dict[str, object]:
+        """As `poselets check` writes it."""
+        record: dict[str, object] = {
+            "file_name": self.photo.name,
+            "bbox": self.instance.box,
+            "kind": self.kind,
+            "score": self.score,
+            "message": self.message,
+            "image_id": self.photo.id,
+            "category_id": self.category.id,
+            "annotation_id": None if self.kind is Kind.UNLABELLED else self.instance.id,
+            "keypoint_names": [self.category.skeleton.names[index] for index in self.keypoints],
+            "fix": self.fix,
+        }
+        return record | ({"expected": self.place} if self.place else {})
+
+    def _keys(self) -> tuple[str, ...]:
+        """These are stored in projects. The first outlives edits of the object; the second, a change of blame or id."""
+        if self.kind is Kind.UNLABELLED:
+            return (" ".join([self.kind, *(f"{edge:.0f}" for edge in self.instance.box.corners)]),)
+        blamed = (self.category.skeleton.names[index] for index in self.keypoints)
+        names = blamed if self.kind in (Kind.PAIR_SWAPPED, Kind.DISPLACED) else ()
+        numbers = np.array([*self.instance.box, *self.instance.keypoints], "<f8")
+        family = "pose" if self.kind in _POSE_KINDS else self.kind
+        digest = hashlib.sha256(numbers.tobytes()).hexdigest()[:12]
+        return " ".join([self.kind, str(self.instance.id), *names]), f"{family} as {digest}"
+
+
+def accounted_for(corners: np.ndarray, photo: Photo, category: Category) -> np.ndarray:
+    """(n,) which of (n, 4) detections lie on, in or round a labelled object, a crowd or a rejected proposal."""
+    known = (each for each in (*photo.instances, *photo.rejected) if each.category_id == category.id)
+    labelled, found = np.array([each.box.corners for each in known]).reshape(-1, 4), corners[:, None]
+    inside = boxes.share_inside(found, labelled).sum(axis=1) >= 0.5
+    return inside | (boxes.iou(found, labelled) >= 0.25).any(axis=1)
+
+
+def most_suspect(findings: Sequence[Finding]) -> list[Finding]:
+    """The strongest finding of each object that is not dismissed, the most suspect first."""
+    best: dict[object, Finding] = {}
+    for each in sorted(findings, key=lambda finding: -finding.score):
+        if not each.is_dismissed(each.photo):
+            which = each.instance.box if each.kind is Kind.UNLABELLED else each.instance.id
+            best.setdefault((each.photo.id, which), each)
+    return list(best.values())
+
+
+def write_findings(findings: Sequence[Finding], path: Path) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(msgspec.json.encode([each.record() for each in findings]))
+
+
+def _geometry(instance: Instance | None) -> object:
+    return instance and (instance.category_id, instance.box, instance.keypoints)

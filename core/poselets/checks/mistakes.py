@@ -1,0 +1,113 @@
+"""The mistakes that a critic learns to recognise, and examples of them made from real poses."""
+
+import numpy as np
+
+from poselets.labels import Skeleton, Visibility
+from poselets.training import alignment
+
+NONE, BODY, FIRST_PAIR = 0, 1, 2  # classes of mistake; one for each pair follows, then one for each keypoint
+MIN_POINTS = 4  # fewer say too little about each other, unless the skeleton has only three
+SHARES = np.array([0.4, 0.1, 0.18, 0.32])  # of the examples: correct, body, pair, point
+_DISPLACEMENT = np.log([0.3, 2, 15]), (0, 0.92, 1)  # in radii of the pose, and the share that is shorter
+_TURN, _STRETCH, _JITTER = 0.15, 0.08, 0.015  # deviations: radians, share of a length, radii
+_ANY_TURN, _THINNED, _ALL_VISIBLE, _FITTED_BOX = 0.08, 0.15, 0.15, 0.25  # shares of the examples
+
+
+def first_point(skeleton: Skeleton) -> int:
+    """The class that says that the first keypoint is displaced."""
+    return FIRST_PAIR + len(skeleton.mirror_pairs)
+
+
+def groups(skeleton: Skeleton) -> np.ndarray:
+    """(classes,) the place of each class in `SHARES`."""
+    return np.repeat(np.arange(len(SHARES)), [1, 1, len(skeleton.mirror_pairs), len(skeleton.names)])
+
+
+def mirrored(points: np.ndarray, boxes: np.ndarray, skeleton: Skeleton) -> tuple[np.ndarray, np.ndarray]:
+    """(n, K, 3) poses and their (n, 4) boxes, as they would be labelled in a mirror."""
+    return alignment.mirrored(points, skeleton), boxes[:, [2, 1, 0, 3]] * [-1, 1, -1, 1]
+
+
+def orders(skeleton: Skeleton) -> np.ndarray:
+    """(classes, K) the order of the keypoints that makes, or undoes, each class of swap."""
+    count = len(skeleton.names)
+    order = np.tile(np.arange(count), (first_point(skeleton) + count, 1))
+    order[BODY] = skeleton.mirror_order
+    for row, (left, right) in enumerate(skeleton.mirror_pairs, FIRST_PAIR):
+        order[row, [left, right]] = right, left
+    return order
+
+
+def possible(placed: np.ndarray, skeleton: Skeleton) -> np.ndarray:
+    """(n, classes) which mistakes poses with (n, K) placed keypoints can show."""
+    pairs = placed[:, np.array(skeleton.mirror_pairs, int).reshape(-1, 2)].any(axis=2)
+    alone = pairs.sum(axis=1, keepdims=True) == 1  # then the pair is all that the body has to swap
+    return np.column_stack([np.ones(len(placed), bool), pairs.any(axis=1), pairs & ~alone, placed])
+
+
+def log_shares(placed: np.ndarray, skeleton: Skeleton, shares: np.ndarray) -> np.ndarray:
+    """(n, classes) the log probability of each class, when those that are possible split their group's share."""
+    allowed, group = possible(placed, skeleton), groups(skeleton)
+    rivals = allowed @ (group[:, None] == np.arange(len(shares))).astype(np.float32)
+    return np.where(allowed, np.log(shares / np.maximum(rivals, 1))[:, group], -np.inf)
+
+
+def centred(places: np.ndarray, placed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(n, K) complex places from their mean, 0 where not placed; and their (n, 1) root mean square radius."""
+    count = np.maximum(placed.sum(axis=1, keepdims=True, dtype=np.float32), 1)
+    offsets = (places - (places * placed).sum(axis=1, keepdims=True) / count) * placed
+    return offsets, np.maximum(np.sqrt((abs(offsets) ** 2).sum(axis=1, keepdims=True) / count), 1e-3)
+
+
+def examples(
+    points: np.ndarray, boxes: np.ndarray, skeleton: Skeleton, count: int, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`count` varied copies of (n, K, 3) poses in (n, 4) boxes, most with a mistake: points, boxes and classes."""
+    chosen, rows = random.integers(len(points), size=count), np.arange(count)
+    places, states, boxes = _varied(points[chosen], boxes[chosen], skeleton, random)
+    allowed, start = possible(states > 0, skeleton), first_point(skeleton)
+    allowed &= groups(skeleton) == random.choice(len(SHARES), (count, 1), p=SHARES)
+    classes = (allowed * random.random(allowed.shape, np.float32)).argmax(axis=1)
+
+    order = orders(skeleton)[classes]
+    places, states = places[rows[:, None], order], states[rows[:, None], order]
+    moved = rows[classes >= start]
+    length, direction = random.random((2, len(moved)))
+    reach = np.exp(np.interp(length, *_DISPLACEMENT[::-1]) + 2j * np.pi * direction)
+    places[moved, classes[moved] - start] += reach * centred(places[moved], states[moved] > 0)[1][:, 0]
+
+    fitted = random.random(count) < _FITTED_BOX  # a box that follows the keypoints follows their mistakes
+    boxes[fitted] = extent(places[fitted], states[fitted] > 0)
+    return np.stack([places.real, places.imag, states], axis=-1), boxes, classes
+
+
+def _varied(
+    points: np.ndarray, boxes: np.ndarray, skeleton: Skeleton, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Poses mirrored, turned, stretched, shaken and thinned: complex places, their states, and the boxes."""
+    count = len(points)
+    points, boxes = points.astype(np.float32), boxes.astype(np.float32)
+    if skeleton.mirror_pairs:
+        points[::2], boxes[::2] = mirrored(points[::2], boxes[::2], skeleton)
+    places, states = points[..., 0] + 1j * points[..., 1], points[..., 2]
+    margins = boxes - extent(places, states > 0)
+
+    def noise(*shape: int) -> np.ndarray:
+        return random.standard_normal((*shape, 2), np.float32).view(np.complex64)[..., 0]
+
+    offsets, radius = centred(places, states > 0)
+    turn = np.where(random.random((count, 1)) < _ANY_TURN, np.pi, _TURN) * noise(count, 1).real
+    places = offsets + _STRETCH * noise(count, 1) * offsets.conj() + _JITTER * radius * noise(*places.shape)
+    places *= np.exp(1j * turn)
+    boxes = extent(places, states > 0) + margins
+
+    states[(states > 0) & (random.random((count, 1)) < _ALL_VISIBLE)] = Visibility.VISIBLE
+    thinned = states * (random.random(states.shape, np.float32) > 0.2)
+    enough = (thinned > 0).sum(axis=1) >= MIN_POINTS
+    return places, np.where((enough & (random.random(count) < _THINNED))[:, None], thinned, states), boxes
+
+
+def extent(places: np.ndarray, placed: np.ndarray) -> np.ndarray:
+    """(n, 4) the boxes that just hold the placed points."""
+    both = np.where(placed, np.stack([places.real, places.imag]), np.nan)
+    return np.concatenate([np.fmin.reduce(both, axis=2), np.fmax.reduce(both, axis=2)]).T

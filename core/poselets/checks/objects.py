@@ -1,0 +1,52 @@
+"""The labelled objects of one category, as arrays."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from poselets import boxes
+from poselets.checks.findings import Finding, Kind
+from poselets.evaluation.matching import Truth
+from poselets.labels import Category, Dataset, Instance, Photo
+
+_REACH = 1e7  # pixels; a coordinate past this is no more wrong, and would overflow
+
+
+@dataclass(frozen=True)
+class Objects:
+    category: Category
+    photos: list[Photo]  # of each
+    instances: list[Instance]
+    points: np.ndarray  # (n, K, 3)
+    boxes: np.ndarray  # (n, 4)
+
+    @classmethod
+    def of(cls, dataset: Dataset, category: Category) -> "Objects":
+        """All but crowds, and those in excluded photos."""
+        photos = (photo for photo in dataset.photos if not photo.excluded)
+        pairs = [(photo, each) for photo in photos for each in photo.instances_of(category) if not each.crowd]
+        instances = [each for _, each in pairs]
+        truth = Truth.of(instances, len(category.skeleton.names))
+        points, corners = (each.clip(-_REACH, _REACH) for each in (truth.points, truth.box))
+        return cls(category, [photo for photo, _ in pairs], instances, points, corners)
+
+    @cached_property
+    def placed(self) -> np.ndarray:
+        """(n, K)"""
+        return self.points[..., 2] > 0
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """(n,) pixels: the root of the box's area, but half of its length at least."""
+        sides = np.maximum(boxes.sizes(self.boxes), 1)
+        return np.maximum(np.sqrt(sides.prod(axis=1)), sides.max(axis=1) / 2)
+
+    def finding(self, row: int, kind: Kind, score: float, message: str, **details: Any) -> Finding:
+        return Finding(
+            kind, float(score), message, self.photos[row], self.category, self.instances[row], **details
+        )
+
+    def name(self, keypoint: int) -> str:
+        return self.category.skeleton.names[keypoint].replace("_", " ")

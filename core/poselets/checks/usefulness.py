@@ -1,0 +1,90 @@
+"""Which unfinished photos a model would learn most from."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import entr
+
+from poselets.analysis.reviews import Pace, Reviewer
+from poselets.arrays import rank_within, rows_by_group
+from poselets.checks.findings import accounted_for
+from poselets.detection.categories import found_category
+from poselets.detection.detector import Detector
+from poselets.errors import UnreadablePhoto
+from poselets.labels import Category, Dataset, Photo
+from poselets.labels.rows import Progress, unwatched
+from poselets.near_duplicates import group_photos
+
+MAX_SCANNED = 2000  # photos; that is more than anyone labels before training again
+_FAINT = 0.05  # hypotheses below this score are everywhere, and mean nothing
+_SPREAD_PICKS = 300  # of one group of near-duplicates
+
+
+def rank_photos(
+    dataset: Dataset, detector: Detector | Reviewer | None = None, progress: Progress = unwatched
+) -> list[Photo]:
+    """The unfinished photos, the most useful first. With no detector, they are only ordered for variety."""
+    reviewer = Reviewer(detector) if isinstance(detector, Detector) else detector
+    photos = [photo for photo in dataset.photos if not photo.excluded]
+    wanted = {each.id for each in dataset.categories}
+    finished = np.array([bool(photo.complete) and photo.complete >= wanted for photo in photos], bool)
+    if finished.all():
+        return []
+    groups = group_photos([dataset.path(each) for each in photos], lambda done: progress(done, len(photos)))
+    values = 1 + np.random.default_rng(0).random(len(photos)) / 100
+    order = order_by_value(values, groups, finished)
+    if reviewer:
+        values[:], rows = 0, order[:MAX_SCANNED]
+        values[rows] = _doubts(reviewer, dataset, [photos[row] for row in rows], progress)
+        order = np.append(order_by_value(values, groups, finished, rows), order[MAX_SCANNED:])
+    return [photos[row] for row in order]
+
+
+def doubt(reviewer: Reviewer, dataset: Dataset, photo: Photo, category: Category | None) -> float:
+    """How much the model does not know about what is still unlabelled in a photo, in nats."""
+    found = reviewer.review(dataset, photo, category).scan.detections.above(_FAINT)
+    scores = found.score[~accounted_for(found.box, photo, category)] if category else found.score
+    return float((entr(scores) + entr(1 - scores)).sum())
+
+
+def order_by_value(
+    values: np.ndarray, groups: np.ndarray, finished: np.ndarray, among: np.ndarray | None = None
+) -> np.ndarray:
+    """The rows that are not finished, or those `among` them, by (N,) value.
+
+    Each group of near-duplicates gives one photo before any gives a second; a finished one counts as given.
+    """
+    rows = np.flatnonzero(~finished) if among is None else among
+    groups = np.unique(groups, return_inverse=True)[1]
+    turns = np.zeros(len(values), int)
+    turns[rows] = rank_within(groups[rows], values[rows])
+    is_open = np.isin(np.arange(len(values)), rows)
+    for members in rows_by_group(groups, groups.max() + 1):
+        if len(members) > 2:
+            waiting, done = members[is_open[members]], members[finished[members]]
+            turns[waiting[_spread(waiting, values[waiting], done)]] = np.arange(len(waiting))
+    turns += np.bincount(groups[finished], minlength=len(groups))[groups]
+    return rows[np.lexsort((-values[rows], turns[rows], values[rows] < 0))]
+
+
+def _spread(rows: np.ndarray, values: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    """An order of one group's rows that keeps away from those taken: neighbours in the list are neighbouring frames."""
+    ends = np.r_[-np.inf, taken, np.inf]
+    after = np.searchsorted(ends, rows)
+    gaps = np.minimum(
+        np.minimum(rows - ends[after - 1], ends[after] - rows), np.ptp(rows) + 1 if len(rows) else 1
+    )
+    worth, picks = values.clip(1e-3), []
+    for _ in range(min(len(rows), _SPREAD_PICKS)):
+        picks.append(int((worth * gaps).argmax()))
+        gaps = np.minimum(gaps, abs(rows - rows[picks[-1]]))
+    return np.r_[picks, np.argsort(-worth * gaps, kind="stable")[: len(rows) - len(picks)]].astype(int)
+
+
+def _doubts(reviewer: Reviewer, dataset: Dataset, photos: Sequence[Photo], progress: Progress) -> list[float]:
+    """-1 for a photo that cannot be read."""
+    category, values = found_category(reviewer.detector.model.info, dataset.categories), []
+    for outcome in Pace().map(lambda photo: doubt(reviewer, dataset, photo, category), photos):
+        values.append(-1 if isinstance(outcome, UnreadablePhoto) else outcome)
+        progress(len(values), len(photos))
+    return values

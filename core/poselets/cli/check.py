@@ -1,0 +1,107 @@
+"""`poselets check`"""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from poselets.cli import common
+from poselets.errors import PoseletsError
+
+if TYPE_CHECKING:
+    from poselets.checks.findings import Finding
+    from poselets.detection.detector import Detector
+    from poselets.labels import Dataset
+
+_PRINTED = 10
+
+
+def check(
+    path: Annotated[
+        Path, typer.Argument(metavar="DATASET", help="A project, an annotation file or a folder.")
+    ],
+    out: Annotated[
+        Path | None, typer.Option(help="Write every finding here as JSON, the most suspect first.")
+    ] = None,
+    model: common.ModelPath = None,
+    photos: Annotated[
+        bool | None,
+        typer.Option(
+            "--photos/--no-photos",
+            help="Search complete photos for objects that have no label.",
+            show_default="with --model, or up to 1,000 photos",
+        ),
+    ] = None,
+    category: Annotated[str | None, typer.Option(help="Check only this one.", show_default="all")] = None,
+    min_score: Annotated[float, typer.Option(min=0.001, max=1, help="Leave out fainter suspicions.")] = 0.02,
+    images: common.Images = None,
+) -> None:
+    """Look for mistakes in labels: swapped sides, stray points, duplicates and missing objects."""
+    from msgspec.structs import replace
+
+    from poselets.checks.checker import check_labels
+    from poselets.checks.findings import write_findings
+    from poselets.formats import read_dataset
+
+    if out:
+        common.check_output(out, [path, model])
+    dataset = read_dataset(path, images)
+    if out and out.exists() and not _holds_findings(out):
+        raise PoseletsError(f"--out would overwrite {out}, which is not a list of findings")
+    if category:
+        dataset = replace(dataset, categories=(dataset.category(category),))
+    detector = None if photos is False else _detector(dataset, model, asked=bool(photos or model))
+    with common.progress_bar() as bar:
+        task = bar.add_task("Checking")
+        report = check_labels(
+            dataset,
+            detector,
+            min_score=min_score,
+            progress=lambda done, total: bar.update(task, completed=done, total=total),
+        )
+    for remark in report.remarks:
+        common.console.print(remark)
+    if out:
+        write_findings(report.findings, out)
+    print(_describe(report.findings))
+
+
+def _detector(dataset: "Dataset", model: Path | None, asked: bool) -> "Detector | None":
+    """None where searching the photos was not asked for, and would be of no use or take long."""
+    from poselets.checks.checker import SEARCHED_UNASKED, complete_photos
+    from poselets.detection.categories import found_category
+    from poselets.detection.detector import Detector
+
+    detector = Detector(model)
+    if asked:
+        return detector
+    if (category := found_category(detector.model.info, dataset.categories)) is None:
+        common.console.print("To look for objects that have no label too, give a --model")
+        return None
+    if (count := len(complete_photos(dataset, category))) > SEARCHED_UNASKED:
+        common.console.print(
+            f"To search the {count:,} complete photos for objects that have no label, give --photos"
+        )
+        return None
+    return detector
+
+
+def _holds_findings(file: Path) -> bool:
+    """A folder's annotation files are inputs too, and the shape of the text tells them from an earlier output."""
+    with file.open("rb") as stream:
+        start = stream.read(4096)
+    return start.strip() in (b"", b"[]") or (start.startswith(b"[") and b'"kind"' in start)
+
+
+def _describe(findings: "list[Finding]") -> str:
+    if not findings:
+        return "Nothing looks wrong."
+    lines = [f"{each.score:4.0%}  {each.photo.name}: {each.message}" for each in findings[:_PRINTED]]
+    kinds = ", ".join(
+        f"{kind} {count:,}" for kind, count in Counter(each.kind for each in findings).most_common()
+    )
+    likely = sum(each.score >= 0.5 for each in findings)
+    return "\n".join(
+        [*lines, f"Findings: {len(findings):,} ({kinds}). More likely wrong than right: {likely:,}."]
+    )

@@ -1,0 +1,224 @@
+import json
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+from typer.testing import CliRunner
+
+from figures import FIGURES
+from poselets import Detector, PoseletsError, read_dataset
+from poselets.checks import mistakes
+from poselets.checks.checker import check_labels
+from poselets.checks.findings import Kind
+from poselets.checks.suspicion import person_columns
+from poselets.checks.usefulness import order_by_value, rank_photos
+from poselets.checks.view import View
+from poselets.cli import app
+from poselets.labels import Box, Category, Dataset, Instance, Photo, Skeleton, poses
+from poselets.labels.edits import with_instance
+from poselets.labels.project import Project
+from standing import PERSON, people, person, spoilt
+from studio_driver import write_photo
+
+MOUSE = Category(1, "mouse", Skeleton.from_names(["snout", "left_ear", "right_ear", "neck", "tail"]))
+
+
+def likely(dataset, **options):
+    return [each for each in check_labels(dataset, **options).findings if each.score >= 0.5]
+
+
+def one_photo(*instances, category=PERSON):
+    return Dataset(FIGURES, (category,), (Photo(1, "a.png", 400, 300, instances),))
+
+
+def mice(count):
+    """Seen from above, facing any way."""
+    random, photos = np.random.default_rng(0), []
+    for number in range(count):
+        body = np.array([30, 18 - 8j, 18 + 8j, 10, -40 + 1j * random.normal(0, 6)])
+        body += random.normal(0, 1, (5, 2)) @ [1, 1j]
+        places = body * random.uniform(0.7, 1.5) * np.exp(2j * np.pi * random.random()) + 200 + 150j
+        points = np.column_stack([places.real, places.imag, np.full(5, 2)])
+        box = poses.box_around(points, None, (400, 300))
+        mouse = Instance(number, 1, box, tuple(points.ravel().tolist()), auto_box=True)
+        photos.append(Photo(number, f"{number}.png", 400, 300, (mouse,)))
+    return photos
+
+
+def test_people_are_checked_from_the_first_pose_and_each_fix_undoes_the_mistake():
+    assert not likely(people(FIGURES))
+    clean = people(FIGURES).photos
+    found = {each.photo.name: each for each in likely(spoilt(FIGURES))}
+    assert {name: each.kind for name, each in found.items()} == {
+        "a.png": Kind.PAIR_SWAPPED,
+        "b.png": Kind.BODY_SWAPPED,
+        "sub/c.png": Kind.DISPLACED,
+    }
+    assert found["a.png"].message == "The left knee and the right knee seem to be swapped."
+    for photo in clean:
+        finding = found[photo.name]
+        fixed = finding.fixed(finding.photo, 0)
+        assert finding.stands(finding.photo) and not finding.stands(fixed)
+        slack = 20 if finding.kind is Kind.DISPLACED else 0
+        np.testing.assert_allclose(fixed.instances[0].points, photo.instances[0].points, atol=slack)
+
+
+def test_any_skeleton_facing_any_way_is_learnt_from_its_own_labels():
+    photos, skeleton = mice(80), MOUSE.skeleton
+    swapped = poses.swapped(photos[3].instances[0], skeleton)
+    right = photos[7].instances[0]
+    beside = right.points[3, :2] + 2.5 * (right.points[1, :2] - right.points[2, :2])
+    moved = poses.with_keypoint(right, skeleton, 3, beside, 2, (400, 300))
+    photos[3], photos[7] = with_instance(photos[3], swapped), with_instance(photos[7], moved)
+    found = {each.photo.id: each for each in likely(Dataset(FIGURES, (MOUSE,), tuple(photos)))}
+    assert {key: each.kind for key, each in found.items()} == {3: Kind.BODY_SWAPPED, 7: Kind.DISPLACED}
+    assert found[7].keypoints == (3,) and np.hypot(*(found[7].place - right.points[3, :2])) < 6
+
+
+def test_too_few_poses_are_said_to_be_unchecked():
+    report = check_labels(Dataset(FIGURES, (MOUSE,), tuple(mice(5))))
+    assert not report.findings and "20 poses" in report.remarks[0]
+
+
+def test_what_a_critic_sees_does_not_depend_on_place_or_size():
+    points = np.array([photo.instances[0].points for photo in mice(20)])
+    boxes, view = np.tile([150.0, 100, 250, 200], (20, 1)), View.of(points, MOUSE.skeleton)
+    moved = view.features(points * [3, 3, 1] + [50, 7, 0], boxes * 3 + [50, 7, 50, 7])
+    np.testing.assert_allclose(moved, view.features(points, boxes), atol=1e-3)
+
+
+def test_examples_show_only_mistakes_that_their_poses_can():
+    points = np.array([photo.instances[0].points for photo in mice(20)])
+    points[::2, 1:3] = 0
+    made, _, classes = mistakes.examples(
+        points, np.zeros((20, 4)), MOUSE.skeleton, 500, np.random.default_rng(0)
+    )
+    assert mistakes.possible(made[..., 2] > 0, MOUSE.skeleton)[np.arange(500), classes].all()
+    assert len(set(classes)) == 7  # none, the body, five points: its one pair is its body
+
+
+def test_people_are_known_under_other_names_and_orders():
+    def respelt(name):
+        side, _, part = name.rpartition("_")
+        return f"{side[0].upper()}_{part.title()}" if side else name
+
+    names = [respelt(name) for name in PERSON.skeleton.names[::-1]]
+    assert person_columns(Skeleton.from_names([*names, "neck"])) == list(range(16, -1, -1))
+    assert person_columns(Skeleton.from_names(names[1:])) is None
+    swapped = poses.swapped(person(1), PERSON.skeleton, 13)
+    other = replace(swapped, keypoints=(*swapped.points[::-1].ravel().tolist(), 200, 70, 2))
+    [finding] = likely(
+        one_photo(other, category=Category(1, "walker", Skeleton.from_names([*names, "neck"])))
+    )
+    assert finding.message == "The L Knee and the R Knee seem to be swapped."
+
+
+@pytest.mark.parametrize("posed", [True, False])
+def test_of_two_labels_of_one_object_the_poorer_is_the_copy(posed):
+    full = person(2)
+    copy = poses.with_keypoint(
+        poses.moved(person(1), (1, 1), (400, 300)), PERSON.skeleton, 9, (0, 0), 0, (400, 300)
+    )
+    copy = copy if posed else replace(copy, keypoints=())
+    neighbour, crowd = poses.moved(person(3), (35, 0), (400, 300)), Instance(4, 1, full.box, crowd=True)
+    [finding] = likely(one_photo(copy, full, neighbour, crowd))
+    assert (finding.kind, finding.instance, finding.original) == (Kind.DUPLICATE, copy, full)
+    assert finding.fixed(finding.photo, 0).instances == (full, neighbour, crowd)
+    assert not finding.stands(replace(finding.photo, instances=(copy,)))  # the last one is never deleted
+
+
+def test_a_box_that_leaves_out_visible_points_is_enlarged_but_hidden_ones_may_lie_outside():
+    whole = person(1)
+    cut = replace(whole, box=whole.box._replace(height=150))
+    [finding] = likely(one_photo(cut))
+    assert finding.kind is Kind.OUTSIDE_BOX and "ankle" in finding.message
+    fixed = finding.fixed(finding.photo, 0).instances[0]
+    assert fixed.keypoints == whole.keypoints and fixed.box.corners[3] == whole.points[:, 1].max()
+    points = cut.points
+    points[13:, 2] = 1
+    assert not likely(one_photo(replace(cut, keypoints=tuple(points.ravel().tolist()))))
+
+
+def test_a_dismissal_outlives_reopening_and_edits_but_hides_no_other_mistake(tmp_path):
+    project = Project.new(spoilt(tmp_path), tmp_path / "labels.poselets")
+    finding = next(each for each in likely(project.dataset()) if each.kind is Kind.PAIR_SWAPPED)
+    project.apply(project.edit("dismiss", [finding.dismissed(finding.photo)]))
+    project.close()
+    dataset = read_dataset(project.path)
+    assert {each.photo.name for each in likely(dataset)} == {"b.png", "sub/c.png"}
+
+    photo = dataset.photos[0]
+    nudged = with_instance(photo, poses.moved(photo.instances[0], (2, 0), (400, 300)))
+    assert not likely(replace(dataset, photos=(nudged,)))
+    worse = with_instance(photo, poses.swapped(person(1), PERSON.skeleton))
+    assert [each.kind for each in likely(replace(dataset, photos=(worse,)))] == [Kind.BODY_SWAPPED]
+
+
+@pytest.mark.filterwarnings("error")
+def test_degenerate_labels_are_survived():
+    heap = Instance(1, 1, Box(5, 5, 0, 0), (5.0, 5.0, 2.0) * 17)
+    far = replace(person(2), keypoints=(1e30, -1e30, 2.0, *person(2).keypoints[3:]))
+    findings = check_labels(one_photo(heap, far, Instance(3, 1, Box(0, 0, 9, 9)))).findings
+    assert findings[0].instance == far and all(0 <= each.score <= 1 for each in findings)
+    assert check_labels(Dataset(FIGURES, (PERSON,))).findings == []
+
+
+def test_an_unlabelled_object_counts_only_in_a_complete_photo(figures_model):
+    dataset, detector = read_dataset(FIGURES / "test.json"), Detector(figures_model)
+    bare = tuple(replace(photo, instances=()) for photo in dataset.photos[:3])
+    missing = Photo(999, "nowhere.jpg", complete=bare[0].complete)
+    report = check_labels(replace(dataset, photos=(*bare, missing)), detector)
+    finding = report.findings[0]
+    assert finding.kind is Kind.UNLABELLED and "nowhere.jpg" in report.remarks[0]
+    fixed = finding.fixed(finding.photo, 77)
+    assert fixed.instances[0].id == 77 and fixed.instances[0].has_keypoints and not finding.stands(fixed)
+    shifted = replace(finding, instance=poses.moved(finding.instance, (3, 3), (999, 999)))
+    assert shifted.is_dismissed(finding.dismissed(finding.photo))
+    for photos in dataset.photos[:3], tuple(replace(photo, complete=frozenset()) for photo in bare):
+        assert not likely(replace(dataset, photos=photos), detector=detector)
+    with pytest.raises(PoseletsError, match="does not label"):
+        check_labels(people(FIGURES), detector)
+
+
+def test_the_command_writes_findings_and_never_over_labels(tmp_path):
+    project = Project.new(spoilt(tmp_path), tmp_path / "labels.poselets")
+    project.save()
+    project.close()
+    before, out = project.path.read_bytes(), tmp_path / "findings.json"
+    for _ in range(2):
+        result = CliRunner().invoke(app, ["check", str(project.path), "--out", str(out), "--no-photos"])
+        assert result.exit_code == 0 and "seem to be swapped" in result.stdout
+    records = json.loads(out.read_bytes())
+    assert [each["score"] for each in records] == sorted((each["score"] for each in records), reverse=True)
+    assert len(records) == 3 and all(
+        each["bbox"] == list(person(1).box) and each["message"] for each in records
+    )
+    result = CliRunner().invoke(app, ["check", str(tmp_path), "--out", str(project.path)])
+    assert isinstance(result.exception, PoseletsError) and project.path.read_bytes() == before
+
+
+def test_near_duplicates_and_unreadable_photos_wait_their_turn():
+    values = np.array([0.9, 0.8, 0.1, 0.5, 0.95, 0.0, -1])
+    groups, finished = np.array([0, 0, 1, 2, 3, 3, 4]), np.arange(7) == 5
+    assert order_by_value(values, groups, finished).tolist() == [0, 3, 2, 4, 1, 6]
+
+
+def test_frames_of_one_video_are_taken_far_apart():
+    order = order_by_value(np.ones(1000), np.zeros(1000, int), np.arange(1000) == 0)
+    assert sorted(order) == list(range(1, 1000)) and np.diff(np.sort([0, *order[:8]])).min() > 100
+
+
+def test_photos_with_doubtful_objects_come_before_empty_ones_and_copies(figures_model, tmp_path):
+    figures = (FIGURES / "images" / "test_001.jpg").read_bytes()
+    write_photo(tmp_path / "empty.png", size=(20, 20))
+    write_photo(tmp_path / "done.png", 1)
+    for name in "one.jpg", "copy.jpg":
+        (tmp_path / name).write_bytes(figures)
+    photos = [
+        Photo(index, name) for index, name in enumerate(["gone.png", "empty.png", "one.jpg", "copy.jpg"])
+    ]
+    category = Category(1, "figure", figures_model.info.skeleton)
+    dataset = Dataset(tmp_path, (category,), (*photos, Photo(9, "done.png", complete=frozenset({1}))))
+    ranked = [photo.name for photo in rank_photos(dataset, Detector(figures_model))]
+    assert {ranked[0], ranked[2]} == {"one.jpg", "copy.jpg"} and ranked[1::2] == ["empty.png", "gone.png"]
+    assert rank_photos(dataset)[-1].name in ("one.jpg", "copy.jpg")
