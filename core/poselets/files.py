@@ -1,8 +1,10 @@
 """Writing files without ever leaving half of one, or replacing one by accident; and their digests."""
 
 import hashlib
+import os
+import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -18,6 +20,48 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_folder(path: Path, outdated: Collection[str] = ()) -> Iterator[Path]:
+    """As `replacing`, for a folder. Its old files stay, but for those written anew and the `outdated` ones."""
+    path = path.resolve()
+    partial, old = (path.with_name(f".{uuid.uuid4().hex}") for _ in range(2))
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        if path.is_dir():
+            _carry_over(path, partial, "", outdated)
+            shutil.copymode(path, partial)
+        if path.exists():
+            path.rename(old)
+        try:
+            partial.rename(path)
+        except BaseException:
+            if old.exists():
+                old.rename(path)
+            raise
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+    if old.is_dir():
+        shutil.rmtree(old, ignore_errors=True)
+    else:
+        old.unlink(missing_ok=True)
+
+
+def _carry_over(old: Path, new: Path, prefix: str, outdated: Collection[str]) -> None:
+    for entry in old.iterdir():
+        kept = new / entry.name
+        if entry.is_dir() and not entry.is_symlink():
+            if not any(entry.iterdir()):
+                kept.mkdir(parents=True, exist_ok=True)
+            _carry_over(entry, kept, f"{prefix}{entry.name}/", outdated)
+        elif prefix + entry.name not in outdated and not os.path.lexists(kept):
+            new.mkdir(parents=True, exist_ok=True)
+            try:
+                os.link(entry, kept, follow_symlinks=False)
+            except (OSError, NotImplementedError):
+                shutil.copy2(entry, kept, follow_symlinks=False)
 
 
 def write_new(path: Path, content: bytes) -> Path:

@@ -6,31 +6,54 @@ from typing import Annotated
 
 import typer
 
-from poselets.cli.common import Images
+from poselets.cli.common import Images, console, progress_bar
 
 
 class Target(StrEnum):
     COCO = "coco"
+    YOLO = "yolo"
+    LABELME = "labelme"
+    CVAT = "cvat"
+    DLC = "dlc"
+    VOC = "voc"
+    BERKELEY = "berkeley"
     PROJECT = "project"
 
 
 def convert(
-    source: Annotated[Path, typer.Argument(metavar="SRC", help="A project or data set.")],
-    target: Annotated[Path, typer.Argument(metavar="DST", help="The file to write.")],
+    source: Annotated[Path, typer.Argument(metavar="SRC", help="A project or data set in any format.")],
+    target: Annotated[Path, typer.Argument(metavar="DST", help="The file or folder to write.")],
     to: Annotated[Target, typer.Option(help="The format to write.", case_sensitive=False)],
     images: Images = None,
     force: Annotated[bool, typer.Option("--force", help="Replace DST if it exists.")] = False,
+    val: Annotated[
+        float, typer.Option(help="The share of the photos for a validation split, such as 0.2.")
+    ] = 0,
+    seed: Annotated[int, typer.Option(help="Decides which photos those are.")] = 0,
+    copy_photos: Annotated[
+        bool, typer.Option("--copy-photos", help="Put copies of the photos in DST, not links.")
+    ] = False,
     complete_only: Annotated[
-        bool, typer.Option("--complete-only", help="Leave unfinished photos out of a COCO file.")
+        bool, typer.Option("--complete-only", help="Leave unfinished photos out.")
     ] = False,
     unfinished: Annotated[
         bool, typer.Option("--unfinished", help="SRC does not label every object: mark no photo complete.")
     ] = False,
 ) -> None:
-    """Convert labels to COCO, or to a project."""
+    """Convert labels to another format, saying first what it cannot hold."""
     from poselets.formats import export
 
-    written = export.convert(
-        source, target, to, images=images, force=force, complete_only=complete_only, unfinished=unfinished
-    )
+    with progress_bar() as bar:
+        task = bar.add_task("Converting", total=1)
+        written = export.convert(
+            source,
+            target,
+            to.value,
+            export.Options(complete_only, copy_photos, val, seed),
+            images=images,
+            force=force,
+            unfinished=unfinished,
+            progress=lambda done, total: total and bar.update(task, completed=done / total),
+            tell=console.print,
+        )
     typer.echo(f"Wrote {target} ({written})")

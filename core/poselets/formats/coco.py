@@ -1,201 +1,260 @@
 """COCO keypoint and box annotations.
 
-What COCO has no field for is kept under a "poselet_studio" key, which other tools pass over.
+What COCO has no field for is kept under "poselet_studio" keys, which other tools pass over.
 """
 
 import math
-import os
 import re
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import count
+from collections.abc import Iterator, Sequence
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec import Struct
+from msgspec import Raw, Struct
 from msgspec.structs import replace
-from pycocotools import mask as coco_mask
 
-from poselets.errors import PoseletsError, UnreadablePhoto
-from poselets.files import replacing
-from poselets.images import MAX_PIXELS, holds_any, image_size, relative_name
-from poselets.labels import Box, Category, Dataset, Instance, Mask, Photo, Polygons, Rle, Skeleton
-from poselets.labels.masks import mask_area
+from poselets.errors import PoseletsError
+from poselets.formats.base import (
+    MAX_SET_BYTES,
+    Listing,
+    Progress,
+    Reading,
+    check_keypoint_count,
+    checked_size,
+    extra_fields,
+    extra_text,
+    head_of,
+    naming,
+    numbered,
+    part_of,
+    photo_folder,
+    read_json,
+    sized,
+    tracked,
+)
+from poselets.formats.coco_records import (
+    Annotation,
+    CategoryRecord,
+    ImageMarks,
+    ImageRecord,
+    parse_mask,
+    records,
+)
+from poselets.formats.output import Output
+from poselets.images import relative_name
+from poselets.labels import Category, Dataset, Instance, Photo, Polygons, Rle, Skeleton
+from poselets.labels.masks import mask_area, run_lengths
 from poselets.labels.poses import box_around
 
-_STATES = {0, 1, 2}
-_SNIFFED_BYTES = 65536
-_NAN = re.compile(r"([\[,:]\s*)NaN(?=\s*[,\]}])")  # not JSON, but Python writes it for points that are absent
+__all__ = ["PHOTO_FOLDER", "claims", "find", "read", "sized", "write"]
+
+PHOTO_FOLDER = "images/"
+_STATES = frozenset({0.0, 1.0, 2.0})
+_KEYS = re.compile(rb'"(images|annotations|categories)"\s*:\s*\[')
+_DEFAULTS = {"info": {"description": "Written by Poselet Studio"}, "licenses": []}
+_LISTS = ("categories", "images", "annotations")
+
+_TopLevel = dict[str, list[Raw] | dict[str, Raw] | str | int | float | bool | None]
 
 
-class _ImageExtra(Struct, omit_defaults=True):
-    complete: frozenset[int] | None = None  # category ids; None for all
-    held_out: bool = False
+class _Marks(Struct):
+    photo_folder: str | None = None  # from the file's folder
 
 
-class _Image(Struct, omit_defaults=True, gc=False):
-    id: int
-    file_name: str
-    width: int | None = None
-    height: int | None = None
-    poselet_studio: _ImageExtra | None = None
+def claims(path: Path, head: bytes) -> Path | None:
+    return path if head.startswith(b"{") and _KEYS.search(head) else None
 
 
-class RunLengths(Struct):
-    size: tuple[int, int]
-    counts: str | list[int]
-
-
-class _Annotation(Struct, gc=False):
-    image_id: int
-    category_id: int
-    id: int | None = None
-    bbox: tuple[float | None, ...] | None = None
-    keypoints: tuple[float | None, ...] | None = None
-    segmentation: tuple[tuple[float, ...] | float, ...] | RunLengths | None = None
-    area: float | None = None
-    iscrowd: int | bool | None = 0
-    difficult: int | bool | None = 0
-
-
-class _Category(Struct):
-    id: int
-    name: str
-    keypoints: tuple[str, ...] | None = None
-    skeleton: tuple[tuple[int, int], ...] | None = None
-    poselet_studio: Skeleton | None = None
-
-
-class _File(Struct):
-    images: list[_Image]
-    categories: list[_Category]
-    annotations: list[_Annotation] | None = None
-    info: Any = None
-
-
-def find(path: Path) -> Path | None:
-    """The annotation file that `path` is, or the only one in that folder or its annotations folder."""
-    if path.is_file():
-        return path if path.suffix.lower() == ".json" or _looks_like_coco(path) else None
-    found = files_in(path)
-    return found[0] if len(found) == 1 else None
+def find(folder: Listing) -> list[Path]:
+    """A folder with very many JSON files holds a file a photo, which COCO does not."""
+    files = [
+        file
+        for each in (folder, folder.folder("annotations"))
+        if each
+        for file in each.files(".json", most=51)
+    ]
+    return [each for each in files if claims(each, head_of(each))] if len(files) <= 50 else []
 
 
 def files_in(folder: Path) -> list[Path]:
-    """The COCO files of a folder. One with very many JSON files holds a file a photo, which COCO does not."""
-    files = [*folder.glob("[!.]*.json"), *folder.glob("annotations/[!.]*.json")]
-    return sorted(filter(_looks_like_coco, files)) if len(files) <= 50 else []
+    return find(Listing(folder))
 
 
-def recognises(path: Path) -> bool:
-    return find(path) is not None
-
-
-def read(path: Path, images: Path | None = None) -> Dataset:
-    path = find(path) or path
-    try:
-        text = path.read_text("utf-8-sig")
-        file = msgspec.json.decode(
-            _NAN.sub(r"\1null", text) if "NaN" in text else text, type=_File, strict=False
+def read(path: Path, reading: Reading) -> Dataset:
+    """A folder is an export of ours, which may be split into two files."""
+    if path.is_dir():
+        files = find(Listing(path / "annotations")) or [path / "annotations/train.json"]
+        parts = [
+            read(each, replace(reading, progress=part_of(reading.progress, n, len(files))))
+            for n, each in enumerate(files)
+        ]
+        photos = {photo.id: photo for part in parts for photo in part.photos}
+        if len({part.categories for part in parts}) > 1 or len(photos) < sum(
+            len(part.photos) for part in parts
+        ):
+            raise PoseletsError(
+                f"{path} holds several data sets; name one: {', '.join(each.name for each in files)}"
+            )
+        return replace(parts[0], photos=tuple(photos.values()))
+    with naming(path):
+        try:
+            fields = read_json(path, _TopLevel, MAX_SET_BYTES)
+        except msgspec.DecodeError as error:
+            raise PoseletsError(f"is not a COCO annotation file: {error}") from None
+        lists = [fields.pop(key, None) for key in _LISTS]
+        lists[2] = lists[2] or []  # a test set has none
+        if absent := [key for key, each in zip(_LISTS, lists, strict=True) if not isinstance(each, list)]:
+            raise PoseletsError(f"is not a COCO annotation file: it has no list of {absent[0]}")
+        marks = msgspec.json.decode(msgspec.json.encode(fields.pop("poselet_studio", {})), type=_Marks)
+        dataset = _dataset(lists[0], lists[1], lists[2], reading.progress)
+        plain = msgspec.json.encode
+        extra = extra_text(
+            {k: v for k, v in fields.items() if k not in _DEFAULTS or plain(v) != plain(_DEFAULTS[k])}
         )
-        dataset = _dataset(file)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise PoseletsError(f"{path} is not a COCO annotation file: {error}") from None
-    except UnicodeDecodeError:
-        raise PoseletsError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except PoseletsError as error:
-        raise PoseletsError(f"{path}: {error}") from None
-    return replace(dataset, root=images or _photo_folder(path, file.info, dataset.photos))
+    root = photo_folder(path, [photo.name for photo in dataset.photos[:20]], marks.photo_folder)
+    return replace(dataset, root=root, extra=extra)
 
 
-def write(dataset: Dataset, path: Path) -> None:
-    photos = [sized(dataset, photo) for photo in dataset.photos]
+def write(dataset: Dataset, output: Output) -> None:
+    """Record by record, so that a large set needs no second copy in memory."""
     declared = frozenset(each.id for each in dataset.categories)
     lengths = {each.id: len(each.skeleton.names) for each in dataset.categories}
-    instances = [(photo, each) for photo in photos for each in photo.instances]
-    ids = _unique_ids([each.id or None for _, each in instances])  # pycocotools takes id 0 for "unmatched"
-    document = {
-        "info": {
-            "description": "Written by Poselet Studio",
-            "photo_folder": relative_name(dataset.root, path.parent),
-        },
-        "licenses": [],
-        "categories": [_category_record(each) for each in dataset.categories],
-        "images": [_image_record(photo, declared) for photo in photos],
-        "annotations": [
-            _annotation_record(number, photo, each, lengths[each.category_id])
-            for number, (photo, each) in zip(ids, instances, strict=True)
-        ],
-    }
-    try:
-        content = msgspec.json.encode(document, order="deterministic")
-    except UnicodeEncodeError as error:
-        raise PoseletsError(f"JSON cannot hold the file name {error.object!r}; rename that photo") from None
-    with replacing(path) as partial:
-        partial.write_bytes(content)
+    folder = output.target / "annotations" if output.is_folder else output.target.parent
+    head = _DEFAULTS | extra_fields(dataset.extra, Raw)
+    head["poselet_studio"] = _Marks(relative_name(dataset.root, folder))
+    parts = output.parts(dataset)
+    everything = (each for photos in parts.values() for photo in photos for each in photo.instances)
+    ids = _unique_ids([each.id or None for each in everything])  # pycocotools takes id 0 for "unmatched"
+    for done, (part, photos) in enumerate(parts.items()):
+        lists = (
+            map(_category_record, dataset.categories),
+            (_image_record(photo, declared) for photo in photos),
+            (
+                _annotation_record(next(ids), photo, each, lengths[each.category_id])
+                for photo in tracked(photos, part_of(output.progress, done, len(parts)))
+                for each in photo.instances
+            ),
+        )
+        with output.file(f"annotations/{part}.json").open("wb") as file:
+            for opening, key, items in zip("{,,", _LISTS, lists, strict=True):
+                file.write(f'{opening}"{key}":['.encode())
+                for comma, item in zip(chain([b"\n"], iter(lambda: b",\n", None)), items, strict=False):
+                    file.write(comma + msgspec.json.encode(item))
+                file.write(b"]")
+            file.write(b",\n" + msgspec.json.encode(head)[1:])
 
 
-def _looks_like_coco(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        head = file.read(_SNIFFED_BYTES)
-    is_object = head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
-    return is_object and re.search(rb'"(images|annotations|categories)"\s*:\s*\[', head) is not None
+def _dataset(
+    category_list: list[Raw], image_list: list[Raw], annotation_list: list[Raw], progress: Progress
+) -> Dataset:
+    images = list(records(ImageRecord, "images", image_list, part_of(progress, 0, 5)))
+    kinds = list(records(CategoryRecord, "categories", category_list, lambda *_: None))
+    for what, listed in ("image", images), ("category", kinds):
+        seen = set()
+        for record, _ in listed:
+            if record.id in seen:
+                raise PoseletsError(f"more than one {what} has the id {record.id}")
+            seen.add(record.id)
+    lengths = {each.id: 3 * len(each.keypoints or ()) for each, _ in kinds}
+    objects = _objects(annotation_list, [each for each, _ in images], lengths, progress)
+    categories = tuple(_category(each, extra, lengths[each.id] // 3) for each, extra in kinds)
+    declared, photos = frozenset(lengths), []
+    ids = _unique_ids([_whole(each.id) for each, _ in images])
+    for number, (image, extra), instances in zip(ids, images, objects, strict=True):
+        try:
+            width, height = checked_size(image.width or 0, image.height or 0)
+        except PoseletsError as error:
+            raise PoseletsError(f"image {image.id}: {error}") from None
+        name = image.file_name.replace("\\", "/")
+        photo = Photo(number, name, width, height, tuple(instances), declared, extra=extra)
+        if marks := image.poselet_studio:
+            complete = declared if marks.complete is None else marks.complete & declared
+            photo = replace(photo, complete=complete, held_out=marks.held_out)
+        photos.append(photo)
+    renamed = sum(_whole(each.id) is None for each, _ in images)
+    remarks = (f"Image ids that are not numbers, and were replaced: {renamed:,}",) if renamed else ()
+    return Dataset(Path(), categories, tuple(photos), remarks=remarks)
 
 
-def _dataset(file: _File) -> Dataset:
-    for kind, ids in (
-        ("image", [each.id for each in file.images]),
-        ("category", [e.id for e in file.categories]),
-    ):
-        if repeated := [number for number, times in Counter(ids).items() if times > 1]:
-            raise PoseletsError(f"more than one {kind} has the id {repeated[0]}")
-        if any(abs(number) >= 2**62 for number in ids):
-            raise PoseletsError(f"{kind} ids must be below 2^62")
-    annotations = file.annotations or []
-    lengths = {each.category_id: len(each.keypoints) // 3 for each in annotations if each.keypoints}
-    categories = {
-        each.id: Category(each.id, each.name, _skeleton(each, lengths.get(each.id, 0)))
-        for each in file.categories
-    }
-    sizes = {each.id: (each.width or 0, each.height or 0) for each in file.images}
-    instances: dict[int, list[Instance]] = {each.id: [] for each in file.images}
-    for place, (number, each) in enumerate(
-        zip(_unique_ids([e.id for e in annotations]), annotations, strict=True)
+def _whole(value: int | str) -> int | None:
+    return value if isinstance(value, int) else int(value) if re.fullmatch(r"[0-9]{1,18}", value) else None
+
+
+def _objects(
+    raws: list[Raw], images: list[ImageRecord], lengths: dict[int, int], progress: Progress
+) -> list[list[Instance]]:
+    """Those of each image. `lengths` counts each category's keypoint numbers, and gains those without names.
+
+    This loop is most of the time that reading takes, so the usual record makes no call that it can do without.
+    """
+    objects: list[list[Instance]] = [[] for _ in images]
+    places: dict[int | str, int] = {each.id: place for place, each in enumerate(images)}
+    places = {
+        _whole(key) or 0: at for key, at in places.items() if isinstance(key, str) and _whole(key) is not None
+    } | places
+    ids: set[int | None] = {None}
+    nameless = []
+    for place, (each, extra) in enumerate(
+        records(Annotation, "annotations", raws, lambda done, total: progress(total + 4 * done, 5 * total))
     ):
         try:
-            if each.image_id not in sizes:
+            if (at := places.get(each.image_id)) is None and (
+                at := places.get(_whole(each.image_id))
+            ) is None:  # type: ignore[arg-type]
                 raise PoseletsError(f"belongs to image {each.image_id}, which is not listed")
-            if each.category_id not in categories:
+            if (length := lengths.get(each.category_id)) is None:
                 raise PoseletsError(f"has category {each.category_id}, which is not listed")
-            instances[each.image_id].append(
-                _instance(number, each, categories[each.category_id], sizes[each.image_id])
-            )
+            points, box, area = each.keypoints, each.bbox, each.area
+            if points and (len(points) != length or not _STATES.issuperset(points[2::3])):
+                points = _odd_keypoints(each, lengths)
+            mask = parse_mask(each.segmentation) if each.segmentation else None
+            if box is None:
+                box = box_around(
+                    np.reshape(points, (-1, 3)), mask, (images[at].width or 0, images[at].height or 0)
+                )
+            if box is None:
+                raise PoseletsError("has no bbox, keypoints or segmentation")
+            if box[2] < 0 or box[3] < 0:
+                raise PoseletsError(f"has the bbox {list(box)}, which is not x, y, width, height")
         except PoseletsError as error:
             raise PoseletsError(f"annotations[{place}] (id {each.id}) {error}") from None
-    declared, photos = frozenset(categories), []
-    for image in file.images:
-        extra = image.poselet_studio or _ImageExtra()
-        complete = declared if extra.complete is None else extra.complete & declared
-        name = image.file_name.replace("\\", "/")
-        photos.append(
-            Photo(
-                image.id,
-                name,
-                *sizes[image.id],
-                tuple(instances[image.id]),
-                complete,
-                held_out=extra.held_out,
-            )
+        instance = Instance(each.id, each.category_id, box, points, mask, area if area and area > 0 else None)
+        if extra or each.iscrowd or each.difficult or each.bbox is None:
+            marks = {
+                "crowd": bool(each.iscrowd),
+                "difficult": bool(each.difficult),
+                "auto_box": each.bbox is None,
+            }
+            instance = replace(instance, extra=extra, **marks)
+        if each.id in ids:
+            nameless.append((objects[at], len(objects[at])))
+        ids.add(each.id)
+        objects[at].append(instance)
+    for number, (instances, at) in enumerate(
+        nameless, max(filter(None, ids), default=0) + 1 if nameless else 0
+    ):
+        instances[at] = replace(instances[at], id=number)
+    return objects
+
+
+def _odd_keypoints(found: Annotation, lengths: dict[int, int]) -> tuple[float, ...]:
+    values = found.keypoints
+    if not any(values):
+        return ()
+    if not lengths[found.category_id] and not len(values) % 3:
+        lengths[found.category_id] = len(values)
+    if len(values) != (length := lengths[found.category_id]):
+        raise PoseletsError(
+            f"has {len(values)} keypoint numbers, but its category's {length // 3} keypoints need three each"
         )
-    return Dataset(Path(), tuple(categories.values()), tuple(photos))
+    if odd := set(values[2::3]) - _STATES:
+        raise PoseletsError(f"has a keypoint visibility of {min(odd):g}; it must be 0, 1 or 2")
+    return values
 
 
-def _unique_ids(ids: list[int | None]) -> Iterator[int]:
+def _unique_ids(ids: Sequence[int | None]) -> Iterator[int]:
     """The ids, with new numbers for those that are missing or repeated."""
     spare, seen = count(max(filter(None, ids), default=0) + 1), set()
     for number in ids:
@@ -203,104 +262,55 @@ def _unique_ids(ids: list[int | None]) -> Iterator[int]:
         seen.add(number)
 
 
-def _skeleton(category: _Category, unnamed: int) -> Skeleton:
-    names = category.keypoints or tuple(f"point_{number}" for number in range(1, unnamed + 1))
-    edges = category.skeleton or ()
+def _category(record: CategoryRecord, extra: str, keypoint_count: int) -> Category:
+    check_keypoint_count(keypoint_count)
+    names, edges = record.keypoints or numbered(keypoint_count), record.skeleton or ()
     first = 0 if any(0 in edge for edge in edges) else 1  # COCO counts from 1; some tools do not
     inside = range(first, first + len(names))
     edges = tuple((a - first, b - first) for a, b in edges if a != b and a in inside and b in inside)
-    own = category.poselet_studio
-    if own and own.names == names and own.is_sound:
-        return replace(own, edges=edges)
-    return Skeleton.from_names(names, edges)
+    own = record.poselet_studio
+    skeleton = (
+        replace(own, edges=edges)
+        if own and own.names == names and own.is_sound
+        else Skeleton.from_names(names, edges)
+    )
+    fields = extra_fields(extra)
+    if fields.get("supercategory") == record.name:  # as it is written where there is none
+        del fields["supercategory"]
+    return Category(record.id, record.name, skeleton, extra_text(fields))
 
 
-def _instance(number: int, found: _Annotation, category: Category, size: tuple[int, int]) -> Instance:
-    keypoints, mask = _keypoints(found.keypoints or (), category), parse_mask(found.segmentation)
-    box: Box | None
-    numbers: Any = found.bbox
-    if numbers and None not in numbers and math.isfinite(sum(numbers)):
-        if len(numbers) != 4 or min(numbers[2:]) < 0:
-            raise PoseletsError(f"has the bbox {list(numbers)}, which is not x, y, width, height")
-        box, derived = Box(*numbers), False
-    else:
-        box, derived = box_around(np.reshape(keypoints, (-1, 3)), mask, size), True
-    if box is None:
-        raise PoseletsError("has no bbox, keypoints or segmentation")
-    area = found.area if found.area and 0 < found.area < math.inf else None
-    crowd, difficult = bool(found.iscrowd), bool(found.difficult)
-    return Instance(number, category.id, box, keypoints, mask, area, crowd, difficult, auto_box=derived)
-
-
-def _keypoints(values: Any, category: Category) -> tuple[float, ...]:
-    if not values:
-        return ()
-    if len(values) != 3 * len(category.skeleton.names):
-        if not any(values):
-            return ()
-        raise PoseletsError(
-            f"has {len(values)} keypoint numbers, but the {len(category.skeleton.names)} keypoints"
-            f" of {category.name} need three each"
-        )
-    if None in values or not math.isfinite(sum(values)):
-        rows = np.array(values, float).reshape(-1, 3)
-        rows[~np.isfinite(rows).all(axis=1)] = 0
-        values = tuple(rows.ravel().tolist())
-    if odd := set(values[2::3]) - _STATES:
-        raise PoseletsError(f"has a keypoint visibility of {min(odd):g}; it must be 0, 1 or 2")
-    return values
-
-
-def parse_mask(found: Any) -> Mask | None:
-    """A record's `segmentation`. An error's message goes on from the name of the record."""
-    if not found:
-        return None
-    if not isinstance(found, RunLengths):
-        outlines = (found,) if all(isinstance(each, float) for each in found) else found
-        if any(isinstance(each, float) or len(each) % 2 or not math.isfinite(sum(each)) for each in outlines):
-            raise PoseletsError("has a segmentation that is not a list of x, y, x, y... outlines")
-        return Polygons(tuple(filter(None, outlines))) if any(outlines) else None
-    height, width = found.size
-    if min(found.size) < 1 or height * width > MAX_PIXELS:
-        raise PoseletsError(f"has a mask of {width} × {height} pixels")
-    if isinstance(found.counts, str):
-        return Rle(height, width, found.counts)
-    if min(found.counts, default=-1) < 0 or sum(found.counts) != height * width:
-        raise PoseletsError(f"has run lengths that do not fill its mask of {width} × {height} pixels")
-    compressed = coco_mask.frPyObjects({"size": found.size, "counts": found.counts}, height, width)
-    return Rle(height, width, compressed["counts"].decode())
-
-
-def _photo_folder(path: Path, info: Any, photos: tuple[Photo, ...]) -> Path:
-    """The usual place that holds the photos, such as val2017 for annotations/instances_val2017.json."""
-    here, split = path.resolve().parent, path.stem.rsplit("_", 1)[-1]
-    places = [base / sub for base in (here, here.parent) for sub in ("", "images", split, f"images/{split}")]
-    if isinstance(info, dict) and isinstance(stated := info.get("photo_folder"), str):
-        places.insert(0, Path(os.path.normpath(here / stated)))
-    return next((place for place in places if holds_any(place, (photo.name for photo in photos))), here)
-
-
-def sized(dataset: Dataset, photo: Photo) -> Photo:
-    """The photo with its width and height, from its file if they are not yet known."""
-    if not photo.width:
-        with suppress(UnreadablePhoto):
-            width, height = image_size(dataset.path(photo))
-            return replace(photo, width=width, height=height)
-    return photo
+def _with_extra(record: dict[str, Any], extra: str) -> dict[str, Any]:
+    return (
+        record | {key: each for key, each in extra_fields(extra, Raw).items() if key not in record}
+        if extra
+        else record
+    )
 
 
 def _category_record(category: Category) -> dict[str, Any]:
-    record: dict[str, Any] = {"id": category.id, "name": category.name, "supercategory": category.name}
+    record: dict[str, Any] = {"id": category.id, "name": category.name}
     if (skeleton := category.skeleton).names:
         record |= {"keypoints": skeleton.names, "skeleton": [(a + 1, b + 1) for a, b in skeleton.edges]}
         if skeleton != Skeleton.from_names(skeleton.names, skeleton.edges):
             record["poselet_studio"] = skeleton
+    record = _with_extra(record, category.extra)
+    record.setdefault("supercategory", category.name)
     return record
 
 
-def _image_record(photo: Photo, declared: frozenset[int]) -> _Image:
-    extra = _ImageExtra(None if photo.complete >= declared else photo.complete, photo.held_out)
-    return _Image(photo.id, photo.name, photo.width, photo.height, None if extra == _ImageExtra() else extra)
+def _image_record(photo: Photo, declared: frozenset[int]) -> dict[str, Any]:
+    record: dict[str, Any] = {
+        "id": photo.id,
+        "file_name": photo.name,
+        "width": photo.width,
+        "height": photo.height,
+    }
+    if photo.held_out or not photo.complete >= declared:
+        record["poselet_studio"] = ImageMarks(
+            None if photo.complete >= declared else photo.complete, photo.held_out
+        )
+    return _with_extra(record, photo.extra)
 
 
 def _annotation_record(number: int, photo: Photo, instance: Instance, keypoint_count: int) -> dict[str, Any]:
@@ -320,16 +330,16 @@ def _annotation_record(number: int, photo: Photo, instance: Instance, keypoint_c
         "iscrowd": int(instance.crowd),
         "segmentation": mask.outlines if isinstance(mask, Polygons) else [],
     }
-    if isinstance(mask, Rle):
-        record["segmentation"] = {"size": (mask.height, mask.width), "counts": mask.counts}
+    if isinstance(mask, Rle):  # the official files list a crowd's runs
+        counts = run_lengths(mask).tolist() if instance.crowd else mask.counts
+        record["segmentation"] = {"size": (mask.height, mask.width), "counts": counts}
     if keypoint_count:
-        values = instance.keypoints or (0, 0, 0) * keypoint_count
-        rows = [
-            (x, y, int(v)) if v else (0, 0, 0)
-            for x, y, v in zip(values[::3], values[1::3], values[2::3], strict=True)
-        ]
-        record["keypoints"] = [value for row in rows for value in row]
-        record["num_keypoints"] = sum(row[2] > 0 for row in rows)
+        values = list(instance.keypoints or (0, 0, 0) * keypoint_count)
+        values[2::3] = states = list(map(int, values[2::3]))
+        for index, state in enumerate(states):
+            if not state:
+                values[3 * index] = values[3 * index + 1] = 0
+        record |= {"keypoints": values, "num_keypoints": len(states) - states.count(0)}
     if instance.difficult:
         record["difficult"] = 1
-    return record
+    return _with_extra(record, instance.extra)

@@ -1,73 +1,89 @@
 """PASCAL VOC boxes: a folder that holds Annotations, a split list in its ImageSets, or XML beside photos."""
 
-import math
 import re
-from itertools import count, islice
-from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
-
-from defusedxml import ElementTree
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement
 
 from poselets.errors import PoseletsError
-from poselets.images import PHOTO_SUFFIXES, holds_any
-from poselets.labels import Box, Category, Dataset, Instance, Photo
+from poselets.formats.base import (
+    MAX_SET_BYTES,
+    Listing,
+    Reading,
+    checked_size,
+    decimal,
+    extra_fields,
+    naming,
+    number,
+    photos_by_stem,
+    read_text,
+    stem,
+    tracked,
+)
+from poselets.formats.collector import Collector, Found, box_of_corners
+from poselets.formats.output import Output
+from poselets.formats.xml_files import (
+    DECLARATION,
+    Records,
+    add,
+    is_true,
+    read_record,
+    records_folder,
+    text_of,
+    xml_text,
+)
+from poselets.images import holds_any
+from poselets.labels import Dataset, Instance
+
+PHOTO_FOLDER = "JPEGImages/"
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_RECORD = re.compile(rb"<annotation[\s>].*?<(filename|size|object)\b", re.DOTALL)
 
 
-class _Record(NamedTuple):
-    name: str
-    width: int
-    height: int
-    objects: list[tuple[str, Box, bool]]  # category, box, difficult
+def claims(path: Path, head: bytes) -> Path | None:
+    return path if _RECORD.search(head[:4096]) or _root_of_list(path) else None
 
 
-def recognises(path: Path) -> bool:
-    if path.is_file():
-        return _is_record(path) if path.suffix.lower() == ".xml" else _root_of_list(path) is not None
-    return _records_folder(path) is not None
+def find(folder: Listing) -> list[Path]:
+    return [folder.path] if records_folder(folder, claims) else []
 
 
-def read(path: Path, images: Path | None = None) -> Dataset:
-    if root := _root_of_list(path):
-        folder = root / "Annotations"
-        files = [folder / f"{stem}.xml" for stem in _listed_stems(path, folder)]
-    else:
-        folder = _records_folder(path) or path.parent
-        files = sorted(folder.glob("[!.]*.[xX][mM][lL]")) if path.is_dir() else [path]
-    if images is None:
-        apart = [folder.absolute().parent / name for name in ("JPEGImages", "images")]
-        images = next(filter(Path.is_dir, apart), folder) if folder.name.lower() == "annotations" else folder
-    records = [_read_record(file, images) for file in files]
-    names = sorted({name for record in records for name, _, _ in record.objects})
-    ids = {name: number for number, name in enumerate(names, 1)}
-    declared, instance_ids = frozenset(ids.values()), count(1)
-    photos = tuple(
-        Photo(
-            number,
-            record.name,
-            record.width,
-            record.height,
-            tuple(
-                Instance(next(instance_ids), ids[name], box, difficult=hard)
-                for name, box, hard in record.objects
-            ),
-            declared,
+def read(path: Path, reading: Reading) -> Dataset:
+    root = _root_of_list(path)
+    records = Records.at(root or path, claims, reading.images)
+    names = _listed(path, records.folder) if root else records.names
+    collector, photos = Collector(records.photos, records.export), photos_by_stem(records.photos)
+    read = []
+    for name in tracked(names, reading.progress):
+        with naming(records.folder / name):
+            record = read_record(records.folder / name)
+            if record.tag != "annotation":
+                raise PoseletsError("is not a PASCAL VOC annotation")
+            objects = [_object(each, place) for place, each in enumerate(record.findall("object"), 1)]
+            sides = (
+                number(text_of(record, f"size/{side}") or "0", f"the {side}") for side in ("width", "height")
+            )
+            photo = _photo_name(name, text_of(record, "filename"), photos, records.photos)
+            read.append((photo, checked_size(*sides), objects))
+        collector.remark(
+            "Parts of objects, such as hands, that were not read", len(record.findall("object/part"))
         )
-        for number, record in enumerate(records, 1)
-    )
-    return Dataset(images, tuple(Category(ids[name], name) for name in names), photos)
+    for category in sorted({each.category for _, _, objects in read for each in objects}):
+        collector.declare(category)
+    for each in read:
+        collector.add(*each)
+    return collector.dataset()
 
 
-def _is_record(file: Path) -> bool:
-    with file.open("rb") as opened:
-        head = opened.read(4096).replace(b"\0", b"")  # so that UTF-16 matches too
-    return re.search(rb"<annotation[\s>].*<(filename|size|object)", head, re.DOTALL) is not None
-
-
-def _records_folder(path: Path) -> Path | None:
-    for folder in (path / "Annotations", path / "annotations", path):
-        if any(map(_is_record, islice(filter(Path.is_file, folder.glob("[!.]*.[xX][mM][lL]")), 5))):
-            return folder
-    return None
+def write(dataset: Dataset, output: Output) -> None:
+    names = {each.id: each.name for each in dataset.categories}
+    for photo in output.each(dataset):
+        record = add(Element("annotation"), folder="JPEGImages", filename=photo.name)
+        add(SubElement(record, "size"), width=photo.width, height=photo.height, depth=3)
+        add(record, segmented=0).extend(_element(each, names[each.category_id]) for each in photo.instances)
+        output.put(f"Annotations/{stem(photo.name)}.xml", DECLARATION + xml_text(record))
+    for part, photos in output.parts(dataset).items():
+        output.put(f"ImageSets/Main/{part}.txt", "".join(f"{stem(photo.name)}\n" for photo in photos))
 
 
 def _root_of_list(path: Path) -> Path | None:
@@ -76,53 +92,42 @@ def _root_of_list(path: Path) -> Path | None:
     return next((each for each in path.absolute().parents[:3] if (each / "Annotations").is_dir()), None)
 
 
-def _listed_stems(path: Path, folder: Path) -> list[str]:
-    try:
-        lines = [line.strip() for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
-    except UnicodeDecodeError:
-        raise PoseletsError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+def _listed(path: Path, folder: Path) -> list[str]:
+    with naming(path):
+        lines = filter(None, (line.strip() for line in read_text(path, MAX_SET_BYTES).split("\n")))
     # A category's list has a flag after each name, but a name may have spaces too.
-    stems = (line if " " in line and (folder / f"{line}.xml").exists() else line.split()[0] for line in lines)
-    return list(dict.fromkeys(stems))
+    stems = (line if (folder / f"{line}.xml").exists() else re.sub(r"\s+-?[01]$", "", line) for line in lines)
+    return [each.replace("\\", "/") + ".xml" for each in dict.fromkeys(stems)]
 
 
-def _read_record(file: Path, images: Path) -> _Record:
-    try:
-        root = ElementTree.parse(file).getroot()
-        objects = [_read_object(element, number) for number, element in enumerate(root.findall("object"), 1)]
-        width, height = (
-            int(float(root.findtext(f"size/{side}", "").strip() or 0)) for side in ("width", "height")
-        )
-    except FileNotFoundError:
-        raise PoseletsError(f"{file} is missing") from None
-    except (ElementTree.ParseError, ValueError, LookupError, OverflowError) as error:
-        raise PoseletsError(f"{file} is not a PASCAL VOC annotation: {error}") from None
-    return _Record(_photo_name(file, root.findtext("filename", "").strip(), images), width, height, objects)
+def _object(element: Element, place: int) -> Found:
+    if not (name := text_of(element, "name")):
+        raise PoseletsError(f"object {place} has no name")
+    corners = [number(element.findtext(f"bndbox/{tag}"), f"the {tag} of object {place}") for tag in _CORNERS]
+    left, top, right, bottom = corners
+    left, right = (right, left) if left - 1 > right else (left, right)  # a box may be under a pixel wide
+    top, bottom = (bottom, top) if top - 1 > bottom else (top, bottom)
+    extra: dict[str, Any] = {tag: 1 for tag in ("truncated", "occluded") if is_true(element.findtext(tag))}
+    if (pose := text_of(element, "pose")) not in ("", "Unspecified"):
+        extra["pose"] = pose
+    box = box_of_corners(left - 1, top - 1, right, bottom)  # VOC counts from 1, both ends included
+    return Found(name, box, difficult=is_true(element.findtext("difficult")), extra=extra)
 
 
-def _read_object(element: Any, number: int) -> tuple[str, Box, bool]:
-    name, corners = element.findtext("name", "").strip(), []
-    if not name:
-        raise ValueError(f"object {number} has no name")
-    for tag in ("xmin", "ymin", "xmax", "ymax"):
-        text = element.findtext(f"bndbox/{tag}", "").strip()
-        try:
-            corners.append(float(text))
-        except ValueError:
-            corners.append(math.nan)
-        if not math.isfinite(corners[-1]):
-            raise ValueError(f"the {tag} of object {number} is {text!r}, not a number")
-    (left, right), (top, bottom) = sorted(corners[::2]), sorted(corners[1::2])
-    box = Box.from_corners(left - 1, top - 1, right, bottom)  # VOC counts from 1, both ends included
-    return name, box, element.findtext("difficult", "").strip().lower() in ("1", "true")
+def _element(instance: Instance, name: str) -> Element:
+    extra, (left, top, right, bottom) = extra_fields(instance.extra), instance.box.corners
+    element = add(Element("object"), name=name, pose=extra.get("pose", "Unspecified"))
+    add(element, truncated=int(bool(extra.get("truncated"))), difficult=int(instance.difficult))
+    if extra.get("occluded"):
+        add(element, occluded=1)
+    corners = map(decimal, (left + 1, top + 1, right, bottom))
+    add(SubElement(element, "bndbox"), **dict(zip(_CORNERS, corners, strict=True)))
+    return element
 
 
-def _photo_name(file: Path, stated: str, images: Path) -> str:
+def _photo_name(record: str, stated: str, photos: dict[str, str], root: Path) -> str:
     """VOC pairs files by stem; the stated name goes stale when they are renamed."""
     stated = stated.replace("\\", "/")
-    names = [stated] if PurePosixPath(stated).stem == file.stem else []
-    names += [
-        file.stem + case(suffix) for suffix in sorted(PHOTO_SUFFIXES) for case in (str.lower, str.upper)
-    ]
-    found = (name for name in (*names, stated) if holds_any(images, [name]))
-    return next(found, stated or f"{file.stem}.jpg")
+    if stem(stated) == stem(record) and holds_any(root, [stated]):
+        return stated
+    return photos.get(stem(record)) or stated or f"{stem(record)}.jpg"

@@ -75,7 +75,6 @@ class Instance(Struct, frozen=True, omit_defaults=True, gc=False):
     auto_box: bool = False  # the box follows the keypoints and mask, until someone edits it
     note: str | None = None  # why it is flagged; None if it is not
     extra: str = ""
-    settled: tuple[int, ...] = ()  # of a proposal: the keypoints that the user has placed or removed
 
     @property
     def points(self) -> np.ndarray:

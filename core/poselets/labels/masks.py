@@ -1,5 +1,7 @@
 """Object masks, kept in the two forms that COCO uses."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from msgspec import Struct
 from pycocotools import mask as coco_mask
@@ -78,6 +80,25 @@ def mask_patch(mask: Rle) -> tuple[int, int, np.ndarray]:
     columns = _expand(np.diff(cut, prepend=left * mask.height), mask.height)
     rows = np.flatnonzero(columns.any(axis=1))
     return int(left), int(rows[0]), columns[rows[0] : rows[-1] + 1]
+
+
+def patch_mask(left: int, top: int, pixels: np.ndarray, height: int, width: int) -> Rle:
+    """The inverse of `mask_patch`, in a photo of that size. What lies outside the photo is cut off."""
+    pixels = pixels[max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
+    columns, rows = np.nonzero(np.diff(pixels.T, axis=1, prepend=False, append=False))
+    changes, times = np.unique((columns + max(left, 0)) * height + rows + max(top, 0), return_counts=True)
+    changes = changes[(times == 1) & (changes < height * width)]  # a run may go on into the next column
+    runs = np.diff(changes, prepend=0, append=height * width).tolist()
+    encoded = coco_mask.frPyObjects({"size": (height, width), "counts": runs}, height, width)
+    return Rle(height, width, encoded["counts"].decode())
+
+
+def union(masks: Sequence[Mask], height: int, width: int) -> Mask:
+    """Outlines stay outlines, unless they are joined with pixels."""
+    if all(isinstance(each, Polygons) for each in masks):
+        return Polygons(tuple(line for each in masks if isinstance(each, Polygons) for line in each.outlines))
+    parts = [{"size": (height, width), "counts": to_rle(each, height, width).counts} for each in masks]
+    return Rle(height, width, coco_mask.merge(parts)["counts"].decode())
 
 
 def mask_corners(mask: Mask) -> np.ndarray:

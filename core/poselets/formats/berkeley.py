@@ -1,0 +1,127 @@
+"""Berkeley's keypoint XML, as in the poselets release: a file for each object, with pixels counted from 1."""
+
+import re
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement
+
+from poselets.errors import PoseletsError
+from poselets.formats.base import (
+    Listing,
+    Reading,
+    decimal,
+    extra_fields,
+    head_of,
+    naming,
+    number,
+    part_of,
+    photos_by_stem,
+    stem,
+    tracked,
+)
+from poselets.formats.collector import Collector, Found, placed_points
+from poselets.formats.output import Output
+from poselets.formats.xml_files import (
+    DECLARATION,
+    Records,
+    add,
+    is_true,
+    read_record,
+    records_folder,
+    text_of,
+    xml_text,
+)
+from poselets.labels import Box, Category, Dataset, Instance, Polygons, Visibility
+
+PHOTO_FOLDER = "images/"
+_FIELDS = ("subcategory", "pose", "voc_id")
+_BOUNDS = ("xmin", "ymin", "width", "height")
+_RECORD = re.compile(rb"<annotation[\s>].*?<(visible_bounds|category)\b", re.DOTALL)
+
+
+def claims(path: Path, head: bytes) -> Path | None:
+    return path if _RECORD.search(head[:4096]) and b"<bndbox" not in head else None
+
+
+def find(folder: Listing) -> list[Path]:
+    """The release has a folder of files for each category."""
+    below = (file for each in folder.folders(3) for file in each.files(".xml", most=1))
+    found = records_folder(folder, claims) or any(claims(file, head_of(file)) for file in below)
+    return [folder.path] if found else []
+
+
+def read(path: Path, reading: Reading) -> Dataset:
+    records = Records.at(path, claims, reading.images)
+    collector = Collector(records.photos, records.export)
+    objects: dict[str, list[Found]] = {}
+    for name in tracked(records.names, part_of(reading.progress, 0, 2)):
+        with naming(records.folder / name):
+            record = read_record(records.folder / name)
+            if not (image := text_of(record, "image").replace("\\", "/")):
+                raise PoseletsError("names no image, so it is not a Berkeley annotation")
+            objects.setdefault(image, []).append(_object(record))
+        collector.remark("H3D region maps that were not read", len(record.findall("segments")))
+    exported = (each.removeprefix(PHOTO_FOLDER) for each in collector.manifest.photos)
+    photos = {stem(name): name for name in exported} | photos_by_stem(records.photos)
+    for image in tracked(list(objects), part_of(reading.progress, 1, 2)):
+        name = photos.get(image) or (image if stem(image) in photos else f"{image}.jpg")
+        collector.add(name, collector.size(name), objects.pop(image), finished=path.is_dir())
+    return collector.dataset()
+
+
+def write(dataset: Dataset, output: Output) -> None:
+    categories = {each.id: each for each in dataset.categories}
+    for photo in output.each(dataset):
+        for place, instance in enumerate(photo.instances, 1):
+            record = _record(stem(photo.name), instance, categories[instance.category_id])
+            output.put(f"annotations/{stem(photo.name)}_{place}.xml", DECLARATION + xml_text(record))
+    for part, photos in output.parts(dataset).items() if output.split else ():
+        output.put(f"{part}.txt", "".join(f"{stem(photo.name)}\n" for photo in photos))
+
+
+def _from_one(text: str | None, what: str) -> float:
+    return round(number(text, what) - 1, 6)
+
+
+def _object(record: Element) -> Found:
+    found = Found(text_of(record, "category") or "person")
+    if (bounds := record.find("visible_bounds")) is not None:
+        left, top, width, height = (number(bounds.get(each), f"the {each} of the bounds") for each in _BOUNDS)
+        if min(width, height) < 0:
+            raise PoseletsError("has bounds of a negative size")
+        found.box = Box(round(left - 1, 6), round(top - 1, 6), width, height)
+    for place, point in enumerate(record.findall("keypoints/keypoint"), 1):
+        if not (name := point.get("name", "").strip()) or name in found.points:
+            raise PoseletsError(f"keypoint {place} needs a name of its own")
+        state = Visibility.VISIBLE if is_true(point.get("visible", "1")) else Visibility.OCCLUDED
+        found.points[name] = (
+            *(_from_one(point.get(axis), f"the {axis} of {name}") for axis in "xy"),
+            state.value,
+        )
+    outlines = []
+    for place, segment in enumerate(record.findall("polylinesegments/segment"), 1):
+        xs, ys = (segment.get(axis, "").split() for axis in "xy")
+        if len(xs) != len(ys):
+            raise PoseletsError(f"segment {place} has {len(xs)} x but {len(ys)} y")
+        values = (value for pair in zip(xs, ys, strict=True) for value in pair)
+        outlines.append(tuple(_from_one(each, f"a corner of segment {place}") for each in values))
+    found.mask = Polygons(tuple(filter(None, outlines))) if any(outlines) else None
+    found.extra = {tag: text for tag in _FIELDS if (text := text_of(record, tag))}
+    return found
+
+
+def _record(image: str, instance: Instance, category: Category) -> Element:
+    extra, (left, top, width, height) = extra_fields(instance.extra), instance.box
+    record = add(Element("annotation"), image=image, category=category.name)
+    add(record, **{tag: extra[tag] for tag in _FIELDS if tag in extra})
+    bounds = map(decimal, (left + 1, top + 1, width, height))
+    SubElement(record, "visible_bounds", dict(zip(_BOUNDS, bounds, strict=True)))
+    points = SubElement(record, "keypoints")
+    for name, (x, y, state) in placed_points(instance, category.skeleton).items():
+        visible = str(int(state == Visibility.VISIBLE))
+        SubElement(points, "keypoint", name=name, visible=visible, x=decimal(x + 1), y=decimal(y + 1), z="0")
+    if isinstance(instance.mask, Polygons):
+        segments = SubElement(record, "polylinesegments")
+        for outline in instance.mask.outlines:
+            xs, ys = (" ".join(decimal(value + 1) for value in outline[axis::2]) for axis in (0, 1))
+            SubElement(segments, "segment", name="foreground", x=xs, y=ys)
+    return record

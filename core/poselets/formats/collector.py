@@ -1,0 +1,213 @@
+"""Builds a data set from formats that give categories and keypoints by name."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from poselets.errors import PoseletsError, UnreadablePhoto
+from poselets.formats.base import Size, check_keypoint_count, extra_text
+from poselets.formats.manifest import Manifest, read_manifest, restore_names
+from poselets.images import image_size, relative_name
+from poselets.labels import Box, Category, Dataset, Instance, Mask, Photo, Skeleton
+from poselets.labels.poses import box_around
+from poselets.labels.presets import PRESETS, load_preset
+
+NamedPairs = Sequence[Sequence[str]]
+
+
+class Found(Struct):
+    """An object as a file gives it."""
+
+    category: str
+    box: Box | None = None
+    points: dict[str, Sequence[float]] = {}  # x, y and visibility of each placed keypoint
+    mask: Mask | None = None
+    crowd: bool = False
+    difficult: bool = False
+    extra: dict[str, Any] = {}
+
+
+class _Kind(Struct):
+    """A category, as far as it is known."""
+
+    id: int
+    columns: dict[str, int] = {}  # where each keypoint is in the objects so far
+    used: set[str] = set()
+    declared: bool = False
+    edges: NamedPairs | None = None  # None where the format does not say
+    mirror_pairs: NamedPairs | None = None
+    layout: Sequence[tuple[float, float]] = ()
+
+
+def box_of_corners(x1: float, y1: float, x2: float, y2: float) -> Box:
+    """From opposite corners in any order."""
+    return Box(round(min(x1, x2), 6), round(min(y1, y2), 6), round(abs(x2 - x1), 6), round(abs(y2 - y1), 6))
+
+
+def placed_points(instance: Instance, skeleton: Skeleton) -> dict[str, tuple[float, ...]]:
+    """The inverse of `Found.points`."""
+    rows = zip(*[iter(instance.keypoints)] * 3, strict=True)
+    return {name: row for name, row in zip(skeleton.names, rows, strict=False) if row[2]}
+
+
+class Collector:
+    def __init__(self, root: Path, export: Path, manifest: Manifest | None = None) -> None:
+        """Photo names start from `root`. `export` is the folder or file that may have a manifest."""
+        self.root = root
+        self.manifest = manifest or read_manifest(export)
+        self._folder = export if export.is_dir() else export.parent
+        inside = relative_name(root, export) if export.is_dir() else "."
+        self._prefix = "" if inside == "." else f"{inside}/"
+        self._known = {each.name: each for each in self.manifest.categories}
+        self._kinds = {name: _Kind(each.id) for name, each in self._known.items()}
+        self._category_ids = count(max((each.id for each in self._known.values()), default=0) + 1)
+        self._object_ids = count(1)
+        self._photos: list[tuple[Photo, bool | None]] = []
+        self._remarks: Counter[str] = Counter()
+
+    def declare(
+        self,
+        category: str,
+        names: Sequence[str] = (),
+        edges: NamedPairs | None = None,
+        mirror_pairs: NamedPairs | None = None,
+        layout: Sequence[tuple[float, float]] = (),
+    ) -> None:
+        """What the file says of a category, before its objects."""
+        if len(set(names)) < len(names):
+            raise PoseletsError(
+                f"{category} has two keypoints called {Counter(names).most_common(1)[0][0]!r}"
+            )
+        kind = self._kind(category, names)
+        kind.declared, kind.edges, kind.mirror_pairs, kind.layout = True, edges, mirror_pairs, layout
+
+    def remark(self, what: str, times: int = 1) -> None:
+        """Count something to tell the user, such as "Lines that were not read"."""
+        self._remarks[what] += times
+
+    def size(self, name: str) -> Size:
+        """A photo's size, for formats that do not record it."""
+        entry = self.manifest.photos.get(self._prefix + name)
+        with suppress(UnreadablePhoto):
+            return image_size(self.root / name)
+        return entry.size if entry else (0, 0)
+
+    def add(
+        self,
+        name: str,
+        size: Size,
+        objects: Iterable[Found] = (),
+        *,
+        finished: bool | None = True,
+        held_out: bool = False,
+        extra: dict[str, Any] | None = None,
+    ) -> None:
+        """One photo. `finished` is None if only a manifest could tell."""
+        instances = tuple(filter(None, (self._instance(each, size) for each in objects)))
+        photo = Photo(len(self._photos) + 1, name, *size, instances, held_out=held_out)
+        self._photos.append((replace(photo, extra=extra_text(extra or {})), finished))
+
+    def dataset(self) -> Dataset:
+        categories = tuple(self._category(name, kind) for name, kind in self._kinds.items())
+        orders = {each.id: self._order(each) for each in categories}
+        declared, photos = frozenset(orders), []
+        for photo, finished in self._photos:
+            entry = self.manifest.photos.get(self._prefix + photo.name)
+            complete = declared if finished or (finished is None and entry) else frozenset()
+            if entry and entry.complete is not None:
+                complete &= entry.complete
+            instances = tuple(_ordered(each, *orders[each.category_id]) for each in photo.instances)
+            held_out = photo.held_out or bool(entry and entry.held_out)
+            photos.append(replace(photo, instances=instances, complete=complete, held_out=held_out))
+        remarks = tuple(f"{what}: {times:,}" for what, times in self._remarks.items() if times)
+        dataset = Dataset(self.root, categories, tuple(photos), remarks=remarks)
+        return restore_names(dataset, self.manifest, self._folder, self._prefix)
+
+    def _kind(self, category: str, names: Iterable[str]) -> _Kind:
+        if category not in self._kinds:
+            self._kinds[category] = _Kind(next(self._category_ids))
+        columns = (kind := self._kinds[category]).columns
+        for name in names:
+            if name not in columns:
+                columns[name] = len(columns)
+                check_keypoint_count(len(columns))
+        return kind
+
+    def _instance(self, found: Found, size: Size) -> Instance | None:
+        kind, points = self._kind(found.category, found.points), found.points
+        kind.used.update(points)
+        flat = [value for name in kind.columns for value in points.get(name, (0, 0, 0))] if points else ()
+        box = found.box or box_around(np.reshape(flat, (-1, 3)), found.mask, size)
+        if box is None:
+            self.remark("Objects without a box, keypoint or mask, which were not read")
+            return None
+        return Instance(
+            next(self._object_ids),
+            kind.id,
+            box,
+            tuple(flat),
+            found.mask,
+            crowd=found.crowd,
+            difficult=found.difficult,
+            auto_box=found.box is None,
+            extra=extra_text(found.extra),
+        )
+
+    def _category(self, name: str, kind: _Kind) -> Category:
+        known = self._known.get(name)
+        if known and kind.used <= set(known.skeleton.names):
+            skeleton = known.skeleton
+        else:
+            preset = None if kind.declared else _preset(name, list(kind.columns))
+            skeleton = preset or replace(Skeleton.from_names(list(kind.columns)), layout=tuple(kind.layout))
+        index = {each: column for column, each in enumerate(skeleton.names)}
+
+        def by_index(pairs: NamedPairs) -> tuple[tuple[int, int], ...]:
+            return tuple((index[a], index[b]) for a, b in pairs if a != b and a in index and b in index)
+
+        if kind.edges is not None:
+            skeleton = replace(skeleton, edges=by_index(kind.edges))
+        if kind.mirror_pairs is not None:  # the file knows the pairs, but not which side is the left
+            pairs = (
+                each[::-1] if each[::-1] in skeleton.mirror_pairs else each
+                for each in by_index(kind.mirror_pairs)
+            )
+            if set(stated := tuple(pairs)) != set(skeleton.mirror_pairs):
+                skeleton = replace(skeleton, mirror_pairs=stated)
+        if not skeleton.is_sound:
+            skeleton = replace(skeleton, layout=())
+        return Category(kind.id, name, skeleton, known.extra if known else "")
+
+    def _order(self, category: Category) -> tuple[list[int], bool]:
+        """Where each keypoint number of the final skeleton was collected, and whether that is the same place."""
+        columns = self._kinds[category.name].columns
+        order = [
+            3 * columns.get(name, len(columns)) + each
+            for name in category.skeleton.names
+            for each in range(3)
+        ]
+        return order, tuple(columns) == category.skeleton.names
+
+
+def _ordered(instance: Instance, order: list[int], in_place: bool) -> Instance:
+    values = instance.keypoints
+    if not values or (in_place and len(values) == len(order)):
+        return instance
+    return replace(instance, keypoints=tuple([values[at] if at < len(values) else 0 for at in order]))
+
+
+def _preset(category: str, names: list[str]) -> Skeleton | None:
+    """For formats that list only placed keypoints: the preset that most of them are from, and the rest."""
+    for preset in map(load_preset, PRESETS if len(names) >= 4 else ()):
+        skeleton = preset.skeleton
+        others = tuple(name for name in names if name not in skeleton.names)
+        if preset.category == category.casefold() and len(others) <= len(names) / 5:
+            return Skeleton.from_names(skeleton.names + others, skeleton.edges) if others else skeleton
+    return None

@@ -1,0 +1,100 @@
+"""What an export keeps for us beside a format's own files, such as which photos are unfinished.
+
+It only adds to what those files say, so they may be edited in another tool and read again.
+"""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from poselets.errors import PoseletsError
+from poselets.formats.base import MAX_SET_BYTES, Size, naming, read_json
+from poselets.images import EXPORT_MARK, holds_any
+from poselets.labels import Category, Dataset, Photo
+
+NAME = EXPORT_MARK
+OWN_NAMES = ".photos"  # a folder of links, where the format's layout cannot keep the photos' names
+VERSION = 1
+
+
+class Entry(Struct, omit_defaults=True, gc=False):
+    id: int
+    name: str
+    size: Size = (0, 0)
+    complete: frozenset[int] | None = None  # category ids; None for all
+    held_out: bool = False
+
+
+class Manifest(Struct, omit_defaults=True):
+    version: int = 0
+    format: str = ""
+    categories: tuple[Category, ...] = ()
+    photos: dict[str, Entry] = {}  # by path from the export's folder, or by name if it is one file
+    photo_folder: str | None = None  # from a single file's folder
+    files: list[str] = []  # all that was written, which the next export here replaces
+
+
+def manifest_path(export: Path) -> Path:
+    return export / NAME if export.is_dir() else export.with_name(f".{export.name}{NAME}")
+
+
+def read_manifest(export: Path) -> Manifest:
+    """That of an exported folder or file; an empty one if we did not write it."""
+    if not (path := manifest_path(export)).is_file():
+        return Manifest()
+    with naming(path):
+        return checked(read_json(path, Manifest, MAX_SET_BYTES))
+
+
+def checked(manifest: Manifest) -> Manifest:
+    if manifest.version > VERSION:
+        raise PoseletsError("was written by a newer Poselet Studio; upgrade to read it")
+    if not all(each.skeleton.is_sound for each in manifest.categories):
+        raise PoseletsError("has a damaged skeleton")
+    return manifest
+
+
+def describe(dataset: Dataset, key: str, paths: Sequence[str]) -> Manifest:
+    """`paths` says where each photo is in the export."""
+    declared = frozenset(each.id for each in dataset.categories)
+    photos = {
+        path: Entry(
+            each.id,
+            each.name,
+            (each.width, each.height),
+            None if each.complete >= declared else each.complete,
+            each.held_out,
+        )
+        for path, each in zip(paths, dataset.photos, strict=True)
+    }
+    return Manifest(VERSION, key, dataset.categories, photos)
+
+
+def common_folder(photos: dict[str, Entry]) -> str | None:
+    """The folder of an export from which each photo's own name leads to its file, if there is one."""
+    if not all(f"/{path}".endswith(f"/{entry.name}") for path, entry in photos.items()):
+        return None
+    folders = {path.removesuffix(entry.name) for path, entry in photos.items()}
+    return folders.pop() if len(folders) == 1 else None
+
+
+def restore_names(dataset: Dataset, manifest: Manifest, folder: Path, prefix: str) -> Dataset:
+    """The photos with the names, ids and order that they had, unless others have joined them."""
+    by_path = {prefix + photo.name: photo for photo in dataset.photos}
+    known = {path: entry for path, entry in manifest.photos.items() if path in by_path}
+    if not known or len({entry.id for entry in known.values()}) < len(dataset.photos):
+        return dataset
+    if manifest.photo_folder is not None:
+        root = Path(os.path.normpath(folder.resolve() / manifest.photo_folder))
+        root = root if holds_any(root, known) or not holds_any(dataset.root, known) else dataset.root
+    elif (common := common_folder(known)) is not None:
+        root = folder / common
+    else:
+        root = folder / OWN_NAMES
+        if holds_any(folder, known) and not holds_any(root, (entry.name for entry in known.values())):
+            return dataset
+    photos: list[Photo] = [replace(by_path[path], id=each.id, name=each.name) for path, each in known.items()]
+    return replace(dataset, root=root, photos=tuple(photos))

@@ -1,0 +1,96 @@
+"""Where a writer puts its files, and how an exported folder comes by its photos."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count
+from pathlib import Path
+
+from poselets.formats.base import Progress, stem, tracked
+from poselets.formats.manifest import Manifest
+from poselets.labels import Dataset, Photo
+
+_UNSAFE = re.compile(r'[\0-\x1f<>:"|?*]' if os.name == "nt" else r"[\0\n\r]")
+
+
+class Output:
+    """A file or folder that is being written under a hidden name, to become `target`."""
+
+    def __init__(self, path: Path, target: Path, is_folder: bool, split: bool, progress: Progress) -> None:
+        self.path, self.target, self.is_folder, self.progress = path, target, is_folder, progress
+        self.split = split  # held-out photos go apart from the rest
+        self.manifest = Manifest()
+        self.beside = False  # a single file with no place for its manifest asks for it to be put beside it
+        self.files: list[str] = []
+        self._folders: set[str] = set()
+
+    def file(self, name: str) -> Path:
+        """Where to write a file of the folder; or the one file, if this is no folder."""
+        if not self.is_folder:
+            return self.path
+        if (parent := name.rpartition("/")[0]) not in self._folders:
+            (self.path / parent).mkdir(parents=True, exist_ok=True)
+            self._folders.add(parent)
+        self.files.append(name)
+        return self.path / name
+
+    def put(self, name: str, content: str | bytes) -> None:
+        self.file(name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def put_photo(self, name: str, source: Path, copy: bool) -> None:
+        """A copy, or else the best link that the file system has."""
+        file = self.file(name)
+        for link in () if copy else (file.symlink_to, file.hardlink_to):
+            try:
+                return link(source.resolve())
+            except OSError:
+                continue
+        shutil.copyfile(source, file)
+
+    def put_twin(self, name: str, of: str) -> None:
+        """A second name for a photo of the export, which takes no room where the file system allows."""
+        first = self.path / of
+        if first.is_symlink():
+            self.put_photo(name, first, copy=False)
+            return
+        file = self.file(name)
+        try:
+            file.hardlink_to(first)
+        except OSError:
+            shutil.copyfile(first, file)
+
+    def each(self, dataset: Dataset) -> Iterator[Photo]:
+        return tracked(dataset.photos, self.progress)
+
+    def parts(self, dataset: Dataset) -> dict[str, tuple[Photo, ...]]:
+        """The photos of "train" and, if the set is split, of "val"."""
+        if not self.split:
+            return {"train": dataset.photos}
+        return {
+            name: tuple(photo for photo in dataset.photos if photo.held_out == held_out)
+            for name, held_out in (("train", False), ("val", True))
+        }
+
+
+def safe_name(name: str) -> str:
+    """A relative path that stays inside its folder and is not hidden."""
+    parts = re.sub(r"^[A-Za-z]:(?=/)", "", name.replace("\\", "/")).split("/")
+    parts = [_UNSAFE.sub("_", part).lstrip(".") for part in parts]
+    return "/".join(part for part in parts if part.strip(". ")) or "photo"
+
+
+def distinct(names: Iterable[str], key: Callable[[str], str] = stem) -> list[str]:
+    """The names, with -2, -3... before the suffix of those whose `key` is taken in any letter case."""
+    names = list(names)
+    wanted, taken, result = {key(name).casefold() for name in names}, set(), []
+    numbers: dict[str, Iterator[int]] = {}
+    for name in names:
+        if (first := key(name).casefold()) in taken:
+            start, suffix = stem(name), name[len(stem(name)) :]
+            others = (f"{start}-{number}{suffix}" for number in numbers.setdefault(first, count(2)))
+            name = next(each for each in others if key(each).casefold() not in wanted)
+            wanted.add(key(name).casefold())
+        taken.add(key(name).casefold())
+        result.append(name)
+    return result

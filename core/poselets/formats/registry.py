@@ -1,0 +1,99 @@
+"""The formats, and what each can hold.
+
+A format's module has `claims(file, head)` and `find(listing)`, which give the paths that it would read;
+`read(path, reading)`; `write(dataset, output)`; the `PHOTO_FOLDER` of an exported folder; and, if it does not
+take photos under their own names, `place(photo, split)`.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from msgspec import Struct
+
+from poselets.formats.losses import EVERYTHING, Holds
+
+
+class Format(Struct, frozen=True):
+    key: str
+    title: str
+    about: str
+    suffix: str  # of an export that is one file; empty if it is always a folder
+    holds: Holds
+    fields: tuple[str, ...] = ()  # the other fields of a record that it has a place for
+
+    @property
+    def module(self) -> Any:
+        """Imported on first use, so that the window and the commands start quickly."""
+        return import_module(f"poselets.formats.{self.key}")
+
+
+_USUAL = Holds.BOXES | Holds.OUTSIDE | Holds.EMPTY_PHOTOS
+_POSES = Holds.KEYPOINTS | Holds.OCCLUSION
+_DRAWN = _USUAL | _POSES | Holds.POLYGONS | Holds.PIXEL_MASKS | Holds.CROWDS | Holds.DIFFICULT
+
+FORMATS = {
+    each.key: each
+    for each in (
+        Format(
+            "coco",
+            "COCO",
+            "One JSON file with every label, for MMPose, Detectron2 and most other tools",
+            ".json",
+            EVERYTHING & ~Holds.NOTES,
+        ),
+        Format(
+            "yolo",
+            "YOLO",
+            "A folder of boxes and keypoints, ready for Ultralytics",
+            "",
+            Holds.BOXES | Holds.EMPTY_PHOTOS | _POSES | Holds.MIRROR_PAIRS,
+        ),
+        Format(
+            "labelme",
+            "labelme",
+            "A JSON file beside each photo, for labelme and X-AnyLabeling",
+            "",
+            _DRAWN,
+            ("flags", "description"),
+        ),
+        Format(
+            "cvat",
+            "CVAT",
+            "CVAT for images 1.1, with the label definitions that a task needs",
+            ".xml",
+            _DRAWN | Holds.EDGES,
+            ("attributes",),
+        ),
+        Format(
+            "dlc",
+            "DeepLabCut",
+            "Tables of keypoints, for DeepLabCut and SLEAP",
+            ".csv",
+            Holds.KEYPOINTS | Holds.OUTSIDE | Holds.EMPTY_PHOTOS | Holds.EDGES,
+        ),
+        Format(
+            "voc",
+            "PASCAL VOC",
+            "An XML file of boxes for each photo",
+            "",
+            _USUAL | Holds.DIFFICULT,
+            ("pose", "truncated", "occluded"),
+        ),
+        Format(
+            "berkeley",
+            "Berkeley XML",
+            "An XML file for each object, as in the poselets release",
+            "",
+            Holds.BOXES | Holds.OUTSIDE | _POSES | Holds.POLYGONS,
+            ("subcategory", "pose", "voc_id"),
+        ),
+        Format(
+            "project",
+            "Poselet Studio project",
+            "A project to open here or to give to a labmate",
+            ".poselets",
+            EVERYTHING,
+        ),
+    )
+}
+FILE_PATTERNS = ("*.poselets", "*.json", "*.yaml", "*.yml", "*.xml", "*.csv", "*.txt")

@@ -1,0 +1,112 @@
+"""Reading XML without entities or deep nesting, and writing it."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+import defusedxml.ElementTree
+
+from poselets.errors import PoseletsError
+from poselets.formats.base import (
+    MAX_RECORD_BYTES,
+    Listing,
+    Progress,
+    check_file,
+    files_below,
+    head_of,
+    silent,
+)
+
+MAX_DEPTH = 100
+DECLARATION = '<?xml version="1.0" encoding="utf-8"?>\n'
+
+_FORBIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+Claims = Callable[[Path, bytes], Path | None]
+
+
+class Records(NamedTuple):
+    """The places of a set with an XML file for each photo or object."""
+
+    folder: Path
+    names: list[str]  # of the files, from that folder
+    photos: Path
+    export: Path  # the folder of the whole
+
+    @classmethod
+    def at(cls, path: Path, claims: Claims, images: Path | None) -> "Records":
+        """`path` is one record, their folder, or the folder above one called Annotations."""
+        folder = (records_folder(Listing(path), claims) or path) if path.is_dir() else path.parent
+        names = files_below(folder, ".xml") if path.is_dir() else [path.name]
+        whole = folder.absolute()
+        above = next(
+            (each.parent for each in (whole, whole.parent) if each.name.lower() == "annotations"), None
+        )
+        apart = [above / name for name in ("JPEGImages", "images", "Images")] if above else []
+        return cls(folder, names, images or next(filter(Path.is_dir, apart), folder), above or folder)
+
+
+def records_folder(folder: Listing, claims: Claims) -> Path | None:
+    """The folder, or its Annotations, if one of the first XML files there is claimed."""
+    annotations = folder.folder("annotations")
+    for place, below in ((annotations, annotations.folders(3) if annotations else []), (folder, [])):
+        files = [file for each in (place, *below) if each for file in each.files(".xml", most=5)]
+        if place and any(claims(file, head_of(file)) for file in files):
+            return place.path
+    return None
+
+
+def elements(path: Path, limit: int, progress: Progress = silent) -> Iterator[Element]:
+    """Each child of the root as soon as it is whole, and last the root, emptied so that memory stays small."""
+    size, depth = check_file(path, limit), 0
+    with path.open("rb") as file:
+        try:
+            for event, element in defusedxml.ElementTree.iterparse(file, ("start", "end"), forbid_dtd=True):
+                if event == "start":
+                    if not depth:
+                        root = element
+                    if (depth := depth + 1) > MAX_DEPTH:
+                        raise PoseletsError(f"is nested deeper than the limit of {MAX_DEPTH} levels")
+                elif (depth := depth - 1) == 1:
+                    progress(file.tell(), size)
+                    yield element
+                    root.remove(element)
+        except defusedxml.DefusedXmlException:
+            raise PoseletsError("has a DOCTYPE; entities are not expanded, so remove it") from None
+        except (ElementTree.ParseError, ValueError, LookupError) as error:
+            raise PoseletsError(f"is not well-formed XML: {error}") from None
+    yield root
+
+
+def read_record(path: Path) -> Element:
+    """The root of a small file."""
+    *children, root = elements(path, MAX_RECORD_BYTES)
+    root.extend(children)
+    return root
+
+
+def text_of(element: Element, path: str) -> str:
+    return element.findtext(path, "").strip()
+
+
+def is_true(text: str | None) -> bool:
+    return (text or "").strip().lower() in ("1", "true", "1.0")
+
+
+def add(parent: Element, /, **texts: object) -> Element:
+    """Gives the parent one child for each text."""
+    for tag, text in texts.items():
+        SubElement(parent, tag).text = str(text)
+    return parent
+
+
+def xml_text(element: Element, level: int = 0) -> str:
+    ElementTree.indent(element, level=level)
+    text = ElementTree.tostring(element, "unicode")
+    if found := _FORBIDDEN.search(text):
+        near = text[max(found.start() - 20, 0) : found.end() + 20]
+        raise PoseletsError(f"XML cannot hold the control character in {near!r}; rename that")
+    return "  " * level + text + "\n"
