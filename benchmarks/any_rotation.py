@@ -16,6 +16,7 @@ from PIL import Image
 
 from poselets.detection.detector import Detector
 from poselets.detection.model_file import save_model
+from poselets.detection.poser import Poser
 from poselets.formats import read_dataset
 from poselets.images import read_image
 from poselets.training.pipeline import train
@@ -33,12 +34,15 @@ def turned(image, points, degrees):
 
 
 def measure(detector, image, points, labelled, ends):
-    """The top detection's error, and how many detections pass the model's threshold."""
+    """The top detection's error by its votes and when fitted to the photo, and how many pass the threshold."""
     found = detector.detect(image)
     if not len(found):
-        return np.inf, 0
-    distances = abs(found.keypoints[0, :, :2] @ [1, 1j] - points)[labelled]
-    return distances.mean() / abs(np.subtract(*points[ends])), len(found.above(detector.threshold))
+        return np.inf, np.inf, 0
+    poses = np.array([found.keypoints[0], Poser(detector.model).refine(image, found[:1]).keypoints[0]])
+    errors = abs(poses[..., :2] @ [1, 1j] - points)[:, labelled].mean(axis=1) / abs(
+        np.subtract(*points[ends])
+    )
+    return *errors, len(found.above(detector.threshold))
 
 
 if __name__ == "__main__":
@@ -67,8 +71,8 @@ if __name__ == "__main__":
         for degrees in random.uniform(0, 360, TURNS):
             rows["turned"].append(measure(detector, *turned(image, points, degrees), labelled, ends))
     for name, results in rows.items():
-        errors, shown = np.transpose(results)
-        print(
-            f"{name}: {(errors < GOOD).sum()} of {len(errors)} under {GOOD:.0%}; median error {np.median(errors):.1%}, "
-            f"worst {errors.max():.1%}; exactly one detection above the threshold in {(shown == 1).sum()}"
-        )
+        *errors, shown = np.transpose(results)
+        print(f"{name}: exactly one detection passes the threshold in {(shown == 1).sum()} of {len(shown)}")
+        for stage, each in zip(("votes", "fitted"), errors, strict=True):
+            good, median = (each < GOOD).sum(), np.median(each)
+            print(f"  {stage}: {good} under {GOOD:.0%}; median error {median:.1%}, worst {each.max():.1%}")

@@ -12,7 +12,9 @@ from poselets.training.pipeline import train
 from poselets.training.settings import Settings
 
 FIGURES = SAMPLE_DATA / "figures"
-SMALL = Settings(candidates=36, poselets=16, shapes=((8, 6), (6, 6)), scales=Scales(max_enlargement=1.4))
+SMALL = Settings(
+    candidates=36, poselets=16, copied_objects=0, shapes=((8, 6), (6, 6)), scales=Scales(max_enlargement=1.4)
+)
 
 
 @pytest.fixture(scope="session")

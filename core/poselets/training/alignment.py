@@ -47,6 +47,11 @@ def mirrored(points: np.ndarray, skeleton: Skeleton) -> np.ndarray:
     return points[:, skeleton.mirror_order] * [-1, 1, 1]
 
 
+def mirrored_boxes(corners: np.ndarray) -> np.ndarray:
+    """(M, 4) boxes reflected about x = 0."""
+    return corners[:, [2, 1, 0, 3]] * [-1, 1, -1, 1]
+
+
 @kernel
 def _align(
     seeds: np.ndarray, shapes: np.ndarray, points: np.ndarray, visibility_weight: float, max_rotation: float

@@ -1,6 +1,7 @@
-"""Turned copies of the training photos, so that training meets objects that face every way.
+"""Turned or mirrored copies of the training photos, so that training meets objects that face other ways.
 
-A copy is a recipe, `TrainingPhoto.warp`, with labels to match; its pixels are made whenever they are read.
+A copy is a recipe, `TrainingPhoto.warp`, and its pixels are made whenever they are read. Its labels are in `truth`
+alone: it has no `instances`, and so no masks.
 """
 
 import hashlib
@@ -10,32 +11,33 @@ import numpy as np
 
 from poselets import boxes
 from poselets.evaluation.matching import Truth
+from poselets.labels import Skeleton
+from poselets.training.alignment import mirrored, mirrored_boxes
 from poselets.training.corpus import Corpus, TrainingPhoto
 from poselets.training.settings import Settings
 
-_TURNED_OBJECTS = 500  # at least; a poselet is calibrated on the sixth of them that face its way
 _GOLDEN_ANGLE = np.pi * (3 - 5**0.5)  # any run of its multiples spreads evenly round the circle
 _MOSTLY_INSIDE = 0.7  # of its box; an object that a copy shows less of is neither an example nor background
 
 
 def with_copies(corpus: Corpus, settings: Settings) -> Corpus:
     """The corpus, followed by the copies that its settings call for. Each is in the fold of its original."""
-    if not settings.any_rotation:
-        return corpus
     posed = [photo for photo in corpus.photos if photo.truth.posed.any()]
-    each = -(-_TURNED_OBJECTS // int(corpus.objects.posed.sum()))
-    random = np.random.default_rng(settings.seed)
-    copies = [
-        turned(posed[turn // each], (turn + 1) * _GOLDEN_ANGLE, random) for turn in range(each * len(posed))
-    ]
+    objects, random = int(corpus.objects.posed.sum()), np.random.default_rng(settings.seed)
+    if settings.any_rotation:
+        each = max(-(-settings.copied_objects // objects), 1)
+        turns = range(each * len(posed))
+        copies = [turned(posed[turn // each], (turn + 1) * _GOLDEN_ANGLE, random) for turn in turns]
+    elif objects < settings.copied_objects and corpus.skeleton.mirror_pairs:
+        # Without pairs, a keypoint may have a side that nobody named, and a mirror image would contradict it.
+        copies = [flipped(photo, corpus.skeleton) for photo in posed]
+    else:
+        return corpus
     return replace(corpus, photos=(*corpus.photos, *copies))
 
 
 def turned(photo: TrainingPhoto, angle: float, random: np.random.Generator) -> TrainingPhoto:
-    """A copy of the same size, turned about its centre and then moved until one of its objects is wholly inside.
-
-    Its labels are in `truth` alone: it has no `instances`, and so no masks.
-    """
+    """A copy of the same size, turned about its centre and then moved until one of its objects is wholly inside."""
     size, linear = (
         np.array(photo.size),
         np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]),
@@ -43,7 +45,17 @@ def turned(photo: TrainingPhoto, angle: float, random: np.random.Generator) -> T
     warp = np.column_stack([linear, size / 2 - linear @ size / 2])
     kept = _warped(photo.truth, warp).box[random.choice(np.flatnonzero(photo.truth.posed))]
     warp[:, 2] += np.maximum(-kept[:2], 0) + np.minimum(size - kept[2:], 0)
-    truth = _cut_to(_warped(photo.truth, warp), photo.size)
+    return _copy(photo, warp, _cut_to(_warped(photo.truth, warp), photo.size))
+
+
+def flipped(photo: TrainingPhoto, skeleton: Skeleton) -> TrainingPhoto:
+    truth, width = photo.truth, photo.size[0]
+    points = mirrored(truth.points, skeleton) + np.array([width, 0, 0])
+    corners = mirrored_boxes(truth.box) + np.array([width, 0, width, 0])
+    return _copy(photo, np.array([[-1.0, 0, width], [0, 1, 0]]), replace(truth, box=corners, points=points))
+
+
+def _copy(photo: TrainingPhoto, warp: np.ndarray, truth: Truth) -> TrainingPhoto:
     digest = hashlib.sha256(photo.digest.encode() + warp.tobytes()).hexdigest()
     return replace(photo, instances=(), truth=truth, digest=digest, warp=warp)
 

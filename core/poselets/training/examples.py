@@ -9,7 +9,14 @@ from poselets.arrays import Table
 from poselets.detection.model import Examples, Seeds
 from poselets.errors import PoseletsError
 from poselets.features.hog import CELL
-from poselets.training.alignment import ANY_ROTATION, MAX_DISTANCE, MAX_ROTATION, align, mirrored
+from poselets.training.alignment import (
+    ANY_ROTATION,
+    MAX_DISTANCE,
+    MAX_ROTATION,
+    align,
+    mirrored,
+    mirrored_boxes,
+)
 from poselets.training.corpus import MIN_KEYPOINTS, Corpus
 from poselets.training.progress import Progress
 from poselets.training.settings import Settings
@@ -43,9 +50,7 @@ class ExampleSearch:
         objects, photo = corpus.objects[rows], corpus.object_photo[rows]
         frames = np.array([(0, 0, *each.size) for each in corpus.photos], float)[photo]
         self.points = np.concatenate([objects.points, mirrored(objects.points, corpus.skeleton)])
-        self.box, self.frame = (
-            np.concatenate([b, b[:, [2, 1, 0, 3]] * [-1, 1, -1, 1]]) for b in (objects.box, frames)
-        )
+        self.box, self.frame = (np.concatenate([b, mirrored_boxes(b)]) for b in (objects.box, frames))
         self.photo, self.instance = np.tile(photo, 2), np.tile(objects.instance, 2)
         self.finest_cell = CELL / scales_first[self.photo]
 

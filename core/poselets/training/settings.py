@@ -23,6 +23,9 @@ class Settings(Struct, frozen=True):
     svm_cost: float = 0.005
     background_photos: int = 1300  # at most this many are mined for hard negatives
     survey_photos: int = 700  # at most this many are scanned by every candidate
+    copied_objects: int = (
+        500  # turned copies show at least this many; with fewer labelled, photos are mirrored
+    )
     scales: Scales = Scales()
 
     @classmethod

@@ -1,0 +1,35 @@
+"""Trains with the defaults on a data set's first objects with keypoints, without masks, and measures on another.
+
+python benchmarks/few_objects.py TRAIN TEST [--objects 150]
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from poselets.formats import read_dataset
+from poselets.training.measuring import measure
+from poselets.training.pipeline import train
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("train", type=Path)
+    parser.add_argument("test", type=Path)
+    parser.add_argument("--objects", type=int, default=150)
+    options = parser.parse_args()
+    dataset, test = read_dataset(options.train), read_dataset(options.test)
+    photos, objects = [], 0
+    for photo in dataset.photos:
+        if objects < options.objects and (posed := sum(each.has_keypoints for each in photo.instances)):
+            photos.append(replace(photo, instances=tuple(replace(i, mask=None) for i in photo.instances)))
+            objects += posed
+    start, cpu = time.perf_counter(), time.process_time()
+    model = train([replace(dataset, photos=tuple(photos))])
+    print(f"Trained in {time.perf_counter() - start:.0f} s ({time.process_time() - cpu:.0f} s of CPU)")
+    test = replace(test, photos=tuple(replace(photo, held_out=True) for photo in test.photos))
+    found = measure(model, test, test.category(model.info.category))
+    print(
+        f"{objects} objects in {len(photos)} photos: AP {found.ap:.1%}, keypoint AP {found.keypoint_ap:.1%}"
+    )
