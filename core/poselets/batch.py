@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from poselets.detection.detector import Detector
+from poselets.detection.poser import Poser
 from poselets.drawing import draw_detections
 from poselets.errors import PoseletsError, UnreadablePhoto
 from poselets.formats import is_dataset, read_dataset
@@ -46,9 +47,11 @@ def detect_all(
 ) -> Iterator[list[Result] | UnreadablePhoto]:
     """For each target in turn, its records or why it cannot be read.
 
+    Keypoints are refined on the photo for the detections that reach the threshold.
     `draw` is a folder for pictures of them, and `masks` the last stage of segmentation to run, if any.
     """
     segmenter = Segmenter(detector.model) if masks else None
+    poser = Poser(detector.model) if detector.model.poses else None
     skeleton = detector.model.info.skeleton
     pictures = _picture_paths(targets, draw) if draw else []
 
@@ -59,10 +62,8 @@ def detect_all(
         except UnreadablePhoto as error:
             return error
         trace = detector.trace(image)
-        detections, found = (
-            trace.detections,
-            segmenter.masks(image, trace, masks) if segmenter and masks else [],
-        )
+        detections = poser.refine(image, trace.detections, detector.threshold) if poser else trace.detections
+        found = segmenter.masks(image, trace, masks) if segmenter and masks else []
         if pictures:
             pictures[index].parent.mkdir(parents=True, exist_ok=True)
             draw_detections(image, detections.above(detector.threshold), skeleton, found).save(

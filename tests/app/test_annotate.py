@@ -9,6 +9,7 @@ from PySide6.QtCore import QEvent, QPoint
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog, QInputDialog
 
+from poselet_studio import preferences
 from poselet_studio.annotate import skeleton_dialog
 from poselet_studio.annotate.counts import CountsDialog
 from poselet_studio.session import ObjectRef, Place
@@ -31,6 +32,12 @@ def saved(studio, photo_id=None):
 
 def placed(studio, number=0):
     return saved(studio).instances[number].points[:3].tolist()
+
+
+@pytest.fixture(autouse=True)
+def without_ghosts(private_home):
+    """They come when the model has loaded, which these tests do not wait for."""
+    preferences.put("ghosts", False)
 
 
 @pytest.fixture
@@ -240,9 +247,9 @@ def test_proposals_are_accepted_or_rejected(studio):
     studio.session.edit("propose", with_proposals(studio.session.photo, proposals, "people.npz"))
     studio.session.jump(Place("Annotate", 1, ObjectRef(1)))
     studio.press("Return")
-    assert studio.workspace.panel.about.text() == "Accepted from people.npz, score 0.90"
-    studio.press("O")
     studio.push("Reject")
+    studio.press("O")
+    assert studio.workspace.panel.about.text() == "Accepted from people.npz, score 0.90"
     assert ([each.id for each in saved(studio).instances], saved(studio).proposals) == ([1], ())
 
 

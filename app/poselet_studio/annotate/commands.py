@@ -1,5 +1,7 @@
 """What the keys and menus do to the selected object and the photo."""
 
+from collections.abc import Callable
+from functools import partial, reduce
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -11,9 +13,9 @@ from poselet_studio.session import ObjectRef
 from poselet_studio.widgets import count
 from poselets.errors import PoseletsError
 from poselets.images import image_size
-from poselets.labels import Category, Instance, Origin, Rle, Visibility, poses
+from poselets.labels import Category, Instance, Origin, Photo, Rle, Visibility, poses
 from poselets.labels.categories import reassigned
-from poselets.labels.edits import accept, with_instance, without
+from poselets.labels.edits import accept, reject, with_instance, without
 
 _PASTE_OFFSET = 0.04  # of the photo's width, so that a copy does not hide its original
 
@@ -45,8 +47,7 @@ class Commands:
 
     def toggle_occluded(self) -> None:
         """The keypoint under the mouse, or else the selected one."""
-        if (hovered := self._editor.hovered) and hovered.keypoint is not None:
-            self._session.select(hovered)
+        self._select_hovered()
         if found := self._placed_keypoint():
             instance, index = found
             points = instance.points
@@ -67,6 +68,12 @@ class Commands:
             self._set_keypoint("remove", *found, (0, 0), Visibility.ABSENT)
         elif self._editor.keypoint is None:
             self.delete_object()
+
+    def leave_out(self) -> None:
+        """Remove the keypoint under the mouse, or else the selected one."""
+        self._select_hovered()
+        if found := self._placed_keypoint():
+            self._set_keypoint("remove", *found, (0, 0), Visibility.ABSENT)
 
     def swap(self, pair_only: bool = False) -> None:
         editor = self._editor
@@ -93,12 +100,27 @@ class Commands:
 
     def delete_object(self) -> None:
         if (instance := self._editor.selected) and (photo := self._editor.photo):
-            text = "reject proposal" if self._editor.is_proposal(instance) else "delete object"
-            self._session.edit(text, without(photo, instance.id))
+            if self._editor.is_proposal(instance):
+                self._decide("reject", reject, photo, instance)
+            else:
+                self._session.edit("delete object", without(photo, instance.id))
 
     def accept_proposal(self) -> None:
-        if (instance := self._editor.selected) and (photo := self._editor.photo):
-            self._session.edit("accept proposal", accept(photo, instance.id))
+        """Accept the selected proposal, or leave off correcting it, and go on to the next."""
+        editor = self._editor
+        if (instance := editor.selected) and (photo := editor.photo) and editor.is_proposal(instance):
+            self._decide("accept", accept, photo, instance)
+        else:
+            editor.ghosts.settle()
+            editor.select(instance)
+            editor.select_proposal()
+
+    def decide_all(self, accepted: bool) -> None:
+        """Accept or reject every proposal in this photo."""
+        if (photo := self._editor.photo) and photo.proposals:
+            decided = reduce(accept if accepted else reject, (each.id for each in photo.proposals), photo)
+            if self._session.edit(f"{'accept' if accepted else 'reject'} proposals", decided):
+                self._editor.ghosts.settle()
 
     def turn(self, degrees: float, scale: float = 1) -> None:
         if instance := self._editor.selected:
@@ -199,6 +221,20 @@ class Commands:
         session, project = self._session, self._session.project
         if (photo := self._editor.photo) is None:
             return
+        if photo.proposals:  # an object that is only proposed would be learned as background
+
+            def decide(accepted: bool) -> None:
+                if session.project is project and session.photo_id == photo.id:
+                    self.decide_all(accepted)
+                    self.complete_and_next()
+
+            session.alert(
+                f"This photo still has {count(len(photo.proposals), 'proposal')}. Decide, to mark it complete.",
+                ("Accept All", partial(decide, True)),
+                ("Reject All", partial(decide, False)),
+                error=False,
+            )
+            return
         everything = frozenset(each.id for each in project.categories)
         if session.edit("complete photo", replace(photo, complete=everything)):
             self.next_unfinished()
@@ -244,6 +280,17 @@ class Commands:
             each.box == instance.box and each.keypoints == instance.keypoints for each in self._editor.objects
         )
 
+    def _select_hovered(self) -> None:
+        if (hovered := self._editor.hovered) and hovered.keypoint is not None:
+            self._session.select(hovered)
+
+    def _decide(
+        self, verb: str, decide: Callable[[Photo, int], Photo], photo: Photo, proposal: Instance
+    ) -> None:
+        if self._session.edit(f"{verb} proposal", decide(photo, proposal.id)):
+            self._editor.ghosts.settle()
+            self._editor.select_proposal(photo.proposals.index(proposal))
+
     def _placed_keypoint(self) -> tuple[Instance, int] | None:
         instance, index = self._editor.selected, self._editor.keypoint
         if instance and index is not None and instance.keypoints and instance.keypoints[3 * index + 2]:
@@ -257,5 +304,5 @@ class Commands:
         self, verb: str, instance: Instance, index: int, at: tuple[float, float], state: int
     ) -> None:
         editor = self._editor
-        changed = poses.with_keypoint(instance, editor.skeleton(instance), index, at, state, editor.size)
+        changed = editor.with_keypoint(instance, index, at, state)
         editor.commit(f"{verb} {self._name(instance, index)}", changed, index)

@@ -101,6 +101,12 @@ class Controls:
         if isinstance(tool := self.canvas.tool, PlaceTool):
             tool.skip()
 
+    def leave_out(self) -> None:
+        if isinstance(tool := self.canvas.tool, PlaceTool):
+            tool.leave_out()
+        else:
+            self._commands.leave_out()
+
     def step_keypoint(self, step: int) -> None:
         if isinstance(tool := self.canvas.tool, PlaceTool):
             tool.skip(step)

@@ -5,8 +5,9 @@ from itertools import islice
 
 from PySide6.QtCore import QObject, Signal
 
+from poselet_studio.annotate.ghosts import Ghosts
 from poselet_studio.session import ObjectRef, Session
-from poselets.labels import Box, Category, Instance, Origin, Photo, Skeleton
+from poselets.labels import Box, Category, Instance, Origin, Photo, Skeleton, poses
 from poselets.labels.edits import with_instance, without
 from poselets.labels.presets import illustrated
 from poselets.labels.project import Change
@@ -31,6 +32,8 @@ class Editor(QObject):
         self.brush_size = 24.0  # screen pixels
         self._category_id: int | None = None
         self.guide = lru_cache(maxsize=16)(self._guide)
+        self.ghosts = Ghosts(session, self)
+        self.ghosts.changed.connect(self.changed)
         session.project_changed.connect(self._forget_project)
         session.edited.connect(self._edited)
         for signal in (session.photo_changed, session.pixels_changed, session.selection_changed):
@@ -97,6 +100,16 @@ class Editor(QObject):
 
     def select(self, instance: Instance | None, keypoint: int | None = None) -> None:
         self.session.select(ObjectRef(instance.id, keypoint) if instance else None)
+
+    def select_proposal(self, start: int = 0) -> None:
+        """Select the photo's proposal at that position, or else its first, if it has any."""
+        if proposals := self.session.photo.proposals if self.session.photo else ():
+            self.session.select(ObjectRef(proposals[start if start < len(proposals) else 0].id))
+
+    def with_keypoint(self, instance: Instance, index: int, at: Point, state: int) -> Instance:
+        """The object with one keypoint placed, moved or removed. A proposal's ghosts follow it."""
+        changed = poses.with_keypoint(instance, self.skeleton(instance), index, at, state, self.size)
+        return self.ghosts.follow(changed, index)
 
     def commit(self, text: str, instance: Instance, keypoint: int | None = None) -> bool:
         """Save an object as one undo step and select it. One that has nothing left in it is deleted."""

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from poselet_studio.annotate.commands import Commands
 from poselet_studio.annotate.controls import Controls
 from poselet_studio.annotate.editor import Editor
+from poselet_studio.annotate.proposing import Proposing
 from poselet_studio.annotate.tones import TonesMenu
 from poselet_studio.widgets import action, literal
 from poselet_studio.workspace import Workspace
@@ -37,6 +38,7 @@ class Menus:
         self.object_menu = workspace.add_menu("&Object")
         self._fill_object(self.object_menu)
         self._fill_review(workspace.add_menu("&Review"))
+        self._fill_assist(workspace.add_menu("&Assist"), Proposing(editor, workspace))
 
     def refresh(self) -> None:
         in_grid = self._controls.grid is not None
@@ -69,7 +71,7 @@ class Menus:
         action(menu, "Smaller Brush", partial(controls.resize_brush, 1 / 1.3), "[")
         action(menu, "Larger Brush", partial(controls.resize_brush, 1.3), "]")
         menu.addSeparator()
-        action(menu, "Finish, or Accept Proposal", controls.confirm, ["Return", "Enter"])
+        action(menu, "Finish, or Accept Proposal or Ghosts", controls.confirm, ["Return", "Enter"])
         action(menu, "End or Deselect", controls.escape, "Esc")
         menu.addSeparator()
         self._skeletons = action(
@@ -79,6 +81,7 @@ class Menus:
     def _fill_keypoint(self, menu: QMenu) -> None:
         editor, commands, controls, add = self._editor, self._commands, self._controls, partial(action, menu)
         self._only(add("Skip", controls.skip, "S"), lambda: editor.next_keypoint is not None)
+        add("Leave Out the Point under the Mouse", controls.leave_out, "Shift+S")
         add("Go Back One", controls.back, "Backspace")
         self._only(add("Place Missing Keypoints", controls.place_missing, "Shift+N"), controls.missing)
         menu.addSeparator()
@@ -145,6 +148,30 @@ class Menus:
         fit = action(controls.pages, "Fit Photo  (F)", view.fit, icon="fit")
         looking: list[QAction | QWidget] = [fit, zoom, tones.tool_button(), self._toggles["labels_hidden"]]
         self.toolbar_items += [None, *looking, None, self._grid, self._skeletons]
+
+    def _fill_assist(self, menu: QMenu, proposing: Proposing) -> None:
+        editor, decide, add = self._editor, self._commands.decide_all, partial(action, menu)
+
+        def propose() -> None:
+            self._controls.use_tool("select")
+            proposing.here()
+
+        self.toolbar_items.insert(2, add("Propose Objects in This Photo", propose, "W", icon="propose"))
+        add("Propose Objects in All Listed Photos", proposing.everywhere, "Shift+W")
+        menu.addSeparator()
+        for its_action in (
+            add("Accept All in This Photo", partial(decide, True), ["Shift+Return", "Shift+Enter"]),
+            add("Reject All in This Photo", partial(decide, False)),
+        ):
+            self._only(its_action, lambda: editor.photo and editor.photo.proposals)
+        self._only(
+            add("Forget This Photo's Rejections", proposing.forget),
+            lambda: editor.photo and editor.photo.rejected,
+        )
+        menu.addSeparator()
+        add("Show Ghosts", editor.ghosts.enable, "Shift+G", checked=editor.ghosts.enabled)
+        models = menu.addMenu("Model")
+        models.aboutToShow.connect(partial(proposing.list_models, models))
 
     def _use_tool(self, name: str, _: bool) -> None:
         self._controls.use_tool(name)

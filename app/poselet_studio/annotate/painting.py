@@ -1,15 +1,17 @@
 """How labels look while they are edited."""
 
+import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QTransform
 
 from poselet_studio.annotate.editor import Editor, Point
 from poselet_studio.canvas import LegendEntry, palette
-from poselet_studio.canvas.drawing import draw_box, draw_skeleton, draw_tag, pen
+from poselet_studio.canvas.drawing import draw_box, draw_ghost, draw_skeleton, draw_tag, pen, side_colors
 from poselet_studio.canvas.legend import SIDES
 from poselet_studio.canvas.masks import draw_mask
 from poselet_studio.view import Viewport
-from poselets.labels import Instance
+from poselets.assist.proposals import LIKELY
+from poselets.labels import Instance, Skeleton
 from poselets.labels.poses import within_reach
 
 PROPOSAL = palette.YELLOW
@@ -38,6 +40,11 @@ def legend(editor: Editor) -> list[LegendEntry]:
     if posed := [each for each in objects if each.has_keypoints]:
         entries += SIDES if any(editor.skeleton(each).mirror_pairs for each in posed) else ()
         entries += [LegendEntry("Visible", palette.WHITE), LegendEntry("Occluded", palette.WHITE, "ring")]
+    if editor.ghosts.on(editor.selected) is not None:
+        entries += [
+            LegendEntry("Ghost", palette.WHITE, "diamond"),
+            LegendEntry("Left out", palette.WHITE, "cross"),
+        ]
     plain = {each.category_id: each for each in objects if not each.crowd and not editor.is_proposal(each)}
     entries += [LegendEntry(editor.title(each), color_of(editor, each), "box") for each in plain.values()]
     if any(each.crowd for each in objects):
@@ -65,18 +72,36 @@ def draw_object(
         bold = active or not (instance.has_keypoints or instance.mask)
         shade = color if bold else palette.faded(color, 0.55)
         draw_box(painter, viewport, instance.box, shade, width=1.5 if bold else 1, dashed=proposed)
+    points, small = within_reach(instance.points, editor.size), max(rect.width(), rect.height()) < 110
+    if active and (ghosts := editor.ghosts.on(instance)) is not None:
+        points = editor.ghosts.placed(instance)
+        _draw_ghosts(painter, viewport, editor.skeleton(instance), points, ghosts, 4.2 - small)
     if instance.keypoints:
-        small = max(rect.width(), rect.height()) < 110
         draw_skeleton(
             painter,
             viewport,
             editor.skeleton(instance),
-            within_reach(instance.points, editor.size),
+            points,
             PROPOSAL if proposed and not active else None,
             radius=(4.2 if active else 3.2) - small,
             width=1 if small and not active else 1.8 if active else 1.4,
             dashed=proposed,
         )
+
+
+def _draw_ghosts(
+    painter: QPainter,
+    viewport: Viewport,
+    skeleton: Skeleton,
+    placed: np.ndarray,
+    ghosts: np.ndarray,
+    radius: float,
+) -> None:
+    pose = np.where(placed[:, 2:] > 0, placed, ghosts * (ghosts[:, 2:] >= LIKELY))
+    draw_skeleton(painter, viewport, skeleton, np.nan_to_num(pose), radius=0, width=1.4, dashed=True)
+    for (x, y, likelihood), color in zip(ghosts, side_colors(skeleton), strict=True):
+        if not np.isnan(likelihood):
+            draw_ghost(painter, viewport.point(x, y), color, radius, likelihood >= LIKELY)
 
 
 def draw_halo(painter: QPainter, at: QPointF, strong: bool = True) -> None:

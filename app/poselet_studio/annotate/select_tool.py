@@ -37,7 +37,12 @@ class SelectTool(Tool):
         if selected is None:
             if editor.objects:
                 return "Drag a point to correct it  ·  N adds an object  ·  C marks the photo complete and moves on"
-            return "N starts an object  ·  B draws a box  ·  C marks the photo complete and moves on"
+            return (
+                "N starts an object  ·  W proposes objects  ·  B draws a box  ·  C marks the photo complete"
+            )
+        if editor.ghosts.on(selected) is not None:
+            last = "Delete rejects" if editor.is_proposal(selected) else "the other ghosts follow"
+            return f"Enter accepts  ·  Drag a point, or Shift+S leaves it out  ·  {last}"
         if editor.is_proposal(selected):
             return "Enter accepts this proposal, and so does correcting it  ·  Delete rejects it"
         if editor.keypoint is not None:
@@ -118,7 +123,7 @@ class SelectTool(Tool):
         editor, best, nearest = self.editor, None, float(_REACH)
         for instance in editor.objects:
             if instance.has_keypoints:
-                points = poses.within_reach(instance.points, editor.size)
+                points = editor.ghosts.handles(instance)
                 gaps = np.hypot(*(points[:, :2] - pointer.at).T) * pointer.viewport.scale
                 gaps[points[:, 2] == 0] = np.inf
                 if instance is editor.selected:
@@ -169,17 +174,16 @@ class SelectTool(Tool):
 
     def _drag_keypoint(self, instance: Instance, index: int, start: Pointer) -> Gesture:
         editor, skeleton = self.editor, self.editor.skeleton(instance)
-        x, y, state = poses.within_reach(instance.points, editor.size)[index]
+        x, y, state = editor.ghosts.handles(instance)[index]
         name, pointer = spoken(skeleton.names[index]), start
+        left_out = not instance.points[index, 2]  # a click puts it in
         if start.right:
             state = Visibility.OCCLUDED if state == Visibility.VISIBLE else Visibility.VISIBLE
         while not pointer.released:
             pointer = yield
-            if pointer.at != start.at or start.right or editor.draft:
+            if pointer.at != start.at or start.right or left_out or editor.draft:
                 dx, dy = (0, 0) if start.right else _offset(start, pointer)
-                editor.draft = poses.with_keypoint(
-                    instance, skeleton, index, (x + dx, y + dy), state, editor.size
-                )
+                editor.draft = editor.with_keypoint(instance, index, (x + dx, y + dy), state)
         if editor.draft:
             editor.commit(f"{'change' if start.right else 'move'} {name}", editor.draft, index)
 
@@ -221,12 +225,12 @@ class SelectTool(Tool):
     def _paint_keypoint(
         self, painter: QPainter, viewport: Viewport, instance: Instance, index: int, strong: bool, loupe: bool
     ) -> None:
-        if not (instance.keypoints and instance.keypoints[3 * index + 2]):
+        if not instance.keypoints:
             return
         skeleton = self.editor.skeleton(instance)
-        x, y, state = poses.within_reach(instance.points, self.editor.size)[index]
+        x, y, state = self.editor.ghosts.handles(instance)[index]
         at, color = viewport.point(x, y), side_colors(skeleton)[index]
-        if not viewport.bounds.contains(at):
+        if not (state and viewport.bounds.contains(at)):
             return
         draw_halo(painter, at, strong)
         if (

@@ -10,6 +10,7 @@ from poselet_studio.annotate.controls import Controls
 from poselet_studio.annotate.editor import Editor
 from poselet_studio.annotate.menus import Menus
 from poselet_studio.annotate.panel import Panel
+from poselet_studio.review.bar import ReviewBar
 from poselet_studio.session import Session
 from poselet_studio.widgets import boxed, button, column, label, split, toolbar
 from poselet_studio.workspace import Workspace
@@ -32,6 +33,7 @@ class AnnotateWorkspace(Workspace):
         self.canvas = self.controls.canvas
         self.panel = Panel(self.editor, self.commands)
         self._menus = Menus(self, self.editor, self.commands, self.controls)
+        self.review = ReviewBar(session, self.add_menu("&Check"), self.canvas)
         self.hint = label(role="muted")
         self.hint.setContentsMargins(10, 5, 10, 5)
         self.hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -45,11 +47,14 @@ class AnnotateWorkspace(Workspace):
         if isinstance(first := bar.widgetForAction(self._menus.tools["pose"]), QToolButton):
             first.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.setLayout(
-            column(split(boxed(column(bar, self.controls.pages, self.hint, spacing=0)), self.panel))
+            column(
+                split(boxed(column(bar, self.review, self.controls.pages, self.hint, spacing=0)), self.panel)
+            )
         )
 
         self.editor.changed.connect(self._refresh)
         self.panel.keypoint_chosen.connect(self.controls.choose_keypoint)
+        session.photo_changed.connect(self._arrived)
         self.canvas.turned.connect(self.commands.turn)
         self.canvas.menu_wanted.connect(self._menus.object_menu.popup)
 
@@ -59,6 +64,7 @@ class AnnotateWorkspace(Workspace):
 
     def deactivated(self) -> None:
         self.canvas.put_tool_away()
+        self.editor.ghosts.settle()
 
     def reveal(self, selection: Any) -> None:
         self.controls.zoom_to_object()
@@ -66,10 +72,15 @@ class AnnotateWorkspace(Workspace):
     def picture_widget(self) -> QWidget:
         return self.controls.grid or self.canvas
 
+    def _arrived(self) -> None:
+        if self.isVisible():
+            self.editor.select_proposal()
+
     def _refresh(self) -> None:
         session, grid = self.session, self.controls.grid
         if self.isHidden():
             return
+        self.editor.ghosts.take_up_proposal()
         self.panel.refresh()
         self._menus.refresh()
         done = session.photo_id is not None and session.project.is_complete(session.photo_id)

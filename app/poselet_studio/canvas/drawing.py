@@ -45,6 +45,19 @@ def draw_keypoint(
     painter.drawEllipse(at, radius, radius)
 
 
+def draw_ghost(painter: QPainter, at: QPointF, color: QColor, radius: float, likely: bool = True) -> None:
+    """A diamond for a keypoint that is only predicted, or a faint cross if the object probably lacks it."""
+    across, down = QPointF(radius, 0), QPointF(0, radius)
+    if likely:
+        painter.setPen(QPen(palette.PLATE, 1))
+        painter.setBrush(palette.faded(color, 0.85))
+        painter.drawPolygon(QPolygonF([at + 1.25 * each for each in (across, down, -across, -down)]))
+    else:
+        for shade, width in ((palette.faded(palette.SHADOW, 0.45), 3), (palette.faded(color, 0.8), 1.2)):
+            painter.setPen(pen(shade, width))
+            painter.drawLines([QLineF(at - across, at + across), QLineF(at - down, at + down)])
+
+
 def draw_skeleton(
     painter: QPainter,
     viewport: Viewport,
@@ -56,7 +69,10 @@ def draw_skeleton(
     width: float = 2.0,
     dashed: bool = False,
 ) -> None:
-    """(K, 3) rows of x, y, visibility, or (K, 2) if all are visible. Without `color`, sides are told apart."""
+    """(K, 3) rows of x, y, visibility, or (K, 2) if all are visible. Without `color`, sides are told apart.
+
+    A `radius` of 0 draws only the edges.
+    """
     if not len(points):
         return
     states = points[:, 2].tolist() if points.shape[1] > 2 else [Visibility.VISIBLE] * len(points)
@@ -71,7 +87,7 @@ def draw_skeleton(
         painter.setPen(pen(_edge_color(colors[a], colors[b]), width, dashed))
         painter.drawLine(line)
     for place, state, its_color in zip(places, states, colors, strict=True):
-        if state:
+        if state and radius:
             draw_keypoint(painter, place, its_color, radius, state == Visibility.OCCLUDED)
 
 

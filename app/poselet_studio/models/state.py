@@ -65,10 +65,9 @@ class Models(QObject):
         """The project's category that the model finds: the one of its name, or else the only one with its keypoints."""
         if not self.model:
             return None
-        info, categories = self.model.info, self._session.project.categories
-        named = [each for each in categories if each.name.casefold() == info.category.casefold()]
-        alike = [each for each in categories if each.skeleton.names == info.skeleton.names]
-        return named[0] if named else alike[0] if len(alike) == 1 else None
+        from poselets.detection.categories import found_category  # quick, now that a model has loaded
+
+        return found_category(self.model.info, self._session.project.categories)
 
     @property
     def threshold(self) -> float:

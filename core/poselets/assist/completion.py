@@ -3,11 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-import msgspec
 import numpy as np
 
 from poselets import boxes
-from poselets.assist.proposals import as_labels
 from poselets.detection.detector import Detector
 from poselets.detection.model import Model
 from poselets.detection.pose_prior import PosePrior
@@ -15,12 +13,14 @@ from poselets.detection.poser import Clues, Poser, guess
 from poselets.detection.trace import Detections
 from poselets.features.pyramid import Octaves
 from poselets.keypoints import keypoint_columns, take_keypoints
-from poselets.labels import Box, Instance, Skeleton, poses
+from poselets.labels import Box, Skeleton
+from poselets.labels.poses import Size
 from poselets.training.pose_prior import fit_prior, usable
 
 _NEW_WAYS = 0.1  # the share of a project's objects that may face as none of its labelled ones does
 _HALF_SAY = 40  # a project with this many poses has half as much say as the model
-_OWN_BOX, _OWN_ODDS = 0.9, 1000  # the detection whose box has that IoU with a proposal's is its own
+_SAME_BOX = 0.5  # IoU
+_BOX_ODDS = 1000  # how much likelier a hypothesis is to be on an object if their boxes coincide
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Completer:
     def __init__(
         self,
         skeleton: Skeleton,
-        size: poses.Size,
+        size: Size,
         labelled: np.ndarray | None = None,
         model: Model | None = None,
         sight: Sight | None = None,
@@ -75,25 +75,30 @@ class Completer:
             return None
         clues = Clues(take_keypoints(placed[None], self._to_known)[0], np.isin(self._to_known, list(absent)))
         if self._seen:
-            poser, sight = self._seen
-            found = sight.detections
-            overlap = boxes.iou(found.box, np.array(box.corners)) if box else np.zeros(len(found))
-            if placed[:, 2].any() or (overlap >= 0.5).any():
-                odds = found.score * (_OWN_ODDS ** np.minimum(overlap / _OWN_BOX, 1) ** 2)
-                row = poser.choose(
-                    found, clues.placed, odds, self.size[0] * self.size[1] if placed.any() else np.inf
-                )
-                clues = replace(clues, votes=None if row is None else found.keypoints[row])
+            clues = replace(clues, votes=self._votes(*self._seen, clues.placed, box))
         if not clues.suffice:
             return None
-        pose = poser.estimate(sight.octaves, clues, self._prior) if self._seen else guess(self._prior, clues)
+        if self._seen:
+            pose = self._seen[0].estimate(self._seen[1].octaves, clues, self._prior)
+        else:
+            pose = guess(self._prior, clues)
         return np.clip(pose[self._from_known], 0, (*self.size, 1))
 
-    def filled(self, instance: Instance, placed: np.ndarray, ghosts: np.ndarray) -> Instance:
-        """The object with the (K, 3) placed keypoints, and the likely ghosts for the rest."""
-        points = np.where(placed[:, 2:] > 0, placed, as_labels(ghosts, self.size))
-        filled = msgspec.structs.replace(instance, keypoints=tuple(points.ravel().tolist()))
-        return poses.with_following_box(filled, self.size) if filled.auto_box else filled
+    def warm_up(self) -> None:
+        """Run once, so that the first real call does not wait for kernels to load or compile."""
+        self.complete(np.array([[9.0 * k, 0, 2 * (k < 2)] for k in range(len(self.skeleton.names))]))
+
+    def _votes(self, poser: Poser, sight: Sight, placed: np.ndarray, box: Box | None) -> np.ndarray | None:
+        """Those of the hypothesis that is on this object, if one is."""
+        found = sight.detections
+        overlap = boxes.iou(found.box, np.array(box.corners)) if box else np.zeros(len(found))
+        if placed[:, 2].any():
+            row = poser.choose(
+                found, placed, found.score * _BOX_ODDS**overlap**2, self.size[0] * self.size[1]
+            )
+        else:
+            row = int(overlap.argmax()) if (overlap >= _SAME_BOX).any() else None
+        return None if row is None else found.keypoints[row]
 
 
 def can_complete(model: Model, skeleton: Skeleton) -> bool:

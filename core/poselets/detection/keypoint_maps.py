@@ -84,7 +84,7 @@ class KeypointNetwork:
             )
         return [*outputs, outputs[-1] @ self.last[:-1] + self.last[-1]]
 
-    def maps(self, window: Window, power: float = 1) -> np.ndarray:
+    def maps(self, window: Window) -> np.ndarray:
         """(K, rows, columns) how much likelier the window looks with a keypoint at each sample than without it."""
         inside = window.inside[None]
         near = {each: neighbours(inside, each) for each in set(DILATIONS)}
@@ -93,6 +93,6 @@ class KeypointNetwork:
         ]
         rows, columns = window.inside.shape
         ratios = np.zeros((rows, columns, logits.shape[1]), np.float32)
-        ratios[window.inside] = np.exp(np.float32(power) * logits.clip(-20, 20))
+        ratios[window.inside] = np.exp(logits.clip(-20, 20))
         by_keypoint = ratios.reshape(rows, columns, SAMPLES, SAMPLES, -1).transpose(4, 0, 2, 1, 3)
         return np.ascontiguousarray(by_keypoint).reshape(-1, rows * SAMPLES, columns * SAMPLES)

@@ -8,6 +8,8 @@ from poselets.arrays import Table
 from poselets.kernels import kernel
 
 TURN_SPREAD = 0.5  # radians by which a component that turns may still do so once it is laid over a pose
+TEMPER = 0.5  # on log-likelihoods, which overstate how well components can be told apart
+_FLOOR = 0.03  # added to every map, so that a hidden keypoint rules nothing out
 
 
 def as_complex(points: np.ndarray) -> np.ndarray:
@@ -93,20 +95,20 @@ class PosePrior(Table):
 
 
 def weigh_by_maps(
-    beliefs: Beliefs, maps: np.ndarray, origin: complex, step: complex, order: np.ndarray, floor: float
+    beliefs: Beliefs, maps: np.ndarray, origin: complex, step: complex, order: np.ndarray
 ) -> tuple[Beliefs, np.ndarray]:
     """Take in the (K, rows, columns) likelihood ratios of the keypoints in `order`, one after the other.
 
-    Entry (row, column) lies at `origin + step × (column + i row)`, and `floor` is added everywhere. After each
-    keypoint the belief is made Gaussian again. Also gives the (C, K) ratio that each component expected.
+    Entry (row, column) lies at `origin + step × (column + i row)`. After each keypoint the belief is made
+    Gaussian again. Also gives the (C, K) ratio that each component expected.
     """
     mean, covariance = beliefs.mean.copy(), beliefs.covariance.copy()
     presence = beliefs.presence.astype(float)
     support = _tilt(
-        mean.reshape(len(mean), -1), covariance, presence, maps, complex(origin), complex(step), order, floor
+        mean.reshape(len(mean), -1), covariance, presence, maps, complex(origin), complex(step), order
     )
     fit = np.log(1 - presence + presence * support).sum(axis=1)
-    return Beliefs(beliefs.log_weight + fit, mean, covariance, presence), support
+    return Beliefs(beliefs.log_weight + TEMPER * fit, mean, covariance, presence), support
 
 
 @kernel
@@ -175,7 +177,6 @@ def _tilt(
     origin: complex,
     step: complex,
     order: np.ndarray,
-    floor: float,
 ) -> np.ndarray:
     support, rows, area = np.ones(presence.shape), np.empty((2, means.shape[1])), abs(step) ** 2
     for c in range(len(means)):
@@ -197,7 +198,7 @@ def _tilt(
                         w = maps[k, row, column] * np.exp(-0.5 * distance) * peak * area
                         mass, su, sv = mass + w, su + w * u, sv + w * v
                         suu, suv, svv = suu + w * u * u, suv + w * u * v, svv + w * v * v
-            support[c, k] = mass + floor
+            support[c, k] = mass + _FLOOR
             share = presence[c, k] / (1 - presence[c, k] + presence[c, k] * support[c, k])
             u, v = share * su, share * sv
             firmness = (

@@ -6,23 +6,20 @@ import numpy as np
 
 from poselets.detection.keypoint_maps import Window
 from poselets.detection.model import Model
-from poselets.detection.pose_prior import Beliefs, PosePrior, as_complex, as_pairs, weigh_by_maps
+from poselets.detection.pose_prior import TEMPER, Beliefs, PosePrior, as_complex, as_pairs, weigh_by_maps
 from poselets.detection.poses import Poses
 from poselets.detection.trace import Detections
 from poselets.errors import PoseletsError
 from poselets.features.pyramid import Octaves
 
 _CLICK_NOISE = 0.25  # pixels²
-_VOTE_DOUBT = 3.0  # on the variance of votes, whose errors go together
+_VOTE_DOUBT = 4.0  # on the variance of votes, whose errors go together
 _FADE = 0.5  # and how much more with each click
 _SWAP = 0.3  # the odds that the votes have left and right the wrong way round
-_KEPT = 8  # components that are held against the photo
-_MAP_POWER = 1.0
-_MAP_FLOOR = 0.05
-_TEMPER = 0.5  # on the log-likelihoods of components, which overstate what is known
+_KEPT = 5  # components that are held against the photo
+_LOOKS, _WELL_FRAMED = 3, 0.25  # look again, up to so often, if the window turns out to be this far off
 _MODE_REACH = 0.15  # components further than this from the best, relative to its size, are another mode
-_SNAP = 2.0
-_CHANCE = 0.02
+_CHANCE = 0.02  # the odds of an object that no hypothesis is on, beside a hypothesis's score
 _MIN_SIZE = 2.0  # pixels in one unit of the template
 
 
@@ -60,55 +57,43 @@ class Poser:
         self.poses: Poses = model.poses
         self.skeleton = model.info.skeleton
 
-    def refine(
-        self, image: np.ndarray, detections: Detections, least_score: float = 0, looks: int = 2
-    ) -> Detections:
-        """The detections, with the keypoints of those that reach a score fitted to the (height, width, 3) photo."""
+    def refine(self, image: np.ndarray, detections: Detections, least_score: float = 0) -> Detections:
+        """The detections in a (height, width, 3) photo, with better keypoints for those that reach a score."""
         keypoints, rows = detections.keypoints.copy(), np.flatnonzero(detections.score >= least_score)
         if len(rows):
             octaves, nothing = Octaves(image), np.zeros_like(keypoints[0])
             for row in rows:
-                keypoints[row] = self.estimate(octaves, Clues(nothing, votes=keypoints[row]), looks=looks)
+                keypoints[row] = self.estimate(octaves, Clues(nothing, votes=keypoints[row]))
         return replace(detections, keypoints=keypoints)
 
-    def estimate(
-        self, octaves: Octaves, clues: Clues, prior: PosePrior | None = None, looks: int = 2
-    ) -> np.ndarray:
-        """(K, 3) x, y and how likely the object is to show each keypoint. The clues must `suffice`.
-
-        Each of the `looks` at the photo is through a window laid over the pose that the one before gave.
-        """
-        places, cues = self.locate(octaves, clues, prior, looks)
+    def estimate(self, octaves: Octaves, clues: Clues, prior: PosePrior | None = None) -> np.ndarray:
+        """(K, 3) x, y and how likely the object is to show each keypoint. The clues must `suffice`."""
+        places, cues = self.locate(octaves, clues, prior)
         return _settled(places, self.poses.presence(cues), clues)
 
     def locate(
-        self, octaves: Octaves, clues: Clues, prior: PosePrior | None = None, looks: int = 2
+        self, octaves: Octaves, clues: Clues, prior: PosePrior | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The (K, 2) places, and the (K, CUES) that tell which of them the object has."""
-        template, network, states = self.poses.template, self.poses.network, clues.states
+        network, states = self.poses.network, clues.states
         before = _best(self._beliefs(prior or self.poses.prior, clues), clues)
-        beliefs, places = before, _mode(before)[0]
-        weights = beliefs.weight @ beliefs.presence
-        for _ in range(looks):
-            factor, origin = template.frames(as_complex(places), np.choose(states + 1, (0.01, weights, 1)))
-            factor *= max(_MIN_SIZE / abs(factor), 1)
+        factor, origin = self._frame(_mode(before)[0], before.weight @ before.presence, states)
+        for _ in range(_LOOKS):
             window = Window.cut(octaves, network.extent, factor, origin)
-            maps = network.maps(window, _MAP_POWER)
+            maps = network.maps(window)
             order = np.argsort(-maps.max(axis=(1, 2)))
-            order = order[states[order] == 0]
-            beliefs, support = weigh_by_maps(before, maps, window.origin, window.step, order, _MAP_FLOOR)
-            beliefs = replace(
-                beliefs, log_weight=before.log_weight + _TEMPER * (beliefs.log_weight - before.log_weight)
-            )
+            evidence = maps, window.origin, window.step, order[states[order] == 0]
+            beliefs, support = weigh_by_maps(before, *evidence)
             places, share = _mode(beliefs)
             shown = beliefs.presence * support
-            weights = share @ (shown / (shown + 1 - beliefs.presence)) + 0.01
-        if _SNAP:
-            blocks = np.tensordot(share, beliefs.covariance, 1) * np.kron(
-                np.eye(len(places)), np.ones((2, 2))
-            )
-            alone = Beliefs(np.zeros(1), places[None], _SNAP * blocks[None], np.ones((1, len(places))))
-            places = weigh_by_maps(alone, maps, window.origin, window.step, order, _MAP_FLOOR)[0].mean[0]
+            old_factor, old_origin = factor, origin
+            factor, origin = self._frame(places, share @ (shown / (shown + 1 - beliefs.presence)), states)
+            if max(abs(factor - old_factor), abs(origin - old_origin)) < _WELL_FRAMED * abs(factor):
+                break
+        # The beliefs are averages, which may lie between two peaks of a map: let each keypoint climb its own.
+        own = np.tensordot(share, beliefs.covariance, 1) * np.kron(np.eye(len(places)), np.ones((2, 2)))
+        alone = Beliefs(np.zeros(1), places[None], 2 * own[None], np.ones((1, len(places))))
+        places = weigh_by_maps(alone, *evidence)[0].mean[0]
         margin = np.minimum(places, (octaves.width, octaves.height) - places).min(axis=1) / abs(factor)
         rate = np.zeros(len(places)) if clues.votes is None else 2 * clues.votes[:, 2] - 1
         return places, np.column_stack([2 * states, np.log(share @ support) / 2, np.tanh(5 * margin), rate])
@@ -122,10 +107,15 @@ class Poser:
         misfit, variance = (each[:, seen] for each in self._misfit(detections.keypoints, placed))
         density = -np.log(2 * np.pi * variance) - 3 * np.log1p(misfit / 4)
         # By chance, the first click is anywhere, and the others are within reach of it.
-        reach = as_complex(placed[seen]).var() + 1 if seen.any() else 1
-        chance = np.log(_CHANCE) - np.log(area) - max(seen.sum() - 1, 0) * np.log(2 * np.pi * 3 * reach)
+        reach = as_complex(placed[seen]).var() + 1
+        chance = np.log(_CHANCE / area) - (seen.sum() - 1) * np.log(2 * np.pi * 3 * reach)
         best = int(np.argmax(np.append(chance, np.log(odds + 1e-9) + density.sum(axis=1))))
         return best - 1 if best else None
+
+    def _frame(self, places: np.ndarray, presence: np.ndarray, states: np.ndarray) -> tuple[complex, complex]:
+        weights = np.choose(states + 1, (0, presence, 1)) + 0.01
+        factor, origin = map(complex, self.poses.template.frames(as_complex(places), weights))
+        return factor * max(_MIN_SIZE / abs(factor), 1), origin
 
     def _misfit(self, votes: np.ndarray, placed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For (..., K, 3) votes, the (..., K) squared standard errors against `placed`, and their variances."""
@@ -159,7 +149,7 @@ def _best(beliefs: Beliefs, clues: Clues, final: bool = True) -> Beliefs:
     states, presence = clues.states, beliefs.presence
     weight = beliefs.log_weight + np.log(np.choose(states + 1, (1 - presence, 1, presence))).sum(axis=1)
     rows = np.argsort(-weight)[:_KEPT]
-    return replace(beliefs, log_weight=_TEMPER * weight)[rows] if final else beliefs[rows]
+    return replace(beliefs, log_weight=TEMPER * weight)[rows] if final else beliefs[rows]
 
 
 def _mode(beliefs: Beliefs) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+import cv2
 import numpy as np
 
 from poselets.detection.keypoint_maps import (
@@ -29,11 +30,11 @@ from poselets.training.pose_prior import usable
 from poselets.training.progress import Progress
 
 _WIDTH = 64
-_MAX_WINDOWS, _MAX_COPIES = 12_500, 12  # in all, and of one object
-_MAX_LESSONS = 32_000  # windows shown to the network, repeats included
+_MAX_WINDOWS, _MAX_COPIES = 13_000, 12  # in all, and of one object
+_MAX_LESSONS = 27_000  # windows shown to the network, repeats included
 _BATCH = 24
 _RATE = 0.03
-_SHIFT, _SCALE, _TURN = 0.13, 0.13, 0.13  # how wrong a frame is made: units, log of size, radians
+_SHIFT, _SCALE, _TURN = 0.15, 0.15, 0.13  # how wrong a frame is made: units, log of size, radians
 _BLUR = 0.7  # samples; the spread of a target
 
 
@@ -78,7 +79,7 @@ def cut_lessons(
         image, points, random = photos[index].read(), poses[index], np.random.default_rng(index)
         views = [(Octaves(image), points)]
         if skeleton.mirror_pairs:
-            flipped = np.ascontiguousarray(image[:, ::-1])
+            flipped = cv2.flip(image, 1)
             views.append((Octaves(flipped), mirrored(points, skeleton) + np.array([image.shape[1], 0, 0])))
         for number in range(copies * len(points)):
             octaves, seen = views[(number + index) % len(views)]

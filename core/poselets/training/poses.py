@@ -19,7 +19,7 @@ from poselets.training.layers import photo_evidence
 from poselets.training.pose_prior import fit_prior, fit_template, usable
 from poselets.training.progress import Progress
 
-_REHEARSED = 1800  # objects at most, on which the votes are measured and the poser is tried out
+_REHEARSED = 1500  # objects at most, on which the votes are measured and the poser is tried out
 _MATCH_OVERLAP = 0.4
 _USUAL_SPREAD = 0.25  # of a vote, until some are measured
 _UNITS = 64
@@ -29,7 +29,7 @@ _PRESENCE_STEPS = 700
 
 def fit_poses(corpus: Corpus, peaks: list[Peaks], model: Model, progress: Progress) -> Poses:
     """`peaks` are each photo's, from filters that were not trained on it."""
-    for_network, for_votes, for_presence = progress.split(8, 1, 1)
+    for_network, for_votes, for_presence = progress.split(6, 1, 1)
     counts = np.array([usable(photo.truth.points).sum() for photo in corpus.photos])
     order = np.random.default_rng(model.info.seed).permutation(np.flatnonzero(counts))
     rehearsed = order[np.cumsum(counts[order]) - counts[order] < _REHEARSED]
@@ -47,7 +47,7 @@ def fit_poses(corpus: Corpus, peaks: list[Peaks], model: Model, progress: Progre
     def rehearse(number: int) -> list[tuple[np.ndarray, np.ndarray]]:
         octaves, random = Octaves(corpus.photos[rehearsed[number]].read()), np.random.default_rng(number)
         return [
-            (poser.locate(octaves, _some_clues(truth, votes, random), looks=1)[1], truth[:, 2] > 0)
+            (poser.locate(octaves, _some_clues(truth, votes, random))[1], truth[:, 2] > 0)
             for truth, votes in found[number]
         ]
 

@@ -1,0 +1,51 @@
+"""Putting ghosts into an object, and telling them from the user's own points afterwards."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from poselets.assist.proposals import as_labels
+from poselets.labels import Instance, poses
+
+
+def with_ghosts(instance: Instance, placed: np.ndarray, ghosts: np.ndarray, size: poses.Size) -> Instance:
+    """The object with the (K, 3) placed keypoints and, for the rest, the likely ones of (K, 3) ghosts."""
+    points = np.where(placed[:, 2:] > 0, placed, as_labels(ghosts, size))
+    filled = replace(instance, keypoints=tuple(points.ravel().tolist()))
+    return poses.with_following_box(filled, size) if filled.auto_box else filled
+
+
+class Correction:
+    """A proposal that is being corrected. A point is a ghost for as long as it is where the model put it.
+
+    So whatever changes a point makes it the user's, and undoing that makes it a ghost again.
+    """
+
+    def __init__(self, proposal: Instance) -> None:
+        self.id, self.box = proposal.id, proposal.box
+        self._guessed = set(_rows(proposal.points))
+        self._removed: set[int] = set()
+
+    def placed(self, instance: Instance) -> np.ndarray:
+        """(K, 3) the user's own points."""
+        return instance.points * [[row not in self._guessed] for row in _rows(instance.points)]
+
+    def absent(self, instance: Instance) -> frozenset[int]:
+        return frozenset(index for index in self._removed if not instance.points[index, 2])
+
+    def settle(self, instance: Instance, index: int) -> None:
+        """The user has just placed or removed this keypoint."""
+        self._guessed.discard(_rows(instance.points)[index])
+        if not instance.points[index, 2]:
+            self._removed.add(index)
+
+    def followed(self, instance: Instance, ghosts: np.ndarray, size: poses.Size) -> Instance:
+        """The object with new (K, 3) ghosts, in a box that has grown to hold the user's points."""
+        placed = self.placed(instance)
+        instance = with_ghosts(instance, placed, ghosts, size)
+        self._guessed.update(row for row in _rows(instance.points) if not placed[row[0], 2])
+        held = np.vstack([np.reshape(instance.box.corners, (2, 2)), placed[placed[:, 2] > 0, :2]])
+        return replace(instance, box=poses.clipped_box(held, size))
+
+
+def _rows(points: np.ndarray) -> list[tuple]:
+    return [(index, *row) for index, row in enumerate(points.tolist())]
