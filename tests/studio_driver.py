@@ -5,8 +5,8 @@ import time
 import cv2
 import numpy as np
 from PIL import Image
-from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
-from PySide6.QtGui import QKeySequence, QMouseEvent, QWheelEvent
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QMouseEvent, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QMenu
 
@@ -97,6 +97,20 @@ class Studio:
     def alert(self):
         """The text of the banner above the workspace, or ""."""
         return self.window.banner.alert.text if self.window.banner.alert else ""
+
+    @property
+    def dialog(self):
+        """The modal dialog in front, or None."""
+        return QApplication.activeModalWidget()
+
+    def drop(self, *paths):
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+        for kind in (QDragEnterEvent, QDropEvent):
+            QApplication.sendEvent(
+                self.window, kind(QPointF(600, 300), Qt.DropAction.CopyAction, data, LEFT, PLAIN)
+            )
+        self.settle()
 
     def press(self, *keys):
         """Type shortcuts such as "N" or "Ctrl+Z"."""

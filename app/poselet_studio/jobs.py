@@ -1,8 +1,9 @@
 """Work off the UI thread. Results come back on it, unless they have gone stale."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -59,6 +60,7 @@ class Jobs(QObject):
         self.active: dict[Job, Hashable] = {}
         self._pools = {lane: ThreadPoolExecutor(count, lane) for lane, count in _THREADS.items()}
         self._closed = False
+        self._held: list[Callable[[], None]] | None = None
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     def run(
@@ -111,6 +113,18 @@ class Jobs(QObject):
         for job in [job for job, its_key in self.active.items() if key is not None and its_key == key]:
             job.cancel()
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep results back until after this block, in which the event loop runs in the middle of an edit."""
+        outer, held = self._held, list[Callable[[], None]]()
+        self._held = held
+        try:
+            yield
+        finally:
+            self._held = outer
+            for conclude in held:
+                self._ended.emit(conclude)
+
     def close(self) -> None:
         """Cancel everything, without waiting. No result is delivered after this."""
         self._closed = True
@@ -125,7 +139,7 @@ class Jobs(QObject):
             pool.shutdown()
 
     def _deliver(self, conclude: Callable[[], None]) -> None:
-        conclude()
+        conclude() if self._held is None else self._held.append(conclude)
 
     def _conclude(
         self, job: Job, result: Any, error: Exception | None, done: Callable | None, failed: Callable | None

@@ -1,26 +1,28 @@
 """The state that all workspaces of a window share."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtWidgets import QWidget
 
-from poselet_studio.jobs import Jobs
+from poselet_studio.jobs import Cancelled, Job, Jobs
 from poselet_studio.pictures import Picture, Pictures
 from poselet_studio.view import ViewState
+from poselet_studio.waiting import wait_for
 from poselets.labels import Dataset, Instance, Photo
 from poselets.labels.database import Conflict, ReadOnlyPlace, StoreError
 from poselets.labels.edits import Edit
-from poselets.labels.history import History
+from poselets.labels.fit import misfit
+from poselets.labels.history import History, Write
 from poselets.labels.project import Change, Project
 
 Shared = TypeVar("Shared")
-_SLICE = 100  # photos that can be written without a noticeable stall
+Result = TypeVar("Result")
+_AT_ONCE = 500  # photos that can be written without a noticeable stall
 _POLL_MS = 700  # how often to look for another window's edits
 
 
@@ -47,19 +49,6 @@ class Alert(NamedTuple):
     error: bool = False
 
 
-@contextmanager
-def _wait_cursor(photo_count: int) -> Iterator[None]:
-    """An edit is on disk before it is shown, which for thousands of photos takes a moment."""
-    slow = photo_count > 1000
-    if slow:
-        QGuiApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
-    try:
-        yield
-    finally:
-        if slow:
-            QGuiApplication.restoreOverrideCursor()
-
-
 class Session(QObject):
     project_changed = Signal()  # another project was opened
     edited = Signal(object)  # the `Change`, made here or in another window
@@ -67,6 +56,7 @@ class Session(QObject):
     pixels_changed = Signal()  # `pixels` arrived, or could not be read
     selection_changed = Signal()
     history_changed = Signal()
+    ranked = Signal()  # `ranking` changed
     jumped = Signal(object)  # the `Place`
     notified = Signal(str)
     alerted = Signal(object)  # the `Alert`
@@ -80,6 +70,7 @@ class Session(QObject):
         self.is_open = False
         self.history = History(self.project)
         self.order = []
+        self.ranking: list[int] = []  # photos to list first, in this order
         self.photo: Photo | None = None
         self.picture: Picture | None = None
         self.problem = ""  # why the photo cannot be shown, or why its labels do not fit it
@@ -88,6 +79,7 @@ class Session(QObject):
         self.trail: list[Place] = []  # where Back goes
         self.keep_zoom = False
         self.ask_where_to_keep: Callable[[str], bool] = lambda reason: False
+        self._waits = 0  # how many `work_through` are under way
         self._shared: dict[Callable, Any] = {}
         self._pictures = Pictures(self.jobs, self._picture_arrived)
         self._poll = QTimer(self, interval=_POLL_MS)
@@ -111,7 +103,7 @@ class Session(QObject):
 
     def set_project(self, project: Project, photo_id: int | None = None) -> None:
         self.project, self.history, self.is_open = project, History(project), True
-        self.order, self.trail = list(project.names), []
+        self.order, self.trail, self.ranking = list(project.names), [], []
         self.photo = self.picture = self.selection = None
         self.project_changed.emit()
         self.history_changed.emit()
@@ -153,6 +145,11 @@ class Session(QObject):
         selected = self.selection
         return self.photo.find(selected.id) if self.photo and isinstance(selected, ObjectRef) else None
 
+    def rank(self, photo_ids: Iterable[int]) -> None:
+        """List these photos first. None at all brings back the order by name."""
+        self.ranking = list(photo_ids)
+        self.ranked.emit()
+
     def show_photo(self, photo_id: int) -> None:
         if photo_id != self.photo_id and photo_id in self.project.names:
             self._load(photo_id)
@@ -190,41 +187,32 @@ class Session(QObject):
 
     def edit(self, text: str, *photos: Photo) -> bool:
         """Give photos new values as one undo step. False, with an alert shown, if that was not saved."""
-        return self._write(lambda: self._do(self.project.edit(text, photos)))
+        return self._do(text, len(photos), lambda _: self.project.edit(text, photos))
 
     def edit_each(self, text: str, photo_ids: Iterable[int], change: Callable[[Photo], Photo]) -> bool:
+        """For many photos, `change` is called in another thread."""
         ids = list(photo_ids)
-        with _wait_cursor(len(ids)):
-            return self._write(lambda: self._do(self.project.edit_each(text, ids, change)))
+        return self._do(text, len(ids), lambda job: self.project.edit_each(text, ids, change, job.report))
 
-    def edit_gradually(
-        self,
-        text: str,
-        photo_ids: list[int],
-        change: Callable[[Photo], Photo],
-        then: Callable[[bool], object],
-    ) -> None:
-        """`edit_each` in slices, between which the window responds. `then` is told whether all was saved."""
-        project, history = self.project, self.history
-
-        def write(start: int, so_far: Edit | None) -> None:
-            if project is not self.project:
-                then(False)
-                return
-            ids = [each for each in photo_ids[start : start + _SLICE] if each in project.names]
-            edit = project.edit_each(text, ids, change)
-            saved = not edit or self._write(lambda: history.do(edit, so_far))
-            if saved and start + _SLICE < len(photo_ids):
-                step = history.done[-1] if edit else so_far
-                QTimer.singleShot(1, self, lambda: write(start + _SLICE, step))
-            else:
-                then(saved)
-
-        write(0, None)
+    def mark(self, text: str, photo_ids: Iterable[int], change: Callable[[Photo], Photo]) -> bool:
+        """A much quicker `edit_each` for `complete`, `excluded`, `held_out` and `note`; it sees no objects."""
+        ids = list(photo_ids)
+        return self._do(text, len(ids), lambda _: self.project.mark(text, ids, change))
 
     def apply(self, edit: Edit) -> bool:
-        with _wait_cursor(len(edit.photos)):
-            return self._write(lambda: self._do(edit))
+        return self._do(edit.text, 0, lambda _: edit)
+
+    def work_through(self, title: str, photo_count: int, work: Callable[[Job], Result]) -> Result:
+        """Do work that the user waits for: with many photos, behind a progress dialog. Raises `Cancelled`."""
+        if photo_count <= _AT_ONCE:
+            return work(Job())
+        window = self.parent()
+        self._waits += 1
+        try:
+            with self.jobs.held():
+                return wait_for(window if isinstance(window, QWidget) else None, title, work)
+        finally:
+            self._waits -= 1
 
     def set_setting(self, key: str, value: Any) -> bool:
         return self._write(lambda: self.project.set_setting(key, value))
@@ -243,6 +231,8 @@ class Session(QObject):
 
     def catch_up(self) -> None:
         """Show what another window has written."""
+        if self._waits:
+            return
         try:
             if self.is_open and not self.project.on_disk and self.project.path.is_file():
                 self.project.join_file()
@@ -255,12 +245,21 @@ class Session(QObject):
             self.history_changed.emit()
         self._announce(change)
 
-    def _do(self, edit: Edit) -> Change | None:
-        return self.history.do(edit) if edit else None
+    def _do(self, text: str, photo_count: int, make: Callable[[Job], Edit]) -> bool:
+        def write() -> Change | None:
+            edit = self.work_through(f"Preparing: {text}", photo_count, make)
+            return self.history.do(edit, self._store) if edit else None
 
-    def _retrace(self, verb: str, edit: Edit, step: Callable[[], Change]) -> None:
-        with _wait_cursor(len(edit.photos)):
-            saved = self._write(step)
+        return self._write(write)
+
+    def _store(self, edit: Edit) -> None:
+        project = self.project
+        self.work_through(
+            f"Saving: {edit.text}", len(edit.photos), lambda job: project.write(edit, job.report)
+        )
+
+    def _retrace(self, verb: str, edit: Edit, step: Callable[[Write], Change]) -> None:
+        saved = self._write(lambda: step(self._store))
         if saved:
             if edit.photos and not edit.categories and self.photo_id not in edit.photo_ids:
                 self.show_photo(edit.photo_ids[0])
@@ -269,6 +268,9 @@ class Session(QObject):
     def _write(self, write: Callable[[], Change | None]) -> bool:
         try:
             change = write()
+        except Cancelled:
+            self.notify("Cancelled; nothing was changed")
+            return False
         except StoreError as error:
             if isinstance(error, ReadOnlyPlace) and self.ask_where_to_keep(str(error)):
                 return self._write(write)
@@ -289,7 +291,11 @@ class Session(QObject):
             self.order = list(names)
         stays = current is not None and names.get(current.id) == current.name
         if current and stays and (change.listing or current.id in change.photos):
-            self.photo = self._sized(self.project.photo(current.id))
+            self.photo, problem = self.project.photo(current.id), self.problem
+            if self.picture:
+                self._take(self.picture)
+            if self.problem != problem:
+                self.pixels_changed.emit()
             if isinstance(self.selection, ObjectRef) and (change.categories or self.instance is None):
                 self.select(ObjectRef(self.instance.id) if self.instance else None)
         if not stays:
@@ -336,13 +342,7 @@ class Session(QObject):
         self.picture, photo = picture, self.photo
         if self.project.stored_fingerprint(photo.id) not in (None, picture.fingerprint):
             self.problem = f"{photo.name} is no longer the file that was labelled"
-        elif photo.instances and photo.width and (photo.width, photo.height) != picture.size:
-            self.problem = "{} is {} × {} pixels, but its labels were made at {} × {}".format(
-                photo.name, *picture.size, photo.width, photo.height
-            )
-        self.photo = self._sized(photo)
-
-    def _sized(self, photo: Photo) -> Photo:
-        if self.picture is None or self.problem:
-            return photo
-        return replace(photo, width=self.picture.size[0], height=self.picture.size[1])
+        else:
+            self.problem = misfit(photo, picture.size)
+        if not self.problem:
+            self.photo = replace(photo, width=picture.size[0], height=picture.size[1])

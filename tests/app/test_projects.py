@@ -4,9 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
-from PySide6.QtWidgets import QApplication, QFileDialog, QMenu
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QFileDialog, QMenu
 
 from poselet_studio import preferences
 from poselet_studio.shell import opening
@@ -14,7 +13,7 @@ from poselet_studio.shell.shortcuts import ShortcutSheet
 from poselets.formats import read_dataset
 from poselets.labels.backups import back_up
 from poselets.shipped import SAMPLE_DATA
-from studio_driver import LEFT, PLAIN, write_photo, write_video
+from studio_driver import write_photo, write_video
 
 
 def draw_box(studio, left=50):
@@ -29,16 +28,6 @@ def lefts(path):
         for photo in read_dataset(path).photos
         if photo.instances
     }
-
-
-def drop(studio, *paths):
-    data = QMimeData()
-    data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
-    for kind in (QDragEnterEvent, QDropEvent):
-        QApplication.sendEvent(
-            studio.window, kind(QPointF(600, 300), Qt.DropAction.CopyAction, data, LEFT, PLAIN)
-        )
-    studio.settle()
 
 
 def answer(monkeypatch, dialog, path):
@@ -73,7 +62,9 @@ def test_a_data_set_becomes_a_project_and_is_left_as_it_was(studio, photo_folder
         }
     )
     (tmp_path / "set.json").write_text(text)
-    drop(studio, tmp_path / "set.json")
+    studio.drop(tmp_path / "set.json")
+    studio.push("Open")
+    studio.settle()
     assert studio.window.windowTitle() == "set – Poselet Studio"
     assert not (tmp_path / "set.poselets").exists()
     studio.push("Mark All Unfinished")
@@ -81,6 +72,8 @@ def test_a_data_set_becomes_a_project_and_is_left_as_it_was(studio, photo_folder
     answer(monkeypatch, "getSaveFileName", tmp_path / "out.json")
     studio.press("Ctrl+Shift+E")
     studio.settle()
+    studio.push("Choose…", studio.dialog)
+    studio.push("Export", studio.dialog)
     assert "unfinished photos included: 1" in studio.alert
     assert lefts(tmp_path / "out.json") == lefts(tmp_path / "set.poselets") == {"photos/b.png": [200, 50]}
     assert (tmp_path / "set.json").read_text() == text
@@ -88,8 +81,8 @@ def test_a_data_set_becomes_a_project_and_is_left_as_it_was(studio, photo_folder
 
 def test_what_cannot_be_opened_leaves_the_project_open(studio, tmp_path):
     (tmp_path / "bad.json").write_text("{")
-    drop(studio, tmp_path / "bad.json")
-    assert "bad.json is not a COCO" in studio.alert
+    studio.open(tmp_path / "bad.json")
+    assert "bad.json" in studio.alert
     assert studio.session.photo.name == "a.png"
 
 
@@ -97,8 +90,8 @@ def test_an_empty_folder_takes_dropped_photos_and_frames(open_studio, photo_fold
     (tmp_path / "new").mkdir()
     studio = open_studio(tmp_path / "new")
     studio.press("N", "C", "K", "K", "D", "T", "Tab", "Ctrl+E")
-    drop(studio, photo_folder / "a.png", write_photo(tmp_path / "a.png", seed=7))
-    drop(studio, write_video(tmp_path / "clip.avi", [0, 100]))
+    studio.drop(photo_folder / "a.png", write_photo(tmp_path / "a.png", seed=7))
+    studio.drop(write_video(tmp_path / "clip.avi", [0, 100]))
     studio.push("Take Frames")
     studio.settle()
     assert list(studio.session.project.names.values()) == [

@@ -2,11 +2,13 @@ import threading
 
 import pytest
 from msgspec.structs import replace
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, QTimer
+from PySide6.QtWidgets import QApplication
 
 from poselet_studio import importing, theme
 from poselet_studio.canvas.saving import save_view
 from poselet_studio.session import ObjectRef, Place
+from poselet_studio.waiting import WaitDialog
 from poselets.errors import PoseletsError
 
 
@@ -46,16 +48,32 @@ def test_the_tabs_stay_put_and_keys_go_to_the_workspace(studio):
         assert not window.photo_list.isAncestorOf(window.focusWidget())
 
 
-def test_a_gradual_edit_is_one_undo_step(studio, monkeypatch):
-    monkeypatch.setattr("poselet_studio.session._SLICE", 1)
-    session, outcome = studio.session, []
+def test_a_large_edit_leaves_the_window_alive_and_can_be_cancelled(studio, monkeypatch):
+    monkeypatch.setattr("poselet_studio.session._AT_ONCE", 1)
+    monkeypatch.setattr("poselets.labels.rows._SLICE", 1)
+    session, pressed, delivered = studio.session, threading.Event(), []
     before = session.project.photos()
-    session.edit_gradually(
-        "hold out", session.order, lambda each: replace(each, held_out=True), outcome.append
-    )
-    assert [each.held_out for each in session.project.photos()] == [True, False, False]
-    studio.wait(lambda: outcome)
-    assert outcome == [True] and all(each.held_out for each in session.project.photos())
+
+    def slow(photo):
+        assert pressed.wait(20)
+        return replace(photo, held_out=True)
+
+    def cancel():
+        if isinstance(QApplication.activeModalWidget(), WaitDialog):
+            assert not delivered  # other work's results wait for the edit
+            studio.push("Cancel", QApplication.activeModalWidget())
+            pressed.set()
+
+    watcher = QTimer(interval=10, timeout=cancel)
+    watcher.start()
+    session.jobs.run(lambda _: 1, delivered.append)
+    assert not session.edit_each("hold out", session.order, slow)
+    watcher.stop()
+    assert session.project.photos() == before and not session.project.path.exists()
+    assert session.edit_each("hold out", session.order, slow)
+    assert all(each.held_out for each in session.project.photos())
+    studio.wait(lambda: delivered)
+    studio.activate()
     studio.press("Ctrl+Z")
     assert session.project.photos() == before and not session.history.done
 

@@ -1,7 +1,10 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from PIL import Image
 
+from photo_kinds import stored, write_deep_png, write_tiff
 from poselets import images
 from poselets.errors import UnreadablePhoto
 from poselets.images import crop_square, find_photos, image_size, natural_order, read_image
@@ -41,6 +44,33 @@ def test_deep_pixels_are_scaled_and_not_clipped(tmp_path, kind, name):
     assert read_image(tmp_path / name)[0, :, 1].tolist() == [0, 19, 128, 255]
 
 
+@pytest.mark.parametrize("orientation", [1, 2, 6, 7])
+@pytest.mark.parametrize(
+    ("kind", "channels", "write"),
+    [("u2", count, write_deep_png) for count in (1, 2, 3, 4)]
+    + [(kind, count, write_tiff) for kind in ("u2", "i2", "f4", "f8") for count in (1, 3, 4)]
+    + [(kind, 3, partial(write_tiff, planar=True)) for kind in ("u2", "f4")],
+)
+def test_twelve_bit_data_looks_normal_in_any_deep_file(tmp_path, orientation, kind, channels, write):
+    colour = np.dstack([UPRIGHT, UPRIGHT // 2, UPRIGHT // 5]) if channels > 2 else UPRIGHT[..., None]
+    colour = np.where(colour == 250, 255, colour)
+    opaque = np.full((32, 48, 1 - channels % 2), 32767)
+    write(tmp_path / "a", stored(np.dstack([colour * 16.0, opaque]).astype(kind), orientation), orientation)
+    assert np.array_equal(stored(UPRIGHT, orientation), STORED[orientation])
+    assert image_size(tmp_path / "a") == (48, 32)
+    assert np.array_equal(read_image(tmp_path / "a"), np.broadcast_to(colour, (32, 48, 3)))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("write", [write_deep_png, write_tiff])
+def test_a_truncated_deep_file_is_named(tmp_path, write):
+    write(tmp_path / "a", np.random.default_rng(0).integers(0, 4096, (20, 20, 3), np.uint16))
+    for length in (1500, 40, 9, 5):
+        (tmp_path / "cut").write_bytes((tmp_path / "a").read_bytes()[:length])
+        with pytest.raises(UnreadablePhoto, match="cut"):
+            read_image(tmp_path / "cut")
+
+
 @pytest.mark.parametrize(
     ("mode", "color", "kind", "expected"),
     [
@@ -78,7 +108,16 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, monkeypatch):
 
 
 def test_photos_are_found_and_ordered_as_people_count(tmp_path):
-    for name in ("f10.PNG", "f2.png", "B/f1.jpg", "a.txt", "._f2.png", ".cache/x.png"):
+    for name in (
+        "f10.PNG",
+        "f2.png",
+        "B/f1.jpg",
+        "a.txt",
+        "._f2.png",
+        ".cache/x.png",
+        "out/.poselet-studio",
+        "out/f2.png",
+    ):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     names = find_photos(tmp_path)

@@ -19,7 +19,7 @@ from poselets.formats import is_dataset, open_project, read_dataset
 from poselets.labels import Box, Instance, Origin, backups
 from poselets.labels.categories import rearranged, recategorise
 from poselets.labels.database import Conflict, Damaged, StoreError
-from poselets.labels.edits import accept, with_instance, with_proposals, without
+from poselets.labels.edits import accept, reject, with_instance, with_proposals, without
 from poselets.labels.folder import follow, relink, survey
 from poselets.labels.history import History
 from poselets.labels.project import Project
@@ -147,6 +147,29 @@ def test_a_kill_at_any_moment_loses_no_acknowledged_edit(project):
                 assert saved in (acknowledged, acknowledged + 1)
                 assert xs_by_name(found) == {"a.png": [1], "b.png": [2], "sub/c.png": [3]}
     assert saved > 0
+
+
+def test_marks_are_written_without_the_objects_and_undone(project):
+    history, before = History(project), project.photos()
+    history.do(
+        project.mark("flag", [3, 1], lambda photo: replace(photo, note="check", complete=frozenset({1})))
+    )
+    assert project.photos() == [
+        replace(each, note="check", complete=frozenset({1})) if each.id != 2 else each for each in before
+    ]
+    assert (project.status(1).objects, project.status(1).flagged, project.progress()) == (1, True, (2, 3))
+    history.undo()
+    assert project.photos() == before
+
+
+def test_rejected_proposals_and_dismissed_findings_are_kept(project):
+    proposed = with_proposals(project.photo(1), [person(50, 7)], "mine")
+    project.apply(project.edit("decide", [replace(reject(proposed, 50), dismissed=("swap:1",))]))
+    project.apply(reordering(project, [1, 0]))
+    photo = Project.open(project.path).photo(1)
+    assert (photo.proposals, photo.rejected[0].points[:, 0].tolist()) == ((), [8, 7])
+    exported = read_dataset(project.path).photos[0]
+    assert (exported.rejected, exported.dismissed) == (photo.rejected, ("swap:1",))
 
 
 def test_a_full_disk_or_a_bad_value_changes_nothing(project):

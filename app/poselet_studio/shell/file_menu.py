@@ -10,13 +10,13 @@ from poselet_studio.canvas.saving import save_view
 from poselet_studio.jobs import Job
 from poselet_studio.session import Session
 from poselet_studio.shell.adding import VIDEO_SUFFIXES, FramesDialog, copy_photos
+from poselet_studio.shell.exchange import Exchange, choose_file
 from poselet_studio.shell.opening import Opener, is_installed, recent
 from poselet_studio.widgets import action, count, literal
 from poselet_studio.workspace import Workspace
 from poselets.errors import PoseletsError
 from poselets.images import PHOTO_SUFFIXES, photo_name
 from poselets.labels import backups, folder
-from poselets.labels.project import SUFFIX
 
 
 class FileMenu(QMenu):
@@ -25,17 +25,21 @@ class FileMenu(QMenu):
     ) -> None:
         super().__init__("&File", window)
         self._window, self._session, self._opener, self._open = window, session, opener, open_path
+        self._exchange = exchange = Exchange(window, session, open_path)
+        opener.import_wanted.connect(exchange.start_import)
         action(self, "Open Folder…", self.open_folder, ["Ctrl+O", "Ctrl+U"])
         action(self, "Open Project or Data Set…", self._open_file, "Ctrl+Shift+O")
         self.recent = self.addMenu("Open Recent")
         self.recent.aboutToShow.connect(self._list_recent)
         self.addSeparator()
+        action(self, "Import Labels from a File…", exchange.import_file, "Ctrl+Shift+I")
+        action(self, "Import Labels from a Folder…", exchange.import_folder)
         action(self, "Add Photos…", self._choose_photos)
         action(self, "Add Frames from a Video…", self._choose_video)
         action(self, "Look for New Photos", opener.survey, "F5")
         self.addSeparator()
         action(self, "Save", partial(session.notify, "Every change is saved as you make it"), "Ctrl+S")
-        action(self, "Export as COCO…", self._export, "Ctrl+Shift+E")
+        action(self, "Export…", exchange.export, "Ctrl+Shift+E")
         action(self, "Save View as Picture…", self._save_view, "Ctrl+Shift+S")
         self.backups = self.addMenu("Restore Backup")
         self.backups.aboutToShow.connect(self._list_backups)
@@ -47,13 +51,16 @@ class FileMenu(QMenu):
             self._open(Path(chosen))
 
     def dropped(self, paths: list[Path]) -> None:
-        """Photos join the open project and a video gives frames; anything else is opened."""
+        """Photos join the open project and a video gives frames. Labels may be imported or opened."""
         if paths[0].suffix.lower() in VIDEO_SUFFIXES:
             self._take_frames(paths[0])
         elif self._can_grow and all(each.suffix.lower() in PHOTO_SUFFIXES for each in paths):
             self._add(partial(copy_photos, paths, self._session.project.root), "Adding photos")
         else:
-            self._open(paths[0])
+            path = (
+                paths[0].parent if paths[1:] and all(map(Path.is_file, paths)) else paths[0]
+            )  # a file a photo
+            self._exchange.import_or_open(path) if self._can_grow else self._open(path)
 
     @property
     def _can_grow(self) -> bool:
@@ -95,33 +102,9 @@ class FileMenu(QMenu):
 
         session.jobs.run(work, add, title=title)
 
-    def _export(self) -> None:
-        session, project = self._session, self._session.project
-        if not session.is_open:
-            return
-        near = Path.home() if is_installed(project.root) else project.path.parent
-        suggestion = str(near / f"{project.title}-export.json")
-        if chosen := QFileDialog.getSaveFileName(self._window, "Export as COCO", suggestion, "COCO (*.json)")[
-            0
-        ]:
-            if Path(chosen).resolve() == project.path.resolve():
-                session.alert("That is the project itself. Choose another name.")
-                return
-
-            def export(_: Job) -> str:
-                from poselets.formats.export import export_coco
-
-                changed = f" Left out {count(len(project.replaced), 'photo')} whose file has changed."
-                return f"Wrote {chosen} ({export_coco(project.dataset(), Path(chosen))})." + changed * bool(
-                    project.replaced
-                )
-
-            session.jobs.run(export, lambda text: session.alert(text, error=False), title="Exporting")
-
     def _open_file(self) -> None:
-        kinds = f"Projects and data sets (*{SUFFIX} *.json *.txt);;All files (*)"
-        if chosen := QFileDialog.getOpenFileName(self._window, "Open Project or Data Set", "", kinds)[0]:
-            self._open(Path(chosen))
+        if chosen := choose_file(self._window, "Open Project or Data Set"):
+            self._open(chosen)
 
     def _list_recent(self) -> None:
         self.recent.clear()
@@ -149,7 +132,10 @@ class FileMenu(QMenu):
         except (PoseletsError, OSError) as error:
             session.notify(f"No backup was made: {error}")
         try:
-            if session.apply(backups.restoring(project, backup)):
+            edit = session.work_through(
+                "Reading the backup", len(project.names), lambda _: backups.restoring(project, backup)
+            )
+            if session.apply(edit):
                 session.notify("Restored the backup. Undo takes this back.")
         except PoseletsError as error:
             session.alert(str(error))

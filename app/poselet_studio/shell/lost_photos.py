@@ -1,6 +1,7 @@
 """What to do about a photo that is missing, or that its labels no longer fit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -9,10 +10,12 @@ from PySide6.QtWidgets import QFileDialog
 from poselet_studio.session import Alert, Session
 from poselet_studio.shell.bars import Banner
 from poselet_studio.shell.opening import Opener
-from poselets.errors import PoseletsError
+from poselet_studio.widgets import count
+from poselets.errors import PoseletsError, UnreadablePhoto
 from poselets.images import holds_any
-from poselets.labels import folder
+from poselets.labels import Photo, folder
 from poselets.labels.edits import Edit
+from poselets.labels.fit import refitted
 from poselets.labels.project import Change
 
 
@@ -22,6 +25,7 @@ class LostPhotoBanner(Banner):
         self._session, self._opener = session, opener
         session.photo_changed.connect(self._update)
         session.pixels_changed.connect(self._update)
+        session.edited.connect(lambda _: self._update() if self.alert else None)
 
     def _update(self) -> None:
         session, photo = self._session, self._session.photo
@@ -30,6 +34,10 @@ class LostPhotoBanner(Banner):
             return
         actions: list[tuple[str, Callable[[], object]]] = [("Locate…", self._locate)]
         if session.picture:
+            if session.project.stored_fingerprint(photo.id) is None:
+                actions.insert(0, ("Fit the Labels", partial(self._refit, {photo.id})))
+                if len(misfits := session.project.misfits | {photo.id}) > 1:
+                    actions.insert(1, (f"Fit All {len(misfits):,}", partial(self._refit, misfits)))
             actions.append(("Use the Labels Anyway", partial(self._relink, session.project.file(photo.id))))
         elif not session.project.file(photo.id).exists():
             actions.append(
@@ -50,6 +58,27 @@ class LostPhotoBanner(Banner):
             self._write(lambda: project.set_root(file.parents[len(parts) - 1]))
         else:
             self._relink(file)
+
+    def _refit(self, photo_ids: Set[int]) -> None:
+        """Scale labels to their photos, and turn those that were made before the EXIF rotation."""
+        session, project, hopeless = self._session, self._session.project, set()
+
+        def fitted(photo: Photo) -> Photo:
+            with suppress(UnreadablePhoto):
+                if result := refitted(photo, project.file(photo.id)):
+                    return result
+            hopeless.add(photo.id)
+            return photo
+
+        if session.edit_each(f"fit the labels of {count(len(photo_ids), 'photo')}", photo_ids, fitted):
+            project.misfits -= photo_ids - hopeless
+            session.maintain(lambda: Change(frozenset(photo_ids)))
+        if hopeless:
+            session.alert(
+                f"The labels of {count(len(hopeless), 'photo')} cannot be fitted: the file has another shape,"
+                " so it was cropped or turned by hand. Locate the photo that was labelled."
+            )
+        self._update()
 
     def _relink(self, file: Path) -> None:
         if photo := self._session.photo:

@@ -2,8 +2,10 @@
 
 import math
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +16,10 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from poselet_studio import preferences
 from poselet_studio.jobs import Job
 from poselet_studio.session import Session
+from poselet_studio.shell.mirror_pairs import MirrorPairsDialog, describe_pairs
 from poselet_studio.widgets import confirm, count, literal
 from poselets.errors import PoseletsError
-from poselets.formats import coco, open_project, project_file
+from poselets.formats import datasets_in, open_project, project_file
 from poselets.images import PHOTO_SUFFIXES
 from poselets.labels import backups, folder
 from poselets.labels.database import Damaged, StoreError
@@ -50,6 +53,7 @@ def _survey(project: Project, job: Job) -> folder.Survey:
 class Opener(QObject):
     opened = Signal(str)  # the workspace that the project was last in, or ""
     failed = Signal()
+    import_wanted = Signal(object)  # the path
 
     def __init__(self, session: Session, window: QWidget) -> None:
         super().__init__(window)
@@ -63,6 +67,7 @@ class Opener(QObject):
         self._remember_soon = QTimer(self, singleShot=True, interval=2000)
         self._remember_soon.timeout.connect(self.remember)
         session.photo_changed.connect(self._remember_soon.start)
+        session.edited.connect(self._edited)
         session.ask_where_to_keep = self._ask_where_to_keep
 
     def open(self, path: Path) -> None:
@@ -71,7 +76,7 @@ class Opener(QObject):
             path, photo = path.parent, path.name
         kept_at = self._kept_at(path)
         self._session.jobs.run(
-            lambda _: open_project(path, kept_at),
+            lambda job: open_project(path, kept_at, job.report),
             partial(self._adopt, path, photo),
             key="open",
             title=f"Opening {path.name}",
@@ -106,6 +111,15 @@ class Opener(QObject):
         for timer in (self._survey_soon, self._remember_soon, self._backups):
             timer.stop()
 
+    def _edited(self, change: Change) -> None:
+        """Labels that were imported, refitted or brought back by an undo have yet to be held to their files."""
+        project = self._session.project
+        if any(
+            not project.stored_fingerprint(each) and project.status(each).objects
+            for each in islice(change.photos - project.missing - project.unfit, 50)
+        ):
+            self._survey_soon.start()
+
     def _kept_at(self, path: Path) -> Path | None:
         if is_installed(path):
             return (
@@ -130,24 +144,39 @@ class Opener(QObject):
         self._backups.start()
         self._back_up()
         if not project.on_disk and not project.follows_folder:
-            self._offer_to_decline()
+            self._introduce(project)
         elif not project.on_disk:
-            self._session.jobs.run(lambda _: coco.files_in(path), partial(self._offer_data_sets, project))
+            self._session.jobs.run(lambda _: datasets_in(path), partial(self._offer_data_sets, project))
         elif path.is_file() and path != project.path and path.stat().st_mtime > project.path.stat().st_mtime:
             text = f"{path.name} has changed since it became {project.path.name}, which is what you see here."
-            self._session.alert(text, error=False)
-
-    def _offer_to_decline(self) -> None:
-        session, project = self._session, self._session.project
-
-        def decline() -> None:
-            session.edit_each(
-                "reopen all photos", project.names, lambda each: replace(each, complete=frozenset())
+            self._session.alert(
+                text, ("Import the Changes…", partial(self.import_wanted.emit, path)), error=False
             )
 
+    def _introduce(self, project: Project) -> None:
+        """Say what was assumed of a data set, and offer to correct it."""
+        session, texts = self._session, list(project.remarks)
+        actions: list[tuple[str, Callable[[], object]]] = []
+
+        def check_pairs() -> None:
+            dialog = MirrorPairsDialog(self._window, session)
+            dialog.finished.connect(lambda: self._introduce(project))
+            dialog.open()
+
+        def decline() -> None:
+            session.mark("reopen all photos", project.names, lambda each: replace(each, complete=frozenset()))
+            self._introduce(project)
+
         if project.progress()[0]:
-            text = "These photos count as complete: training takes whatever is not labelled for background."
-            session.alert(text, ("Mark All Unfinished", decline), error=False)
+            texts.append(
+                "These photos count as complete: training takes whatever is not labelled for background."
+            )
+            actions.append(("Mark All Unfinished", decline))
+        if pairs := describe_pairs(project.categories):
+            texts.append(pairs)
+            actions.append(("Mirror Pairs…", check_pairs))
+        if texts:
+            session.alert("\n".join(texts), *actions, error=False)
 
     def _offer_data_sets(self, project: Project, files: list[Path]) -> None:
         if files and project is self._session.project:
@@ -180,13 +209,17 @@ class Opener(QObject):
             time.monotonic() - self._survey_started
         )
         session.catch_up()
-        lost_before = project.missing | project.replaced
+        lost_before, misfits_before = project.missing | project.replaced, project.misfits
         with suppress(StoreError):  # a project that cannot be written can still be looked at
             change = folder.follow(project, found)
-            lost = lost_before ^ (project.missing | project.replaced)
+            lost = (lost_before ^ (project.missing | project.replaced)) | (misfits_before ^ project.misfits)
             session.maintain(lambda: Change(change.photos | lost, change.listing, change.categories))
-            if session.problem and session.photo_id in lost_before - project.missing - project.replaced:
+            if session.problem and session.photo_id in lost - project.missing - project.unfit:
                 session.reload_photo()
+            if project.misfits - misfits_before:
+                session.notify(
+                    f"The labels of {count(len(project.misfits), 'photo')} were made at another size; list “Wrong size”"
+                )
             if found.moved:
                 session.notify(f"Labels followed {count(len(found.moved), 'moved photo')}")
 

@@ -34,6 +34,7 @@ FILTERS: dict[str, Callable[[Project, int], object]] = {
     "Held out": lambda project, photo: project.status(photo).held_out,
     "Excluded": lambda project, photo: project.status(photo).excluded,
     "Missing": lambda project, photo: photo in project.missing or photo in project.replaced,
+    "Wrong size": lambda project, photo: photo in project.misfits,
 }
 
 
@@ -86,6 +87,7 @@ class PhotoList(QWidget):
         session.project_changed.connect(self._reset)
         session.photo_changed.connect(self._follow)
         session.edited.connect(self._edited)
+        session.ranked.connect(self._refill)
 
     def chosen(self) -> list[int]:
         """The ids of the selected photos, or else of the current one."""
@@ -124,7 +126,7 @@ class PhotoList(QWidget):
 
     def _change(self, verb: str, change: Callable[[Photo], Photo]) -> None:
         chosen = self.chosen()
-        self._session.edit_each(f"{verb} {count(len(chosen), 'photo')}", chosen, change)
+        self._session.mark(f"{verb} {count(len(chosen), 'photo')}", chosen, change)
 
     def _set_complete(self, complete: bool) -> None:
         ids = frozenset(each.id for each in self._session.project.categories if complete)
@@ -167,7 +169,8 @@ class PhotoList(QWidget):
     def _refill(self) -> None:
         project, passes = self._session.project, FILTERS[self.filter.currentText()]
         words = self.search.text().casefold().split()
-        ids = list(project.names)
+        ranked = [each for each in self._session.ranking if each in project.names]
+        ids = list(dict.fromkeys([*ranked, *project.names]) if ranked else project.names)
         if self.filter.currentIndex():
             ids = [each for each in ids if passes(project, each)]
         for word in words:
@@ -181,7 +184,8 @@ class PhotoList(QWidget):
         done, total = self._session.project.progress()
         listed = len(self.rows.ids)
         filtered = f"{listed:,} listed · " if listed != len(self._session.project.names) else ""
-        self.summary.setText(f"{filtered}{done:,} of {total:,} complete")
+        ranked = "Most useful first\n" if self._session.ranking else ""
+        self.summary.setText(f"{ranked}{filtered}{done:,} of {total:,} complete")
         self._progress.setMaximum(max(total, 1))
         self._progress.setValue(done)
 

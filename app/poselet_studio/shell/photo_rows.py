@@ -25,6 +25,8 @@ def describe(project: Project, photo_id: int) -> str:
     status = project.status(photo_id)
     if photo_id in project.missing or photo_id in project.replaced:
         return "File missing" if photo_id in project.missing else "File changed"
+    if photo_id in project.misfits:
+        return "Wrong size"
     if status.excluded:
         return "Excluded"
     parts = [count(status.objects, "object")] if status.objects else []
@@ -90,7 +92,7 @@ class PhotoDelegate(QStyledItemDelegate):
         painter.setPen(QColor(look.text))
         name = elided(project.names[photo_id], Qt.TextElideMode.ElideMiddle, text.width())
         painter.drawText(text, Qt.AlignmentFlag.AlignBottom, name)
-        lost = photo_id in project.missing or photo_id in project.replaced
+        lost = any(photo_id in each for each in (project.missing, project.replaced, project.misfits))
         painter.setPen(QColor(look.error if lost else look.muted))
         state = elided(
             describe(project, photo_id), Qt.TextElideMode.ElideRight, text.width() - 19 * len(marks)

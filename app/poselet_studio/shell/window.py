@@ -210,7 +210,7 @@ class MainWindow(QMainWindow):
         if not self.session.is_open:
             page = empty_state(
                 "Open some photos to start",
-                "Drop a folder of photos, a project, or a COCO or PASCAL VOC data set on this window.",
+                "Drop a folder of photos, a project, or labels from another tool on this window.",
                 button("Open Folder…", self.file_menu.open_folder, primary=True),
                 button("Open the Sample", self.open_sample),
             )

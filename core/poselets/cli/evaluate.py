@@ -34,11 +34,15 @@ def evaluate(
     from poselets.batch import Target
     from poselets.evaluation import report
     from poselets.formats import read_dataset
+    from poselets.labels.fit import without_misfits
     from poselets.results import read_results
 
     if model and results:
         raise PoseletsError("Give --model or --results, not both")
     dataset, skipped = read_dataset(path, images), 0
+    misfits = without_misfits(dataset)[1]
+    for reason in misfits:
+        common.console.print(f"Skipped: {reason}", markup=False)
     if results:
         found = read_results(results)
         chosen = dataset.category(category) if category else report.likely_category(dataset, found)
@@ -54,7 +58,7 @@ def evaluate(
             common.console.print(f"The model was trained on {seen} of these photos, which flatters it")
     measured = report.evaluate(dataset, chosen, found)
     print(msgspec.json.encode(measured).decode() if json else _describe(measured))
-    raise typer.Exit(common.SOME_SKIPPED if skipped else 0)
+    raise typer.Exit(common.SOME_SKIPPED if skipped or misfits else 0)
 
 
 def _describe(report: "Report") -> str:

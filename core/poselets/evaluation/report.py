@@ -14,6 +14,7 @@ from poselets.evaluation.matching import Matches, Truth, match
 from poselets.evaluation.pixels import pixel_counts
 from poselets.formats.coco import sized
 from poselets.labels import Category, Dataset, Photo, Skeleton
+from poselets.labels.fit import file_misfit
 from poselets.results import Result, group_by_photo
 
 FALSE_ALARMS_PER_PHOTO = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)  # where the torso ROC is read
@@ -39,8 +40,12 @@ class Report(Struct, omit_defaults=True):
 
 
 def measurable_photos(dataset: Dataset, category: Category) -> list[Photo]:
-    """The complete photos: in any other, a false alarm cannot be told from an unlabelled object."""
-    photos = [photo for photo in dataset.photos if category.id in photo.complete]
+    """The complete photos: in any other, a false alarm cannot be told from an unlabelled object.
+
+    Those whose labels were made at another size are left out.
+    """
+    complete = (photo for photo in dataset.photos if category.id in photo.complete)
+    photos = [photo for photo in complete if not file_misfit(photo, dataset.path(photo))]
     if not any(Truth.of(photo.instances_of(category)).required.any() for photo in photos):
         raise PoseletsError(f"Evaluation needs photos that are marked complete and hold a {category.name!r}")
     return photos

@@ -10,6 +10,9 @@ from poselets.labels.backups import back_up
 from poselets.labels.database import Damaged
 from poselets.labels.folder import follow, survey
 from poselets.labels.project import DEFAULT_NAME, SUFFIX, Project
+from poselets.labels.rows import Progress, unwatched
+
+_SURVEYED_AT_ONCE = 5000  # photos
 
 
 def find(path: Path) -> Path | None:
@@ -29,22 +32,25 @@ def recognises(path: Path) -> bool:
     return find(path) is not None
 
 
-def read(path: Path, images: Path | None = None) -> Dataset:
+def read(path: Path, images: Path | None = None, progress: Progress = unwatched) -> Dataset:
+    """As in any data set, recorded sizes are left for whoever decodes the photos to check."""
     with closing(Project.open(find(path) or path, in_memory=True)) as project:
         if images:
             project.set_root(images)
-        follow(project, survey(project))
+        follow(project, survey(project, lambda: progress(0, 0), sizes=False))
         if replaced := [each for each in sorted(project.replaced) if not project.status(each).excluded]:
             raise PoseletsError(
                 f"{project.file(replaced[0])} is no longer the file that was labelled ({len(replaced)} in"
                 " all); open the project in Poselet Studio to locate the photo or keep its labels"
             )
-        return project.dataset()
+        return project.dataset(progress)
 
 
-def write(dataset: Dataset, path: Path) -> None:
-    with closing(Project.new(dataset, path)) as project:
-        follow(project, survey(project))
+def write(dataset: Dataset, path: Path, progress: Progress = unwatched) -> None:
+    """The photos of a large data set get their fingerprints when the window first opens it."""
+    with closing(Project.new(dataset, path, progress=progress)) as project:
+        if len(dataset.photos) <= _SURVEYED_AT_ONCE:
+            follow(project, survey(project, lambda: progress(0, 0)))
         save_over(project, path)
 
 

@@ -56,21 +56,25 @@ def restoring(project: Project, backup: Backup) -> Edit:
         ids = {each: each for each in old.names}
         if not _same_project(old.db, project.db):  # one that had this file name before, and other ids
             by_name = {name: each for each, name in project.names.items()}
-            spare = count(project.db.get("meta", "last_photo_id", 0) + 1)
+            spare = count(project.last_photo_id + 1)
             ids = {
                 each: by_name.pop(name) if name in by_name else next(spare)
                 for each, name in old.names.items()
             }
         wanted = {ids[photo.id]: replace(photo, id=ids[photo.id]) for photo in old.photos()}
+        extra = (project.extra, old.extra) if old.extra != project.extra else None
         categories = (project.categories, old.categories) if old.categories != project.categories else None
     pairs: list[tuple[Photo | None, Photo | None]] = []
     for photo in project.photos():
         earlier = wanted.pop(photo.id, Photo(photo.id, photo.name))
-        earlier = replace(earlier, name=photo.name, width=photo.width, height=photo.height)
-        if earlier != photo or (categories and (photo.instances or photo.proposals)):
+        sized = (
+            earlier if earlier.instances and earlier.width else photo
+        )  # labels may have been refitted since
+        earlier = replace(earlier, name=photo.name, width=sized.width, height=sized.height)
+        if earlier != photo or (categories and (photo.instances or photo.proposals or photo.rejected)):
             pairs.append((photo, earlier))
     pairs += [(None, photo) for photo in wanted.values() if photo.instances]
-    return Edit("restore backup", tuple(pairs), categories)
+    return Edit("restore backup", tuple(pairs), categories, extra)
 
 
 def recover(project_file: Path, backup: Backup) -> Path:

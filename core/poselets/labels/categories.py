@@ -61,7 +61,7 @@ def recategorise(
 
     def carry(instances: tuple[Instance, ...]) -> tuple[Instance, ...]:
         return tuple(
-            _with_sources(each, sources[each.category_id]) if each.category_id in altered else each
+            with_sources(each, sources[each.category_id]) if each.category_id in altered else each
             for each in instances
             if each.category_id in new
         )
@@ -69,11 +69,10 @@ def recategorise(
     pairs = []
     for photo in photos:
         complete = photo.complete.intersection(new)
-        if complete != photo.complete or any(
-            e.category_id in altered for e in photo.instances + photo.proposals
-        ):
+        held = photo.instances + photo.proposals + photo.rejected
+        if complete != photo.complete or any(each.category_id in altered for each in held):
             carried = replace(photo, instances=carry(photo.instances), proposals=carry(photo.proposals))
-            pairs.append((photo, replace(carried, complete=complete)))
+            pairs.append((photo, replace(carried, rejected=carry(photo.rejected), complete=complete)))
     return Edit("edit categories", tuple(pairs), (before, after) if pairs or before != after else None)
 
 
@@ -98,13 +97,13 @@ def reassigned(instance: Instance, old: Category, new: Category) -> Instance:
     known = {plain_name(name) for name in new.skeleton.names}
     if lost := [name for name in placed if plain_name(name) not in known]:
         raise PoseletsError(f"{new.name} has no keypoint called {lost[0]}; delete that point first")
-    return replace(_with_sources(instance, namesakes(old.skeleton, new.skeleton)), category_id=new.id)
+    return replace(with_sources(instance, namesakes(old.skeleton, new.skeleton)), category_id=new.id)
 
 
 def namesakes(old: Skeleton, new: Skeleton) -> list[int | None]:
     """For each keypoint of `new`, the index of the one in `old` with the same name."""
-    index = {plain_name(name): i for i, name in enumerate(old.names)}
-    return [index.pop(plain_name(name), None) for name in new.names]
+    index = {plain_name(name).replace(" ", ""): i for i, name in enumerate(old.names)}
+    return [index.pop(plain_name(name).replace(" ", ""), None) for name in new.names]
 
 
 def plain_name(name: str) -> str:
@@ -123,7 +122,7 @@ def keypoint_counts(photos: Iterable[Photo], category: Category) -> tuple[int, n
     return len(instances), np.stack([(states == state).sum(axis=0) for state in Visibility], axis=1)
 
 
-def _with_sources(instance: Instance, sources: Sources) -> Instance:
+def with_sources(instance: Instance, sources: Sources) -> Instance:
     if not (old := instance.keypoints):
         return instance
     rows = ((0.0, 0.0, 0.0) if i is None else old[3 * i : 3 * i + 3] for i in sources)

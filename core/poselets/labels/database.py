@@ -6,6 +6,7 @@ import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -30,9 +31,10 @@ CREATE TABLE photos (
     height INTEGER NOT NULL DEFAULT 0,
     fingerprint TEXT,
     revision INTEGER NOT NULL DEFAULT 0,
-    status TEXT,
-    labels TEXT
+    status TEXT
 );
+CREATE TABLE labels (photo INTEGER PRIMARY KEY, value TEXT NOT NULL);
+CREATE TRIGGER photo_removed AFTER DELETE ON photos BEGIN DELETE FROM labels WHERE photo = old.id; END;
 CREATE INDEX photos_by_revision ON photos (revision) WHERE revision > 0;
 """
 
@@ -54,28 +56,33 @@ class Conflict(StoreError):
 
 
 class Labels(Struct, frozen=True, omit_defaults=True, gc=False):
-    """The `labels` column: the fields of `Photo` that edits change."""
+    """A row of `labels`: the bulky fields of `Photo`, kept apart so that marking photos never touches them."""
 
     instances: tuple[Instance, ...] = ()
-    complete: frozenset[int] = frozenset()
     proposals: tuple[Instance, ...] = ()
+    rejected: tuple[Instance, ...] = ()
+    dismissed: tuple[str, ...] = ()
+    extra: str = ""
+
+
+class Status(Struct, frozen=True, omit_defaults=True, gc=False):
+    """The `status` column: a photo's marks, and what a list of photos needs to know of its labels."""
+
+    objects: int = 0
+    proposals: int = 0
+    flagged_objects: int = 0
+    complete: frozenset[int] = frozenset()
     excluded: bool = False
     held_out: bool = False
     note: str | None = None
 
-
-class Status(Struct, frozen=True, omit_defaults=True, gc=False):
-    """The `status` column: what a list of photos needs, without reading their labels."""
-
-    objects: int = 0
-    proposals: int = 0
-    complete: frozenset[int] = frozenset()
-    excluded: bool = False
-    held_out: bool = False
-    flagged: bool = False  # the photo, or an object in it
+    @property
+    def flagged(self) -> bool:
+        return self.note is not None or self.flagged_objects > 0
 
 
 BLANK, _NO_LABELS = Status(), Labels()
+marks_of = attrgetter("complete", "excluded", "held_out", "note")  # of a photo or a status
 _label_fields = attrgetter(*Labels.__struct_fields__)
 _encode = msgspec.json.Encoder(enc_hook=lambda number: number.tolist(), order="deterministic").encode
 _decode_labels = msgspec.json.Decoder(Labels).decode
@@ -86,30 +93,58 @@ def to_json(value: Any) -> str:
     return _encode(value).decode()
 
 
-def encode_photo(photo: Photo) -> tuple[str | None, str | None]:
-    """The `status` and `labels` columns; both are NULL for a photo that nobody has touched."""
-    labels = Labels(*_label_fields(photo))
-    if labels == _NO_LABELS:
-        return None, None
-    flagged = photo.note is not None or any(each.note is not None for each in photo.instances)
-    counts = len(photo.instances), len(photo.proposals)
-    return to_json(Status(*counts, photo.complete, photo.excluded, photo.held_out, flagged)), to_json(labels)
+def labels_of(photo: Photo) -> Labels:
+    return Labels(*_label_fields(photo))
+
+
+def status_of(photo: Photo) -> Status:
+    flagged = sum(each.note is not None for each in photo.instances)
+    return Status(len(photo.instances), len(photo.proposals), flagged, *marks_of(photo))
+
+
+def marked(status: Status, photo: Photo) -> Status:
+    """A status with a photo's marks in place of its own."""
+    return Status(status.objects, status.proposals, status.flagged_objects, *marks_of(photo))
+
+
+def encode_labels(labels: Labels) -> str | None:
+    return None if labels == _NO_LABELS else to_json(labels)
 
 
 def decode_labels(text: str | None) -> Labels:
     return _decode_labels(text) if text else _NO_LABELS
 
 
-def same_labels(a: str | None, b: str | None) -> bool:
-    return a == b or decode_labels(a) == decode_labels(b)  # 2 and 2.0 differ only as text
+@lru_cache(maxsize=4096)
+def encode_status(status: Status) -> str | None:
+    """NULL for a photo that nobody has touched."""
+    return None if status == BLANK else to_json(status)
 
 
+@lru_cache(maxsize=4096)
 def decode_status(text: str | None) -> Status:
     return _decode_status(text) if text else BLANK
 
 
-def decode_photo(photo_id: int, name: str | bytes, width: int, height: int, labels: str | None) -> Photo:
-    return Photo(photo_id, os.fsdecode(name), width, height, **msgspec.structs.asdict(decode_labels(labels)))
+def decode_photo(
+    photo_id: int, name: str | bytes, width: int, height: int, status: str | None, labels: str | None = None
+) -> Photo:
+    marks, found = decode_status(status), decode_labels(labels)
+    return Photo(
+        photo_id,
+        os.fsdecode(name),
+        width,
+        height,
+        instances=found.instances,
+        proposals=found.proposals,
+        rejected=found.rejected,
+        dismissed=found.dismissed,
+        extra=found.extra,
+        complete=marks.complete,
+        excluded=marks.excluded,
+        held_out=marks.held_out,
+        note=marks.note,
+    )
 
 
 def encode_name(name: str) -> str | bytes:

@@ -16,17 +16,24 @@ class Edit(Struct, frozen=True):
     text: str  # completes "Undo ..."
     photos: tuple[tuple[Photo | None, Photo | None], ...] = ()
     categories: tuple[Categories, Categories] | None = None
+    extra: tuple[str, str] | None = None  # of the data set
+    marks_only: bool = False  # the photos come without their objects, which stay as they are
+    fingerprints: dict[int, str] = {}  # of added photos, where their files cannot tell
 
     def __bool__(self) -> bool:
-        return bool(self.photos or self.categories)
+        return bool(self.photos or self.categories or self.extra)
 
     @property
     def photo_ids(self) -> list[int]:
         return [photo.id for before, after in self.photos if (photo := before or after)]
 
     def inverse(self) -> "Edit":
-        categories = (self.categories[1], self.categories[0]) if self.categories else None
-        return Edit(self.text, tuple((after, before) for before, after in self.photos), categories)
+        return replace(
+            self,
+            photos=tuple((after, before) for before, after in self.photos),
+            categories=self.categories and (self.categories[1], self.categories[0]),
+            extra=self.extra and (self.extra[1], self.extra[0]),
+        )
 
 
 def with_instance(photo: Photo, instance: Instance) -> Photo:
@@ -36,7 +43,7 @@ def with_instance(photo: Photo, instance: Instance) -> Photo:
 
 
 def without(photo: Photo, instance_id: int) -> Photo:
-    """The photo with an object deleted, or a proposal rejected."""
+    """The photo with an object or a proposal deleted."""
     return replace(
         photo,
         instances=tuple(each for each in photo.instances if each.id != instance_id),
@@ -48,6 +55,14 @@ def with_proposals(photo: Photo, proposals: Iterable[Instance], model: str) -> P
     """The photo with a model's suggestions added. Give each an id from `Project.new_id`."""
     added = tuple(replace(each, origin=Origin.MODEL, model=model) for each in proposals)
     return replace(photo, proposals=photo.proposals + added)
+
+
+def reject(photo: Photo, proposal_id: int) -> Photo:
+    """The photo with a proposal turned down. Where it was is remembered, so that it is not made again."""
+    turned_down = tuple(replace(each, mask=None) for each in photo.proposals if each.id == proposal_id)
+    return (
+        replace(without(photo, proposal_id), rejected=photo.rejected + turned_down) if turned_down else photo
+    )
 
 
 def accept(photo: Photo, proposal_id: int) -> Photo:

@@ -11,7 +11,10 @@ from msgspec import Struct
 from poselets.errors import PoseletsError
 from poselets.images import find_photos, fingerprint, holds_any, image_size, photo_name
 from poselets.labels.database import encode_name, to_json
+from poselets.labels.fit import file_misfit
+from poselets.labels.masks import Rle
 from poselets.labels.project import Change, Project
+from poselets.labels.rows import in_slices, read
 
 _FINGERPRINTS_PER_WRITE = 250
 _PAUSE = 0.002  # seconds between such writes, in which other threads get the database
@@ -26,12 +29,16 @@ class Survey(Struct, frozen=True):
     fingerprints: dict[int, str] = {}  # of labelled photos that had none
     missing: frozenset[int] = frozenset()
     replaced: frozenset[int] = frozenset()  # another picture has taken the name
+    misfits: frozenset[int] = frozenset()  # not the size at which they were labelled
 
 
-def survey(project: Project, check: Callable[[], None] = lambda: None) -> Survey:
-    """Compare a project with its folder, changing nothing. `check` is called often, and may raise to stop."""
+def survey(project: Project, check: Callable[[], None] = lambda: None, sizes: bool = True) -> Survey:
+    """Compare a project with its folder, changing nothing. `check` is called often, and may raise to stop.
+
+    A photo gets its fingerprint once its size is known to be that of its labels. Without `sizes`, none does.
+    """
     root, follows = project.root, project.follows_folder
-    rows = project.db.query("SELECT id, name, fingerprint, labels NOT NULL FROM photos")
+    rows = project.db.query("SELECT id, name, fingerprint, status NOT NULL FROM photos")
     names = {row[0]: os.fsdecode(row[1]) for row in rows}
     labelled = {photo_id: known for photo_id, _, known, has_labels in rows if has_labels}
 
@@ -39,7 +46,7 @@ def survey(project: Project, check: Callable[[], None] = lambda: None) -> Survey
         check()
         return fingerprint(root / name)
 
-    now = {photo_id: look(names[photo_id]) for photo_id in labelled}
+    now = {photo_id: look(names[photo_id]) for photo_id, known in labelled.items() if known or sizes}
     lost = {photo_id: known for photo_id, known in labelled.items() if known and now[photo_id] != known}
     files = find_photos(root) if follows or lost else []
     settled = {names[photo_id] for photo_id in labelled if photo_id not in lost}
@@ -54,11 +61,16 @@ def survey(project: Project, check: Callable[[], None] = lambda: None) -> Survey
     unlabelled = names.keys() - labelled.keys()
     dropped = {each for each in unlabelled if names[each] in taken or (follows and each in absent)}
     listed = set((names | moved).values())
+    unverified = [each for each, found in now.items() if found and not labelled[each]]
+    misfits = _misfits(project, unverified, check) if sizes else None
     return Survey(
         added=[name for name in files if name not in listed] if follows else [],
         dropped=sorted(dropped),
         moved=moved,
-        fingerprints={each: found for each, found in now.items() if found and not labelled[each]},
+        fingerprints={}
+        if misfits is None
+        else {each: str(now[each]) for each in unverified if each not in misfits},
+        misfits=misfits or frozenset(),
         missing=frozenset(absent - dropped),
         replaced=frozenset(lost.keys() - moved.keys() - absent),
     )
@@ -79,18 +91,18 @@ def keep_fingerprints(project: Project, found: Survey) -> None:
 
 def follow(project: Project, found: Survey) -> Change:
     """Bring a project up to date with a survey. Labels are never changed or removed."""
-    project.missing, project.replaced = found.missing, found.replaced
+    project.missing, project.replaced, project.misfits = found.missing, found.replaced, found.misfits
     listing = bool(found.added or found.dropped or found.moved)
     keep_fingerprints(project, found)
     if listing:
         with project.writing(listing) as (sql, _):
-            sql.executemany("DELETE FROM photos WHERE id = ? AND labels IS NULL", zip(found.dropped))
+            sql.executemany("DELETE FROM photos WHERE id = ? AND status IS NULL", zip(found.dropped))
             renamed = [(encode_name(name), photo_id) for photo_id, name in found.moved.items()]
             sql.executemany("UPDATE photos SET name = ? WHERE id = ?", renamed)
             if found.added:
                 listed = {os.fsdecode(name) for (name,) in sql.execute("SELECT name FROM photos")}
                 added = [encode_name(name) for name in found.added if name not in listed]
-                last = project.db.get("meta", "last_photo_id", 0)
+                last = project.last_photo_id
                 sql.executemany("INSERT INTO photos (id, name) VALUES (?, ?)", enumerate(added, last + 1))
                 project.db.put("meta", last_photo_id=last + len(added))
     return project.refresh()
@@ -100,7 +112,8 @@ def add_photos(project: Project, names: list[str]) -> Change:
     """List files of the project's folder as photos."""
     if not project.follows_folder:  # nothing else would remember them
         project.save()
-    return follow(project, Survey(added=names, missing=project.missing, replaced=project.replaced))
+    known = Survey(added=names, missing=project.missing, replaced=project.replaced, misfits=project.misfits)
+    return follow(project, known)
 
 
 def relink(project: Project, photo_id: int, file: Path) -> Change:
@@ -110,16 +123,30 @@ def relink(project: Project, photo_id: int, file: Path) -> Change:
     others = [each for each, known in project.names.items() if known == name and each != photo_id]
     if any(project.status(each).objects and each not in project.replaced for each in others):
         raise PoseletsError(f"{name} has labels of its own in this project")
+    masks = (each.mask for each in project.photo(photo_id).instances)
+    if any(isinstance(mask, Rle) and (mask.width, mask.height) != size for mask in masks):
+        raise PoseletsError(f"The masks were painted at another size than that of {name}")
     project.save()
     with project.writing(listing=True) as (sql, revision):
-        sql.executemany("DELETE FROM photos WHERE id = ? AND labels IS NULL", zip(others))
+        sql.executemany("DELETE FROM photos WHERE id = ? AND status IS NULL", zip(others))
         sql.execute(
             "UPDATE photos SET name = ?, width = ?, height = ?, fingerprint = ?, revision = ? WHERE id = ?",
             (encode_name(name), *size, fingerprint(file), revision, photo_id),
         )
     project.missing -= {photo_id}
     project.replaced -= {photo_id}
+    project.misfits -= {photo_id}
     return project.refresh()
+
+
+def _misfits(project: Project, photo_ids: list[int], check: Callable[[], None]) -> frozenset[int]:
+    found = set()
+    for some in in_slices(photo_ids):
+        for photo in read(project.db, some, all_there=False):
+            check()
+            if file_misfit(photo, project.root / photo.name):
+                found.add(photo.id)
+    return frozenset(found)
 
 
 def _find_again(

@@ -1,8 +1,12 @@
 """Unlimited undo and redo."""
 
+from collections.abc import Callable
+
 from poselets.labels.database import Conflict
 from poselets.labels.edits import Edit
 from poselets.labels.project import Change, Project
+
+Write = Callable[[Edit], object]
 
 
 class History:
@@ -13,30 +17,28 @@ class History:
         self.done: list[Edit] = []
         self.undone: list[Edit] = []
 
-    def do(self, edit: Edit, continues: Edit | None = None) -> Change:
-        """If the last step is `continues`, an edit of other photos, the two become one."""
-        change = self.project.apply(edit)
-        if self.done and self.done[-1] is continues:
-            edit = Edit(edit.text, self.done.pop().photos + edit.photos)
+    def do(self, edit: Edit, write: Write | None = None) -> Change:
+        """`write` stands in for `Project.write`, for instance to do it in another thread."""
+        (write or self.project.write)(edit)
         self.done.append(edit)
         self.undone.clear()
-        return change
+        return self.project.refresh()
 
-    def undo(self) -> Change:
-        return self._step(self.done[-1].inverse(), self.done, self.undone)
+    def undo(self, write: Write | None = None) -> Change:
+        return self._step(self.done[-1].inverse(), self.done, self.undone, write)
 
-    def redo(self) -> Change:
-        return self._step(self.undone[-1], self.undone, self.done)
+    def redo(self, write: Write | None = None) -> Change:
+        return self._step(self.undone[-1], self.undone, self.done, write)
 
     def clear(self) -> None:
         self.done.clear()
         self.undone.clear()
 
-    def _step(self, edit: Edit, source: list[Edit], target: list[Edit]) -> Change:
+    def _step(self, edit: Edit, source: list[Edit], target: list[Edit], write: Write | None) -> Change:
         try:
-            change = self.project.apply(edit)
+            (write or self.project.write)(edit)
         except Conflict:
             source.pop()  # it would overwrite another window's work, now or later
             raise
         target.append(source.pop())
-        return change
+        return self.project.refresh()

@@ -3,25 +3,23 @@
 import os
 import sqlite3
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import msgspec
 from msgspec.structs import replace
 
 from poselets.images import fingerprint, holds_any, natural_order, relative_name
-from poselets.labels import database
-from poselets.labels.database import BLANK, Conflict, Database, Status, StoreError
+from poselets.labels import database, rows
+from poselets.labels.database import BLANK, Conflict, Database, Status
 from poselets.labels.dataset import Dataset, Photo
 from poselets.labels.edits import Categories, Edit
+from poselets.labels.fit import file_misfit
+from poselets.labels.rows import Progress, unwatched
 
 SUFFIX = ".poselets"
 DEFAULT_NAME = f"labels{SUFFIX}"
-
-_PHOTOS = "SELECT id, name, width, height, labels FROM photos"
-_INSERT = "INSERT INTO photos (id, name, width, height, status, labels) VALUES (?, ?, ?, ?, ?, ?)"
 _FINGERPRINTS_PER_EDIT = 20  # larger edits leave them to the next survey of the folder
 
 
@@ -51,27 +49,35 @@ class Project:
         self.names: dict[int, str] = {}  # by photo id, in display order
         self.missing: frozenset[int] = frozenset()  # photos whose file was gone at the last survey
         self.replaced: frozenset[int] = frozenset()  # photos whose file was not the one labelled
+        self.misfits: frozenset[int] = frozenset()  # photos of another size than their labels were made at
         self.revision = -1  # counts the writes that this object has seen
+        self.remarks: tuple[str, ...] = ()  # on the data set that it has just been made from
         self._statuses: dict[int, Status] = {}
         self._last_id = 0
         self.refresh()
 
     @classmethod
-    def new(cls, dataset: Dataset, path: Path, follows_folder: bool = False) -> Self:
+    def new(
+        cls, dataset: Dataset, path: Path, follows_folder: bool = False, progress: Progress = unwatched
+    ) -> Self:
         """A project to be kept at `path`. If it follows its folder, photos that appear there join it."""
         db, path, root = Database(), path.absolute(), dataset.root.absolute()
         with db.transaction() as sql:
-            sql.executemany(_INSERT, map(_row, dataset.photos))
+            for photos in rows.in_slices(dataset.photos, progress):
+                rows.insert(sql, photos)
             db.put(
                 "meta",
                 identity=uuid.uuid4().hex,
                 categories=dataset.categories,
+                extra=dataset.extra,
                 follows_folder=follows_folder,
                 last_photo_id=max((photo.id for photo in dataset.photos), default=0),
-                last_object_id=_last_object_id(dataset.photos),
+                last_object_id=last_object_id(dataset.photos),
                 **_root_entries(root, path),
             )
-        return cls(db, path, root)
+        project = cls(db, path, root)
+        project.remarks = dataset.remarks
+        return project
 
     @classmethod
     def open(cls, path: Path, in_memory: bool = False) -> Self:
@@ -104,6 +110,19 @@ class Project:
     def follows_folder(self) -> bool:
         return self.db.get("meta", "follows_folder", False)
 
+    @property
+    def last_photo_id(self) -> int:
+        return self.db.get("meta", "last_photo_id", 0)
+
+    @property
+    def extra(self) -> str:
+        return self.db.get("meta", "extra", "")
+
+    @property
+    def unfit(self) -> frozenset[int]:
+        """The photos whose labels must not be laid on their file."""
+        return self.replaced | self.misfits
+
     def status(self, photo_id: int) -> Status:
         return self._statuses.get(photo_id, BLANK)
 
@@ -126,24 +145,40 @@ class Project:
         return self.root / self.names[photo_id]
 
     def photo(self, photo_id: int) -> Photo:
-        if found := self._decoded(self.db.query(f"{_PHOTOS} WHERE id = ?", photo_id)):
-            return found[0]
-        raise Conflict("That photo is no longer in the project")
+        return rows.read(self.db, [photo_id])[0]
 
-    def photos(self) -> list[Photo]:
-        """Every photo in display order, with its proposals, excluded or not."""
-        by_id = {photo.id: photo for photo in self._decoded(self.db.query(_PHOTOS))}
-        return [by_id[photo_id] for photo_id in self.names if photo_id in by_id]
+    def photos(self, photo_ids: Iterable[int] | None = None, progress: Progress = unwatched) -> list[Photo]:
+        """Those photos, or all in display order; with their proposals, excluded or not."""
+        ids = list(self.names if photo_ids is None else photo_ids)
+        slices = rows.in_slices(ids, progress)
+        return [
+            photo for some in slices for photo in rows.read(self.db, some, all_there=photo_ids is not None)
+        ]
 
-    def dataset(self) -> Dataset:
-        """The labels to train on, evaluate and export: no proposals, and no excluded or replaced photos."""
-        photos = (photo for photo in self.photos() if not photo.excluded and photo.id not in self.replaced)
-        return Dataset(self.root, self.categories, tuple(replace(photo, proposals=()) for photo in photos))
+    def bare_photos(self, photo_ids: Iterable[int] | None = None) -> list[Photo]:
+        """As `photos`, but quick: names, sizes and marks, without objects."""
+        ids = list(self.names if photo_ids is None else photo_ids)
+        return rows.read(self.db, ids, all_there=photo_ids is not None, bare=True)
+
+    def dataset(self, progress: Progress = unwatched) -> Dataset:
+        """The labels to train on, evaluate and export: no proposals, and no excluded or unfit photos."""
+        unfit = self.unfit
+        photos = tuple(
+            replace(photo, proposals=())
+            for photo in self.photos(progress=progress)
+            if not photo.excluded and photo.id not in unfit
+        )
+        return Dataset(self.root, self.categories, photos, extra=self.extra)
 
     def stored_fingerprint(self, photo_id: int) -> str | None:
         """That of the file which was labelled, if one was."""
-        rows = self.db.query("SELECT fingerprint FROM photos WHERE id = ? AND labels NOT NULL", photo_id)
-        return rows[0][0] if rows else None
+        found = self.db.query("SELECT fingerprint FROM photos WHERE id = ? AND status NOT NULL", photo_id)
+        return found[0][0] if found else None
+
+    def stored_fingerprints(self) -> dict[int, str]:
+        return dict(
+            self.db.query("SELECT id, fingerprint FROM photos WHERE status NOT NULL AND fingerprint NOT NULL")
+        )
 
     def setting(self, key: str, default: Any = None) -> Any:
         return self.db.get("settings", key, default)
@@ -156,10 +191,10 @@ class Project:
                 return Change()
             listing = self.db.get("meta", "listing_revision", 0) > self.revision
             if listing:
-                rows = sql.execute("SELECT id, name, status FROM photos").fetchall()
-                names = [os.fsdecode(row[1]) for row in rows]
-                self.names = {rows[index][0]: names[index] for index in natural_order(names)}
-                self._statuses = {row[0]: database.decode_status(row[2]) for row in rows if row[2]}
+                listed = sql.execute("SELECT id, name, status FROM photos").fetchall()
+                names = [os.fsdecode(row[1]) for row in listed]
+                self.names = {listed[index][0]: names[index] for index in natural_order(names)}
+                self._statuses = {row[0]: database.decode_status(row[2]) for row in listed if row[2]}
             touched = sql.execute(
                 "SELECT id, status FROM photos WHERE revision > 0 AND revision > ?", (self.revision,)
             ).fetchall()
@@ -179,27 +214,37 @@ class Project:
         """The edit that gives photos these values, for `apply`. It is false if they have them already."""
         return _edit_of(text, ((self.photo(photo.id), photo) for photo in photos))
 
-    def edit_each(self, text: str, photo_ids: Iterable[int], change: Callable[[Photo], Photo]) -> Edit:
+    def edit_each(
+        self,
+        text: str,
+        photo_ids: Iterable[int],
+        change: Callable[[Photo], Photo],
+        progress: Progress = unwatched,
+    ) -> Edit:
         """As `edit`, for the same change to many photos."""
-        return _edit_of(text, ((photo, change(photo)) for photo in map(self.photo, photo_ids)))
+        slices = rows.in_slices(list(photo_ids), progress)
+        return _edit_of(text, ((photo, change(photo)) for some in slices for photo in self.photos(some)))
 
-    def apply(self, edit: Edit) -> Change:
-        """Write an edit to disk, whole. Raises `StoreError`, with nothing changed, if that cannot be done."""
-        self.save()
-        listing = any(before is None or after is None for before, after in edit.photos)
-        with self.writing(listing) as (sql, revision):
-            self._check_categories(edit)
-            for before, after in edit.photos:
-                self._write_photo(sql, before, after, revision)
-            written = [after for _, after in edit.photos if after]
-            if len(written) <= _FINGERPRINTS_PER_EDIT:
-                for photo in written:
-                    self._take_fingerprint(sql, photo)
-            last_id = max(self.db.get("meta", "last_object_id", 0), _last_object_id(written))
-            self.db.put("meta", last_object_id=last_id)
-            if edit.categories:
-                self.db.put("meta", categories=edit.categories[1])
+    def mark(self, text: str, photo_ids: Iterable[int], change: Callable[[Photo], Photo]) -> Edit:
+        """A much quicker `edit_each` for `complete`, `excluded`, `held_out` and `note`; it sees no objects."""
+        pairs = ((photo, change(photo)) for photo in self.bare_photos(photo_ids))
+        return Edit(text, tuple(pair for pair in pairs if pair[0] != pair[1]), marks_only=True)
+
+    def apply(self, edit: Edit, progress: Progress = unwatched) -> Change:
+        """Write an edit to disk, whole. Nothing is changed if `progress` raises, or on a `StoreError`."""
+        self.write(edit, progress)
         return self.refresh()
+
+    def write(self, edit: Edit, progress: Progress = unwatched) -> None:
+        """`apply` without its `refresh`, which leaves this object as it is for other threads to look at."""
+        listing = any(before is None or after is None for before, after in edit.photos)
+        first = not self.on_disk and not self.path.exists()
+        if not first:
+            self.save()
+        with self._on_trial() if first else nullcontext(), self.writing(listing) as (sql, revision):
+            self._check_categories(edit)
+            rows.write(sql, edit, self.revision, revision, progress)
+            self._note_written(sql, edit)
 
     def set_setting(self, key: str, value: Any) -> None:
         """Keep a JSON value in the project. Settings are not undone."""
@@ -228,13 +273,14 @@ class Project:
 
     def move_to(self, path: Path) -> None:
         """Carry on in a new file at `path`. The old one, if any, is left as it is."""
-        copy = self.db.in_memory()
+        copy = self.db.in_memory() if self.on_disk or path.absolute() != self.path else self.db
         try:
             with copy.transaction():
                 copy.put("meta", **_root_entries(self.root, path.absolute()))
             copy.save_as(path)
         finally:
-            copy.close()
+            if copy is not self.db:
+                copy.close()
         old, self.db, self.path = self.db, Database(path), path.absolute()
         old.close()
 
@@ -264,62 +310,44 @@ class Project:
         names = {category.id: category.skeleton.names for category in after}
         if altered := {each.id for each in before if names.get(each.id) != each.skeleton.names}:
             covered = set(edit.photo_ids)
-            rows = [row for row in self.db.query(f"{_PHOTOS} WHERE labels NOT NULL") if row[0] not in covered]
-            for photo in self._decoded(rows):
+            others = [each for (each,) in self.db.query("SELECT photo FROM labels") if each not in covered]
+            for photo in self.photos(others):
                 if any(each.category_id in altered for each in photo.instances + photo.proposals):
                     raise Conflict(f"Another window labelled {photo.name}")
 
-    def _write_photo(
-        self, sql: sqlite3.Connection, before: Photo | None, after: Photo | None, revision: int
-    ) -> None:
-        photo = before or after
-        assert photo
-        row = sql.execute("SELECT revision, labels FROM photos WHERE id = ?", (photo.id,)).fetchone()
-        if row is None or before is None:
-            untouched = row is None and before is None
-        else:
-            untouched = row[0] <= self.revision and database.same_labels(
-                row[1], database.encode_photo(before)[1]
-            )
-        if not untouched:
-            raise Conflict(f"{photo.name} was changed in another window")
-        if after is None:
-            sql.execute("DELETE FROM photos WHERE id = ?", (photo.id,))
-            return
-        status, labels = database.encode_photo(after)
-        try:
-            if before is None or (before.instances, before.proposals) != (after.instances, after.proposals):
-                database.decode_labels(labels)
-        except msgspec.DecodeError as error:  # such as NaN, which JSON cannot hold
-            raise StoreError(f"The labels of {photo.name} are not valid: {error}") from None
-        if before is None:
-            sql.execute(_INSERT, _row(after))
-            self.db.put("meta", last_photo_id=max(self.db.get("meta", "last_photo_id", 0), after.id))
-        sql.execute(
-            "UPDATE photos SET width = ?, height = ?, status = ?, labels = ?, revision = ?,"
-            " fingerprint = iif(labels IS NULL, NULL, fingerprint) WHERE id = ?",
-            (after.width, after.height, status, labels, revision, after.id),
+    def _note_written(self, sql: sqlite3.Connection, edit: Edit) -> None:
+        written = [after for _, after in edit.photos if after]
+        if len(written) <= _FINGERPRINTS_PER_EDIT:
+            for photo in written:
+                if not self.stored_fingerprint(photo.id):
+                    file = self.root / self.names.get(photo.id, photo.name)
+                    found = None if file_misfit(self.photo(photo.id), file) else fingerprint(file)
+                    sql.execute("UPDATE photos SET fingerprint = ? WHERE id = ?", (found, photo.id))
+        self.db.put(
+            "meta",
+            last_object_id=max(self.db.get("meta", "last_object_id", 0), last_object_id(written)),
+            last_photo_id=max([self.last_photo_id, *(photo.id for photo in written)]),
+            **({"categories": edit.categories[1]} if edit.categories else {}),
+            **({"extra": edit.extra[1]} if edit.extra else {}),
         )
 
-    def _take_fingerprint(self, sql: sqlite3.Connection, photo: Photo) -> None:
-        if not self.stored_fingerprint(photo.id):
-            found = fingerprint(self.root / self.names.get(photo.id, photo.name))
-            sql.execute("UPDATE photos SET fingerprint = ? WHERE id = ?", (found, photo.id))
-
-    def _decoded(self, rows: Sequence[Any]) -> list[Photo]:
+    @contextmanager
+    def _on_trial(self) -> Iterator[None]:
+        """Make a first edit in a copy, so that the file appears only with an edit that has gone through."""
+        untouched, self.db = self.db, self.db.in_memory()
         try:
-            return [database.decode_photo(*row) for row in rows]
-        except msgspec.DecodeError as error:
-            raise database.Damaged(f"{self.path} is damaged: {error}") from None
+            yield
+            self.move_to(self.path)
+        except BaseException as error:
+            self.db = untouched
+            if isinstance(error, FileExistsError):
+                raise Conflict("Another window has just started this project") from None
+            raise
+        untouched.close()
 
 
-def _row(photo: Photo) -> tuple[Any, ...]:
-    name = database.encode_name(photo.name)
-    return photo.id, name, photo.width, photo.height, *database.encode_photo(photo)
-
-
-def _last_object_id(photos: Iterable[Photo]) -> int:
-    ids = (each.id for photo in photos for each in photo.instances + photo.proposals)
+def last_object_id(photos: Iterable[Photo]) -> int:
+    ids = (each.id for photo in photos for each in photo.instances + photo.proposals + photo.rejected)
     return max((each for each in ids if each < 2**31), default=0)  # COCO's crowds have ids far above the rest
 
 

@@ -1,0 +1,94 @@
+"""Starting imports and exports. Their dialogs are loaded on first use, to keep the launch quick."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from poselet_studio.jobs import Job
+from poselet_studio.session import Session
+from poselets.formats import FILE_PATTERNS, is_dataset, project_file
+
+if TYPE_CHECKING:
+    from poselets.labels.merging import Merge
+
+_LIKELY = 0.5  # a detector's results list every hypothesis; those below this score are not worth a look
+
+
+def choose_file(window: QWidget, title: str) -> Path | None:
+    kinds = f"Projects and data sets ({' '.join(FILE_PATTERNS)});;All files (*)"
+    chosen = QFileDialog.getOpenFileName(window, title, "", kinds)[0]
+    return Path(chosen) if chosen else None
+
+
+class Exchange:
+    def __init__(self, window: QWidget, session: Session, open_path: Callable[[Path], None]) -> None:
+        self._window, self._session, self._open = window, session, open_path
+
+    def import_file(self) -> None:
+        if chosen := choose_file(self._window, "Import Labels"):
+            self.start_import(chosen)
+
+    def import_folder(self) -> None:
+        if chosen := QFileDialog.getExistingDirectory(self._window, "Import Labels"):
+            self.start_import(Path(chosen))
+
+    def import_or_open(self, path: Path) -> None:
+        """Ask which, if `path` holds labels other than the open project's."""
+        own = self._session.project.path.resolve()
+        self._session.jobs.run(
+            lambda _: is_dataset(path) and project_file(path).resolve() != own,
+            lambda either: self._ask(path) if either else self._open(path),
+        )
+
+    def start_import(self, path: Path) -> None:
+        session, project = self._session, self._session.project
+        if not session.is_open:
+            self._open(path)
+            return
+
+        def prepare(job: Job) -> "Merge":
+            from poselets.formats.importing import read_incoming
+            from poselets.labels.merging import Merge, Options
+            from poselets.labels.recognising import match_photos
+
+            incoming = read_incoming(path, project, partial(job.report, detail="reading"))
+            arrivals = match_photos(project, incoming, partial(job.report, detail="finding photos"))
+            options = Options() if incoming.is_project else Options(lowest_score=_LIKELY)
+            return Merge(project, incoming, arrivals, options, partial(job.report, detail="comparing"))
+
+        session.jobs.run(prepare, self._offer, key="import", title=f"Importing {path.name}")
+
+    def export(self) -> None:
+        from poselet_studio.shell.export_dialog import ExportDialog
+
+        if self._session.is_open:
+            ExportDialog(self._window, self._session).open()
+
+    def _offer(self, merge: "Merge") -> None:
+        from poselet_studio.shell.import_dialog import ImportDialog
+
+        if merge.project is self._session.project:
+            ImportDialog(self._window, self._session, merge).open()
+
+    def _ask(self, path: Path) -> None:
+        question = (
+            f"Import the labels of {path.name} into {self._session.project.title}, or open them on their own?"
+        )
+        box = QMessageBox(
+            QMessageBox.Icon.Question,
+            "Import or Open",
+            question,
+            QMessageBox.StandardButton.Cancel,
+            self._window,
+        )
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        box.addButton("Open", QMessageBox.ButtonRole.AcceptRole).clicked.connect(lambda: self._open(path))
+        box.addButton("Import…", QMessageBox.ButtonRole.AcceptRole).clicked.connect(
+            lambda: self.start_import(path)
+        )
+        box.open()

@@ -1,0 +1,189 @@
+"""Choosing a format and a place, and seeing beforehand what the format cannot hold."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QFileDialog,
+    QLineEdit,
+    QScrollArea,
+    QSpinBox,
+    QWidget,
+)
+
+from poselet_studio import preferences
+from poselet_studio.jobs import Cancelled, Job
+from poselet_studio.session import Session
+from poselet_studio.shell.opening import is_installed
+from poselet_studio.waiting import wait_for
+from poselet_studio.widgets import boxed, button, column, confirm, count, label, row
+from poselets.errors import PoseletsError
+from poselets.formats import FORMATS
+from poselets.formats.export import Options, Plan, Sizes, TargetExists, photo_sizes, plan_export, write_export
+from poselets.labels import Dataset
+from poselets.labels.project import Project
+
+
+class ExportDialog(QDialog):
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Export")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._session, self._project = session, session.project
+        self._labels: tuple[Dataset, Sizes] | None = None
+        self._suggested = ""
+        self.plan: Plan | None = None
+        self.format = QComboBox()
+        for key, each in FORMATS.items():
+            self.format.addItem(each.title, key)
+        self.format.setCurrentIndex(max(self.format.findData(preferences.get("export_format", "")), 0))
+        self.unfinished = QCheckBox("Include unfinished photos that have labels")
+        self.unfinished.setChecked(True)
+        self.unfinished.setToolTip(
+            "One without labels never goes out: other tools would take it to hold no objects"
+        )
+        self.copies = QCheckBox("Copy the photos")
+        self.copies.setToolTip("Otherwise the export points to the photos where they are")
+        self.split = QCheckBox("Split off for validation")
+        self.share = QSpinBox(minimum=1, maximum=99, value=20, suffix="%")
+        self.seed = QSpinBox(maximum=999_999, toolTip="The same seed gives the same split")
+        self.target = QLineEdit()
+        self._about, self.counts, self.losses = (
+            label(role="muted", wrap=True),
+            label(wrap=True),
+            label(wrap=True),
+        )
+        self._export = button("Export", self._write, primary=True)
+        self._export.setDefault(True)
+        self._lay_out()
+
+        for signal in (self.format.currentIndexChanged, self.share.valueChanged, self.seed.valueChanged):
+            signal.connect(self._replan)
+        for box in (self.unfinished, self.copies, self.split):
+            box.toggled.connect(self._replan)
+        self._replan()
+        session.jobs.run(
+            self._read, self._take, key=ExportDialog, title="Reading the labels", failed=self._refuse
+        )
+
+    def done(self, result: int) -> None:
+        for key in (ExportDialog, Plan):
+            self._session.jobs.cancel(key)
+        super().done(result)
+
+    def _lay_out(self) -> None:
+        losses = QScrollArea(widgetResizable=True)
+        losses.setWidget(boxed(column(self.losses, None, margin=10), "card"))
+        options = column(
+            self.unfinished, self.copies, row(self.split, self.share, label("Seed"), self.seed, None)
+        )
+        self.setLayout(
+            column(
+                column(label("Format", "heading"), self.format, self._about),
+                options,
+                column(label("What this export cannot hold", "heading"), losses),
+                column(label("Write to", "heading"), row(self.target, button("Choose…", self._choose))),
+                self.counts,
+                row(None, button("Cancel", self.reject), self._export),
+                margin=16,
+                spacing=14,
+            )
+        )
+        self.resize(600, 540)
+
+    def _read(self, job: Job) -> tuple[Dataset, Sizes]:
+        dataset = self._project.dataset(job.report)
+        return dataset, photo_sizes(dataset, job.report)
+
+    def _take(self, labels: tuple[Dataset, Sizes]) -> None:
+        self._labels = labels
+        self._replan()
+
+    def _replan(self) -> None:
+        key, splits = self.format.currentData(), self.split.isChecked()
+        options = Options(
+            complete_only=not self.unfinished.isChecked(),
+            copy_photos=self.copies.isChecked() and key != "project",
+            validation=self.share.value() / 100 * splits,
+            seed=self.seed.value(),
+        )
+        self.plan = None
+        self.copies.setEnabled(key != "project")
+        self._about.setText(FORMATS[key].about)
+        self.counts.setText("Counting…")
+        for widget, enabled in ((self.share, splits), (self.seed, splits), (self._export, False)):
+            widget.setEnabled(enabled)
+        if self._labels:
+            dataset, sizes = self._labels
+            self._session.jobs.run(
+                lambda _: plan_export(dataset, key, options, sizes), self._show, key=Plan, failed=self._refuse
+            )
+
+    def _show(self, plan: Plan) -> None:
+        self.plan, project, key = plan, self._project, self.format.currentData()
+        losses = [*plan.losses, *_never_exported(project)]
+        self.losses.setText("\n".join(f"•  {each}" for each in losses) or "Nothing is lost.")
+        self.counts.setText(str(plan.counts).capitalize())
+        self._export.setEnabled(True)
+        near = Path.home() if is_installed(project.root) else project.path.parent
+        suffix = "" if plan.needs_folder else FORMATS[key].suffix
+        was_suggested, self._suggested = (
+            self.target.text() == self._suggested,
+            str(near / f"{project.title}-{key}{suffix}"),
+        )
+        if was_suggested:
+            self.target.setText(self._suggested)
+
+    def _refuse(self, error: Exception) -> None:
+        self.losses.clear()
+        self.counts.setText(f"{error}.")
+
+    def _choose(self) -> None:
+        title = (
+            "Name the Folder to Write" if self.plan and self.plan.needs_folder else "Name the File to Write"
+        )
+        unasked = QFileDialog.Option.DontConfirmOverwrite  # Export asks
+        if chosen := QFileDialog.getSaveFileName(self, title, self.target.text(), options=unasked)[0]:
+            self.target.setText(chosen)
+
+    def _write(self) -> None:
+        if self.plan and self.target.text().strip():
+            preferences.put("export_format", self.format.currentData())
+            target = Path(self._suggested).parent / Path(self.target.text().strip()).expanduser()
+            self._start(self.plan, target, force=False)
+
+    def _start(self, plan: Plan, target: Path, force: bool) -> None:
+        session, source = self._session, self._project.path
+        try:
+            wait_for(
+                self,
+                f"Writing {target.name}",
+                lambda job: write_export(plan, target, force, job.report, source),
+            )
+        except TargetExists:
+            what = (
+                "what the last export wrote there, and files of the same names" if target.is_dir() else "it"
+            )
+            if confirm(self, f"{target} exists. Replace {what}?", "Replace"):
+                self._start(plan, target, force=True)
+        except Cancelled:
+            self.counts.setText("Cancelled; nothing was written.")
+        except (PoseletsError, OSError) as error:
+            self.counts.setText(f"Nothing was written. {error}.")
+        else:
+            session.alert(f"Wrote {target} ({plan.counts}).", error=False)
+            self.accept()
+
+
+def _never_exported(project: Project) -> list[str]:
+    statuses = [project.status(each) for each in project.names]
+    counts = (
+        (sum(each.proposals for each in statuses), "proposal", "that nobody has accepted"),
+        (sum(each.excluded for each in statuses), "photo", "that you have excluded"),
+        (len(project.replaced), "photo", "whose file is no longer the one that was labelled"),
+        (len(project.misfits), "photo", "whose labels were made at another size"),
+    )
+    return [f"Left out: {count(number, noun)} {which}." for number, noun, which in counts if number]

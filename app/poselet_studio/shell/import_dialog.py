@@ -1,0 +1,193 @@
+"""What an import will do, and the user's say in it."""
+
+from contextlib import suppress
+from functools import partial
+
+from msgspec.structs import replace
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QDoubleSpinBox,
+    QFormLayout,
+    QScrollArea,
+    QStackedLayout,
+    QWidget,
+)
+
+from poselet_studio.jobs import Cancelled
+from poselet_studio.session import Session
+from poselet_studio.shell.mirror_pairs import WHY, MirrorPairs
+from poselet_studio.shell.versions import Versions
+from poselet_studio.widgets import boxed, button, column, count, label, row
+from poselets.labels.edits import Categories
+from poselets.labels.merging import Merge
+from poselets.labels.recognising import goes_by_position
+
+
+class ImportDialog(QDialog):
+    """A summary with options; then, where the two disagree, both versions of each photo."""
+
+    def __init__(self, parent: QWidget, session: Session, merge: Merge) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(f"Import {merge.incoming.title}")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._session, self.merge = session, merge
+        self.summary, self._undecided = label(wrap=True), label(role="muted")
+        self._paired: Categories = ()
+        self.pairs = MirrorPairs(self._paired)
+        self.versions: Versions | None = None
+        self._pairs_box = column(label("Mirror pairs", "heading"), label(WHY, "muted", wrap=True), self.pairs)
+        self._pairs_part = boxed(self._pairs_box)
+        self._back, self.go = button("Back", partial(self._turn_to, 0)), button("", self._go_on, primary=True)
+        self.go.setDefault(True)
+        self._pages = QStackedLayout()
+        self._pages.addWidget(boxed(row(self._make_options(), self._pairs_part, spacing=24)))
+        whole = column(
+            self._pages,
+            row(self._undecided, None, self._back, button("Cancel", self.reject), self.go),
+            margin=16,
+            spacing=14,
+        )
+        whole.setStretch(0, 1)
+        self.setLayout(whole)
+        self._show_merge()
+        self.resize(860 if self.pairs.editors else 520, 460 if self.pairs.editors else 340)
+
+    def done(self, result: int) -> None:
+        self._session.jobs.cancel(Versions)
+        super().done(result)
+
+    def _make_options(self) -> QWidget:
+        merge, photos = self.merge, self.merge.incoming.dataset.photos
+        self.complete = QCheckBox("It labels every object in its photos")
+        self.complete.setChecked(True)
+        self.complete.setToolTip(
+            "They then count as complete: training takes whatever is not labelled for background"
+        )
+        self.complete.clicked.connect(lambda: self._replan(complete=self.complete.isChecked()))
+        self.score = QDoubleSpinBox(minimum=-1000, maximum=1000, singleStep=0.05, keyboardTracking=False)
+        self.score.setValue(merge.options.lowest_score)
+        self.score.valueChanged.connect(lambda value: self._replan(lowest_score=value))
+        self.targets, form = dict[int, QComboBox](), QFormLayout()
+        form.setContentsMargins(0, 0, 6, 0)
+        for category in merge.incoming.dataset.categories:
+            self.targets[category.id] = box = QComboBox()
+            for text, target in (("A new category", None), *((each.name, each.id) for each in merge.kept)):
+                box.addItem(text, target)
+            box.setCurrentIndex(max(box.findData(merge.targets[category.id]), 0))
+            box.activated.connect(
+                lambda: self._replan(targets={key: each.currentData() for key, each in self.targets.items()})
+            )
+            form.addRow(label(f"{category.name} goes into"), box)
+        categories = QScrollArea(widgetResizable=True)
+        categories.setWidget(boxed(form))
+        items: list = [label(merge.incoming.title, "title", wrap=True), self.summary]
+        items += [self.complete] * any(each.complete for each in photos)
+        if any(each.proposals for each in photos):
+            items.append(row(label("Take proposals that score at least"), self.score, None))
+        items += [label("Categories", "heading"), categories] if merge.kept else [None]
+        return boxed(column(*items, spacing=10))
+
+    def _replan(self, **changes: object) -> None:
+        old, options = self.merge, replace(self.merge.options, **changes)
+        try:
+            self.merge = self._session.work_through(
+                "Comparing labels",
+                len(old.arrivals),
+                lambda job: Merge(old.project, old.incoming, old.arrivals, options, job.report),
+            )
+        except Cancelled:
+            self.reject()
+        else:
+            self._show_merge()
+
+    def _show_merge(self) -> None:
+        merge = self.merge
+        self.summary.setText("\n".join(_summary(merge)))
+        changed = tuple(each for each in merge.categories if each not in merge.kept)
+        if changed != self._paired:  # otherwise the user's corrections stand
+            old, self.pairs, self._paired = self.pairs, MirrorPairs(changed), changed
+            self._pairs_box.replaceWidget(old, self.pairs)
+            old.deleteLater()
+        self._pairs_part.setVisible(bool(self.pairs.editors))
+        if self.versions:
+            self._session.jobs.cancel(Versions)
+            self._pages.removeWidget(self.versions)
+            self.versions.deleteLater()
+            self.versions = None
+        self._turn_to(0)
+
+    def _turn_to(self, page: int) -> None:
+        self._pages.setCurrentIndex(page)
+        merge, disputed = self.merge, len(self.merge.disagreements)
+        left = disputed - len(self.versions.choices) if self.versions and page else 0
+        self._undecided.setText(f"{left:,} undecided, where your labels stay as they are" if left else "")
+        self._back.setVisible(page > 0)
+        self.go.setText(f"Compare {count(disputed, 'Photo')}" if disputed and not page else "Import")
+        self.go.setEnabled(
+            bool(merge.new or merge.gains or disputed or merge.categories != merge.project.categories)
+        )
+
+    def _go_on(self) -> None:
+        if not self.merge.disagreements or self._pages.currentIndex():
+            with suppress(Cancelled):
+                self._import()
+            return
+        if not self.versions:
+            self.versions = Versions(self.merge, self._session.jobs)
+            self.versions.chosen.connect(partial(self._turn_to, 1))
+            self._pages.addWidget(self.versions)
+            parent = self.parentWidget() or self
+            self.resize(min(parent.width() - 80, 1400), min(parent.height() - 70, 860))
+            self.move(parent.geometry().center() - self.rect().center())
+        self._turn_to(1)
+
+    def _import(self) -> None:
+        session, merge = self._session, self.merge
+        choices = self.versions.choices if self.versions else {}
+        merge.categories = self.pairs.applied_to(merge.categories)
+        self.accept()
+        edit = session.work_through(
+            "Preparing the import", len(merge.arrivals), lambda job: merge.edit(choices, job.report)
+        )
+        if session.apply(edit):
+            changed = f"Imported {merge.incoming.title}: {count(len(edit.photos), 'photo')} changed."
+            session.notify(f"{changed} Undo takes this back." if edit else "Nothing was changed")
+
+
+def _summary(merge: Merge) -> list[str]:
+    outcomes = [(each.mine, merge.outcome(each)) for each in merge.gains]
+    objects = sum(len(each.instances) for each in merge.new) + sum(
+        len(b.instances) - len(a.instances) for a, b in outcomes
+    )
+    proposals = sum(len(each.proposals) for each in merge.new) + sum(
+        len(b.proposals) - len(a.proposals) for a, b in outcomes
+    )
+    outside = sum(each.name.startswith("../") for each in merge.new)
+    counts = (
+        ("Objects to add", objects),
+        ("Proposals to add", max(proposals, 0)),
+        ("Photos that gain labels or marks", len(merge.gains)),
+        ("Photos that are new to the project", len(merge.new)),
+        ("   used where they are, outside its folder", outside),
+        ("   not found, and so listed as missing", merge.missing),
+        ("Photos with nothing new", merge.unchanged),
+        ("Photos on which the two disagree", len(merge.disagreements)),
+    )
+    lines = [f"{text}: {number:,}" for text, number in counts if number]
+    kept, result = {each.id: each for each in merge.kept}, {each.id: each for each in merge.categories}
+    for theirs in merge.incoming.dataset.categories:
+        if ours := kept.get(merge.placements[theirs.id].category_id):
+            if added := result[ours.id].skeleton.names[len(ours.skeleton.names) :]:
+                lines.append(
+                    f"{ours.name} gains {count(len(added), 'keypoint')}: {', '.join(added[:8])}{'…' * bool(added[8:])}"
+                )
+            if goes_by_position(theirs.skeleton, ours.skeleton):
+                lines.append(f"The keypoints of {theirs.name} are matched by position, for want of names.")
+    if len(result) > len(kept) and merge.project.progress()[0]:
+        lines.append(
+            "Your complete photos count as unfinished until the new categories are labelled in them too."
+        )
+    return [*lines, *merge.incoming.dataset.remarks] or ["There is nothing in it to import."]

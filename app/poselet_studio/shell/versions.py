@@ -1,0 +1,260 @@
+"""Two versions of a photo's labels side by side, for the user to choose between."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QAbstractListModel, QPointF, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import QCheckBox, QListView, QSizePolicy, QWidget
+
+from poselet_studio import theme
+from poselet_studio.canvas import LegendEntry, palette
+from poselet_studio.canvas.drawing import draw_box, draw_skeleton, pen
+from poselet_studio.canvas.legend import SIDES, draw_legend
+from poselet_studio.canvas.masks import draw_mask
+from poselet_studio.jobs import Jobs
+from poselet_studio.pictures import Picture
+from poselet_studio.shell.photo_rows import Index
+from poselet_studio.view import MAX_SCALE, Viewport, ViewState
+from poselet_studio.widgets import button, column, count, label, row
+from poselets.images import read_image
+from poselets.labels import Box, Photo, Skeleton
+from poselets.labels.comparing import Difference, differences
+from poselets.labels.fit import misfit
+from poselets.labels.merging import Choice, Meeting, Merge
+
+_CHOSEN = {Choice.MINE: "mine", Choice.THEIRS: "theirs", Choice.BOTH: "both", None: "undecided"}
+
+
+class _Version(QWidget):
+    """One side. The wheel zooms and dragging pans both; a double click shows the whole photo."""
+
+    def __init__(self, view: ViewState) -> None:
+        super().__init__()
+        self._view, self._dragged_to = view, QPointF()
+        self.picture: Picture | None = None
+        self.message = ""
+        self.photo: Photo | None = None
+        self.skeletons: dict[int, Skeleton] = {}
+        self.differing: dict[
+            int, tuple[int, ...]
+        ] = {}  # their keypoints that differ, by the `id()` of objects
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        view.changed.connect(self.update)
+
+    @property
+    def viewport(self) -> Viewport:
+        return self._view.viewport(self.picture.size if self.picture else (1, 1), self.width(), self.height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        viewport, photo = self.viewport, self.photo
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(theme.colors().canvas))
+            problem = misfit(photo, self.picture.size) if photo and self.picture else self.message
+            if problem or not photo:
+                painter.setPen(QColor(theme.colors().muted))
+                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                painter.drawText(self.rect().adjusted(20, 0, -20, 0), flags, problem)
+                if self.picture or not photo:
+                    return
+            elif self.picture:
+                self.picture.draw(painter, viewport)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            self._paint_labels(painter, viewport, photo)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        now = self.viewport
+        scale = min(max(now.scale * 1.25 ** (event.angleDelta().y() / 120), 0.01), MAX_SCALE)
+        self._hold(now.to_photo(event.position()), event.position(), scale)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._dragged_to = event.position()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self._hold(self.viewport.to_photo(self._dragged_to), event.position(), self.viewport.scale)
+        self._dragged_to = event.position()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if self.picture:
+            self._view.fit()
+
+    def _hold(self, point: tuple[float, float], at: QPointF, scale: float) -> None:
+        offset = (self.viewport.bounds.center() - at) / scale
+        self._view.look_at(point[0] + offset.x(), point[1] + offset.y(), scale)
+
+    def _paint_labels(self, painter: QPainter, viewport: Viewport, photo: Photo) -> None:
+        for each in photo.instances:
+            differs = id(each) in self.differing
+            color = palette.YELLOW if differs else palette.GREY
+            if each.mask:
+                draw_mask(painter, viewport, each.mask, color, 0.15)
+            draw_box(painter, viewport, each.box, color, width=1.5 if differs else 1)
+            draw_skeleton(
+                painter, viewport, self.skeletons[each.category_id], each.points, None if differs else color
+            )
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.setPen(pen(palette.YELLOW, 2))
+            for x, y, state in each.points[list(self.differing.get(id(each), ())) if each.keypoints else []]:
+                if state:
+                    painter.drawEllipse(viewport.point(x, y), 9, 9)
+        sides = SIDES if any(each.has_keypoints for each in photo.instances) else ()
+        draw_legend(
+            painter,
+            viewport,
+            [
+                LegendEntry("Differs", palette.YELLOW, "box"),
+                LegendEntry("Alike", palette.GREY, "box"),
+                *sides,
+            ],
+        )
+
+
+class _Rows(QAbstractListModel):
+    def __init__(self, meetings: list[Meeting], choices: dict[int, Choice], parent: QWidget) -> None:
+        super().__init__(parent)
+        self._meetings, self._choices = meetings, choices
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return len(self._meetings)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        photo = self._meetings[index.row()].mine
+        if role == Qt.ItemDataRole.ForegroundRole and photo.id in self._choices:
+            return QColor(theme.colors().muted)
+        return (
+            f"{photo.name}: {_CHOSEN[self._choices.get(photo.id)]}"
+            if role == Qt.ItemDataRole.DisplayRole
+            else None
+        )
+
+
+class Versions(QWidget):
+    chosen = Signal()
+
+    def __init__(self, merge: Merge, jobs: Jobs) -> None:
+        super().__init__()
+        self.choices: dict[int, Choice] = {}
+        self._merge, self._jobs, self._view = merge, jobs, ViewState(self)
+        self.list = QListView(uniformItemSizes=True, textElideMode=Qt.TextElideMode.ElideLeft)
+        self.list.setModel(_Rows(merge.disagreements, self.choices, self))
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list.setFixedWidth(210)
+        self.sides, self._titles = (
+            (_Version(self._view), _Version(self._view)),
+            (label(role="heading"), label(role="heading")),
+        )
+        self.difference = label(wrap=True)
+        self._rest = QCheckBox("Do the same for all that are undecided")
+        self._buttons = {}
+        for choice, text, key, tip in (
+            (Choice.MINE, "Keep Mine", "1", ""),
+            (Choice.THEIRS, "Take Theirs", "2", ""),
+            (
+                Choice.BOTH,
+                "Keep Both",
+                "3",
+                "Keep mine, and add those of their objects that I have not labelled",
+            ),
+        ):
+            self._buttons[choice] = button(f"{text} ({key})", partial(self._choose, choice), tip=tip)
+            self._buttons[choice].setShortcut(key)
+            self._buttons[choice].setCheckable(True)
+        panes = row(*(column(title, side) for title, side in zip(self._titles, self.sides, strict=True)))
+        self.setLayout(
+            row(
+                self.list,
+                column(panes, self.difference, row(*self._buttons.values(), self._rest, None), spacing=8),
+                spacing=12,
+            )
+        )
+        self.list.selectionModel().currentRowChanged.connect(self._show)
+        self.list.setCurrentIndex(self.list.model().index(0, 0))
+
+    @property
+    def _meeting(self) -> Meeting:
+        return self._merge.disagreements[self.list.currentIndex().row()]
+
+    def _choose(self, choice: Choice) -> None:
+        meetings, place = self._merge.disagreements, self.list.currentIndex().row()
+        self.choices[self._meeting.mine.id] = choice
+        if self._rest.isChecked():
+            self.choices.update(
+                {each.mine.id: choice for each in meetings if each.mine.id not in self.choices}
+            )
+            self._rest.setChecked(False)
+        elif place + 1 < len(meetings):
+            self.list.setCurrentIndex(self.list.model().index(place + 1, 0))
+        self._show_choice()
+        self.list.viewport().update()
+        self.chosen.emit()
+
+    def _show_choice(self) -> None:
+        for choice, its_button in self._buttons.items():
+            its_button.setChecked(self.choices.get(self._meeting.mine.id) == choice)
+        self._buttons[Choice.BOTH].setEnabled(self._meeting.same_size)
+
+    def _show(self) -> None:
+        merge, (mine, theirs, disputed, same_size) = self._merge, self._meeting
+        contested = (
+            [each for each in photo.instances if each.category_id in disputed] for photo in (mine, theirs)
+        )
+        found = differences(next(contested), next(contested), merge.comparer(mine))
+        skeletons = {each.id: each.skeleton for each in merge.categories}
+        for index, (owner, photo) in enumerate((("Mine", mine), ("Theirs", theirs))):
+            state = "complete" if disputed <= photo.complete else "unfinished"
+            self._titles[index].setText(f"{owner}: {count(len(photo.instances), 'object')}, {state}")
+            side = self.sides[index]
+            side.photo, side.skeletons = photo, skeletons
+            side.differing = {id(each[index]): each.keypoints for each in found}
+        self.difference.setText(
+            _describe(found, skeletons) if same_size else "The two were labelled at different sizes."
+        )
+        corners = np.array([each.box.corners for pair in found for each in (pair.mine, pair.theirs) if each])
+        if len(corners) and same_size:
+            self._view.show_box(Box.from_corners(*corners[:, :2].min(axis=0), *corners[:, 2:].max(axis=0)))
+        else:
+            self._view.fit()
+        self._show_choice()
+        self._show_picture(None)
+        file = merge.project.file(mine.id)
+        self._jobs.run(
+            lambda _: Picture(read_image(file)),
+            self._show_picture,
+            key=Versions,
+            failed=self._show_picture,
+            lane="photos",
+        )
+
+    def _show_picture(self, outcome: Picture | Exception | None) -> None:
+        for side in self.sides:
+            side.picture = outcome if isinstance(outcome, Picture) else None
+            side.message = str(outcome) if isinstance(outcome, Exception) else ""
+            side.update()
+
+
+def _describe(found: list[Difference], skeletons: dict[int, Skeleton]) -> str:
+    both = [(a, b, keypoints) for a, b, keypoints in found if a and b]
+    names = list(
+        dict.fromkeys(
+            skeletons[a.category_id].names[index] for a, _, keypoints in both for index in keypoints
+        )
+    )
+    parts = names[:4] + [count(len(names) - 4, "more keypoint")] * (len(names) > 4)
+    for part, field in (
+        ("box", "box"),
+        ("mask", "mask"),
+        ("ignore mark", "crowd"),
+        ("difficult mark", "difficult"),
+    ):
+        parts += [part] * any(getattr(a, field) != getattr(b, field) for a, b, _ in both)
+    only_mine, only_theirs = (
+        sum(each.theirs is None for each in found),
+        sum(each.mine is None for each in found),
+    )
+    sentences = (
+        (both, f"Labelled differently in {count(len(both), 'object')}: {', '.join(parts)}."),
+        (only_mine, f"Only mine has {count(only_mine, 'object')}."),
+        (only_theirs, f"Only theirs has {count(only_theirs, 'object')}."),
+    )
+    return " ".join(text for holds, text in sentences if holds)

@@ -1,0 +1,109 @@
+"""Labels that were made at another size than their photo has: catching them, and fitting them to it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+from PIL import Image
+
+from poselets.errors import UnreadablePhoto
+from poselets.images import image_size, orientation, read_image, turned
+from poselets.labels.dataset import Box, Dataset, Instance, Photo
+from poselets.labels.masks import Polygons, Rle, decode_mask, encode_mask
+
+Size = tuple[int, int]  # width, height
+
+
+def labelled_size(photo: Photo) -> Size | None:
+    """The size that a photo's labels were made at: the recorded one, or that of a mask. None if unknown."""
+    if photo.instances and photo.width and photo.height:
+        return photo.width, photo.height
+    masks = (each.mask for each in photo.instances)
+    return next(((mask.width, mask.height) for mask in masks if isinstance(mask, Rle)), None)
+
+
+def misfit(photo: Photo, size: Size) -> str:
+    """Why the labels do not fit a picture of that upright size; empty if they do."""
+    made_at = labelled_size(photo)
+    if made_at is None or made_at == tuple(size):
+        return ""
+    cause = "before it was turned upright" if made_at == (size[1], size[0]) else "on a copy of another size"
+    return "{} is {} × {} pixels, but its labels were made at {} × {}, {}".format(
+        photo.name, *size, *made_at, cause
+    )
+
+
+def file_misfit(photo: Photo, file: Path) -> str:
+    """`misfit`, from a file's header. One that cannot be read says nothing against the labels."""
+    try:
+        return misfit(photo, image_size(file)) if labelled_size(photo) else ""
+    except UnreadablePhoto:
+        return ""
+
+
+def check_fit(photo: Photo, size: Size) -> None:
+    if reason := misfit(photo, size):
+        raise UnreadablePhoto(reason)
+
+
+def read_labelled(dataset: Dataset, photo: Photo) -> np.ndarray:
+    """The (height, width, 3) pixels that a photo's labels refer to. Raises `UnreadablePhoto`."""
+    pixels = read_image(dataset.path(photo))
+    check_fit(photo, (pixels.shape[1], pixels.shape[0]))
+    return pixels
+
+
+def without_misfits(
+    dataset: Dataset, progress: Callable[[int, int], object] | None = None
+) -> tuple[Dataset, list[str]]:
+    """The data set less the photos that their labels do not fit, and a sentence on each of those."""
+    kept, reasons = [], []
+    for done, photo in enumerate(dataset.photos):
+        if progress:
+            progress(done, len(dataset.photos))
+        if reason := file_misfit(photo, dataset.path(photo)):
+            reasons.append(reason)
+        else:
+            kept.append(photo)
+    return replace(dataset, photos=tuple(kept)), reasons
+
+
+def refitted(photo: Photo, file: Path) -> Photo | None:
+    """The photo with its labels scaled to the file, and turned by its EXIF orientation if they predate that.
+
+    None where that cannot be right, because the two differ in shape: the file is a crop, or was turned by hand.
+    """
+    made_at, size = labelled_size(photo), image_size(file)
+    if made_at is None:
+        return None
+    for turn in (1, orientation(file)):
+        width, height = made_at[::-1] if turn >= 5 else made_at
+        if abs(width * size[1] - height * size[0]) <= max(*made_at, *size):  # one shape, but for rounding
+            instances = tuple(_carried(each, made_at, turn, size) for each in photo.instances)
+            return replace(photo, width=size[0], height=size[1], instances=instances)
+    return None
+
+
+def _carried(instance: Instance, old: Size, turn: int, new: Size) -> Instance:
+    def moved(points: object) -> np.ndarray:
+        share = np.reshape(np.array(points, float), (-1, 2)) / old
+        share = share[:, ::-1] if turn >= 5 else share
+        flipped = (turn in (2, 3, 6, 7), turn in (3, 4, 7, 8))
+        return (np.where(flipped, 1 - share, share) * new).round(3)
+
+    points, mask = instance.points, instance.mask
+    placed = points[:, 2] > 0
+    points[placed, :2] = moved(points[placed, :2])
+    if isinstance(mask, Polygons):
+        mask = Polygons(tuple(tuple(moved(outline).ravel().tolist()) for outline in mask.outlines))
+    elif mask:
+        picture = turned(Image.fromarray(decode_mask(mask, old[1], old[0])), turn)
+        mask = encode_mask(np.asarray(picture.resize(new, Image.Resampling.NEAREST)))
+    return replace(
+        instance,
+        box=Box.from_corners(*np.sort(moved(instance.box.corners), axis=0).ravel()),
+        keypoints=tuple(points.ravel().tolist()),
+        mask=mask,
+        area=instance.area and instance.area * (new[0] * new[1]) / (old[0] * old[1]),
+    )

@@ -1,0 +1,264 @@
+"""Which of a project's photos, categories and keypoints an import speaks of."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cache
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from poselets.images import fingerprint, relative_name
+from poselets.labels.categories import Sources, namesakes, rearranged
+from poselets.labels.dataset import Category, Dataset, Photo
+from poselets.labels.edits import Categories
+from poselets.labels.project import Project
+from poselets.labels.rows import Progress, unwatched
+from poselets.labels.skeleton import Skeleton
+
+
+class Incoming(Struct, frozen=True):
+    """Labels that are about to be imported."""
+
+    title: str
+    dataset: Dataset
+    fingerprints: dict[int, str] = {}  # of the files that were labelled, where the source knows them
+    is_project: bool = False  # so whatever it lacks was left out on purpose, not by its format
+    has_occlusion: bool = True
+
+
+class Arrival(NamedTuple):
+    """An incoming photo, under the name that it has or will have in the project."""
+
+    photo: Photo
+    known_as: int | None  # its id in the project; None if it is new
+    missing: bool = False  # it is new, and its file was not found
+
+
+def match_photos(project: Project, incoming: Incoming, progress: Progress = unwatched) -> list[Arrival]:
+    """A photo is known if it is the same file, or else has the same content; failing a file, the same name."""
+    files = _by_file(incoming.dataset)
+    ours = _OurPhotos(project, progress)
+    known = {file: ours.take_file(file, incoming.fingerprints.get(photo.id)) for file, photo in files.items()}
+    folder_name = cache(lambda folder: relative_name(Path(folder), project.root))
+    taken, arrivals = set(project.names.values()), []
+    for done, (file, photo) in enumerate(files.items()):
+        progress(done, len(files))
+        photo_id, content = known[file], incoming.fingerprints.get(photo.id)
+        exists = photo_id is not None or os.path.isfile(file)  # noqa: PTH113 (never raises)
+        if photo_id is None and exists and content:
+            exists = not _is_other(Path(file), content)
+        if photo_id is None and ours.left:
+            if exists and os.path.islink(file):  # noqa: PTH114
+                photo_id = ours.take_file(os.path.realpath(file), content)
+            if photo_id is None:
+                content = content or (fingerprint(Path(file)) if exists else None)
+                photo_id = ours.take_content(content, photo.name) if content else ours.take_name(photo.name)
+        if photo_id is not None:
+            arrivals.append(Arrival(replace(photo, name=project.names[photo_id]), photo_id))
+        elif exists or photo.instances or photo.complete:
+            folder, base = os.path.split(file)
+            name = f"{folder_name(folder)}/{base}".removeprefix("./") if exists else photo.name
+            while name in taken or (content and not exists and _is_other(project.root / name, content)):
+                name = f"{incoming.title}/{name.lstrip('./')}"
+            taken.add(name)
+            missing = not exists and not os.path.isfile(project.root / name)  # noqa: PTH113
+            arrivals.append(Arrival(replace(photo, name=name), None, missing))
+    return arrivals
+
+
+class _OurPhotos:
+    """A project's photos, each of which can be taken once."""
+
+    def __init__(self, project: Project, progress: Progress) -> None:
+        self._project, self._progress = project, progress
+        self.left = dict(project.names)
+        self._contents: dict[int, str | None] = dict(project.stored_fingerprints())
+        root = os.path.realpath(project.root)
+        self._by_file = {
+            _file(root, name): each for each, name in self.left.items() if each not in project.replaced
+        }
+        self._by_size: dict[int, list[int]] | None = None
+        self._by_content: dict[str | None, list[int]] = defaultdict(list)
+        self._by_ending: dict[str, list[int]] = defaultdict(list)
+        self._by_name: dict[str, int] = {}
+
+    def take_file(self, file: str, content: str | None) -> int | None:
+        found = self._by_file.get(file)
+        if found in self.left and (content is None or self._content(found) in (content, None)):
+            return self._take(found)
+        return None
+
+    def take_content(self, content: str, name: str) -> int | None:
+        """Of several copies, the one whose name ends most like `name`. Only files of the right size are read."""
+        if self._by_size is None:
+            self._by_size = defaultdict(list)
+            for done, each in enumerate(self.left):
+                self._progress(done, len(self.left))
+                self._by_size[self._size(each)].append(each)
+        unread = self._by_size.pop(_size_in(content), [])
+        for done, each in enumerate(unread):
+            self._progress(done, len(unread))
+            self._by_content[self._content(each)].append(each)
+        namesake = self._named(name)
+        if namesake is not None and self._content(namesake) in (content, None):
+            return self._take(namesake)
+        copies = [each for each in self._by_content[content] if each in self.left]
+        return self._take(
+            max(copies, key=lambda each: len(_endings(self.left[each]) & _endings(name)), default=None)
+        )
+
+    def take_name(self, name: str) -> int | None:
+        return self._take(self._named(name))
+
+    def _named(self, name: str) -> int | None:
+        """The photo of that name; or the only one whose path ends so, or with which `name` ends."""
+        if not self._by_name:
+            for each, ours in self._project.names.items():
+                self._by_name[ours] = each
+                for ending in _endings(ours):
+                    self._by_ending[ending].append(each)
+        longer = self._by_ending.get(name, [])
+        shorter = (
+            self._by_name[each] for each in sorted(_endings(name) & self._by_name.keys(), key=len)[::-1]
+        )
+        found = self._by_name.get(
+            name, longer[0] if len(longer) == 1 else None if longer else next(shorter, None)
+        )
+        return found if found in self.left else None
+
+    def _take(self, photo_id: int | None) -> int | None:
+        if photo_id is not None:
+            del self.left[photo_id]
+        return photo_id
+
+    def _content(self, photo_id: int) -> str | None:
+        if photo_id not in self._contents:
+            self._contents[photo_id] = fingerprint(self._project.file(photo_id))
+        return self._contents[photo_id]
+
+    def _size(self, photo_id: int) -> int:
+        try:
+            known = self._contents.get(photo_id)
+            return _size_in(known) if known else self._project.file(photo_id).stat().st_size
+        except (OSError, ValueError):
+            return -1
+
+
+def _file(root: str, name: str) -> str:
+    return os.path.normpath(os.path.join(root, name))  # noqa: PTH118 (several times quicker)
+
+
+def _by_file(dataset: Dataset) -> dict[str, Photo]:
+    """Records that name one file are one photo."""
+    root, photos = os.path.realpath(dataset.root), dict[str, Photo]()
+    for photo in dataset.photos:
+        first = photos.setdefault(file := _file(root, photo.name), photo)
+        if first is not photo:
+            seen = {(each.category_id, each.box, each.keypoints) for each in first.instances}
+            more = (
+                each for each in photo.instances if (each.category_id, each.box, each.keypoints) not in seen
+            )
+            photos[file] = replace(first, instances=(*first.instances, *more))
+    return photos
+
+
+def _endings(name: str) -> set[str]:
+    """a/b/c.png ends with itself, b/c.png and c.png."""
+    parts = name.split("/")
+    return {"/".join(parts[start:]) for start in range(len(parts))}
+
+
+def _size_in(content: str) -> int:
+    return int(content.partition("-")[0])
+
+
+def _is_other(file: Path, content: str) -> bool:
+    return fingerprint(file) not in (content, None)
+
+
+class Placement(NamedTuple):
+    """Where an incoming category goes."""
+
+    category_id: int
+    sources: Sources  # for each of that category's keypoints, the incoming one
+
+
+def likely_targets(ours: Categories, theirs: Categories) -> dict[int, int | None]:
+    """For each incoming category, the id of ours with its name; None for a new one.
+
+    One that comes alone under a stand-in for a name, as from DeepLabCut, goes by its keypoints instead.
+    """
+    by_name = {each.name.casefold(): each.id for each in ours}
+    targets = {each.id: by_name.get(each.name.casefold()) for each in theirs}
+    if len(theirs) == 1 and targets[theirs[0].id] is None and _STAND_IN.fullmatch(theirs[0].name):
+        alike = [
+            each.id
+            for each in ours
+            if each.skeleton.names and None not in _sources(theirs[0].skeleton, each.skeleton)
+        ]
+        targets[theirs[0].id] = alike[0] if len(alike) == 1 else None
+    return targets
+
+
+def place_categories(
+    ours: Categories, theirs: Categories, targets: Mapping[int, int | None]
+) -> tuple[Categories, dict[int, Placement]]:
+    """Our categories with the new ones, and any keypoints that ours lack added at their end."""
+    result, placements = {each.id: each for each in ours}, {}
+    for category in theirs:
+        if (target := targets[category.id]) is not None:
+            result[target] = replace(
+                result[target], skeleton=_extended(result[target].skeleton, category.skeleton)
+            )
+        else:
+            target = category.id if category.id not in result else max(*result, *targets) + 1
+            result[target] = replace(category, id=target, name=_free_name(category.name, result))
+        placements[category.id] = target
+    return tuple(result.values()), {
+        each.id: Placement(placements[each.id], _sources(each.skeleton, result[placements[each.id]].skeleton))
+        for each in theirs
+    }
+
+
+_STAND_IN = re.compile(r"(?i)animal|object|item|(class|category)[_ ]?\d+|\d+")
+_NUMBERED = re.compile(r"(point_)?\d+")
+
+
+def goes_by_position(a: Skeleton, b: Skeleton) -> bool:
+    """Whether one of two skeletons of a length has numbers for names."""
+    numbered = (all(map(_NUMBERED.fullmatch, each.names)) for each in (a, b))
+    return len(a.names) == len(b.names) and set(a.names) != set(b.names) and any(numbered)
+
+
+def _sources(theirs: Skeleton, ours: Skeleton) -> Sources:
+    if theirs.names == ours.names or goes_by_position(theirs, ours):
+        return list(range(len(ours.names)))
+    return namesakes(theirs, ours)
+
+
+def _extended(ours: Skeleton, theirs: Skeleton) -> Skeleton:
+    if not ours.names:
+        return theirs
+    sources, old = list(_sources(theirs, ours)), len(ours.names)
+    lacking = [index for index in range(len(theirs.names)) if index not in sources]
+    if not lacking:
+        return ours
+    grown = rearranged(ours, [*range(old), *[None] * len(lacking)])
+    added = rearranged(theirs, sources + list(lacking))
+    return replace(
+        grown,
+        names=ours.names + added.names[old:],
+        edges=ours.edges + tuple(edge for edge in added.edges if max(edge) >= old),
+        mirror_pairs=ours.mirror_pairs + tuple(pair for pair in added.mirror_pairs if min(pair) >= old),
+    )
+
+
+def _free_name(name: str, categories: Mapping[int, Category]) -> str:
+    taken = {each.name.casefold() for each in categories.values()}
+    names = (f"{name} {number}" if number > 1 else name for number in count(1))
+    return next(each for each in names if each.casefold() not in taken)

@@ -1,0 +1,126 @@
+"""Photos into and out of a project's tables, a slice at a time."""
+
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import msgspec
+
+from poselets.labels import database
+from poselets.labels.database import Conflict, Damaged, Database, StoreError, to_json
+from poselets.labels.dataset import Photo
+from poselets.labels.edits import Edit
+
+Item = TypeVar("Item")
+Progress = Callable[[int, int], object]  # gets done and total, and may raise to stop the work
+
+_SLICE = 500
+_WANTED = "json_each(?) AS wanted CROSS JOIN photos ON photos.id = wanted.value"
+_WITH_LABELS = f"labels.value FROM {_WANTED} LEFT JOIN labels ON photo = photos.id"
+_WITHOUT_LABELS = f"NULL FROM {_WANTED}"
+
+
+def unwatched(done: int, total: int) -> None:
+    """The `Progress` that nobody follows."""
+
+
+def in_slices(items: Sequence[Item], progress: Progress = unwatched) -> Iterator[Sequence[Item]]:
+    for start in range(0, len(items), _SLICE):
+        progress(start, len(items))
+        yield items[start : start + _SLICE]
+
+
+def read(db: Database, ids: Sequence[int], all_there: bool = True, bare: bool = False) -> list[Photo]:
+    """The photos with these ids, in that order; if `bare`, without what `database.Labels` holds."""
+    source = _WITHOUT_LABELS if bare else _WITH_LABELS
+    found = db.query(f"SELECT photos.id, name, width, height, status, {source}", to_json(ids))
+    if all_there and len(found) < len(ids):
+        raise Conflict("That photo is no longer in the project")
+    try:
+        return [database.decode_photo(*row) for row in found]
+    except msgspec.DecodeError as error:
+        raise Damaged(f"{db.path} is damaged: {error}") from None
+
+
+def insert(sql: sqlite3.Connection, photos: Sequence[Photo], revision: int = 0) -> None:
+    sql.executemany(
+        "INSERT INTO photos (id, name, width, height, status, revision) VALUES (?, ?, ?, ?, ?, ?)",
+        [
+            (each.id, database.encode_name(each.name), each.width, each.height, _status(each), revision)
+            for each in photos
+        ],
+    )
+    _write_labels(sql, photos)
+
+
+def write(sql: sqlite3.Connection, edit: Edit, seen: int, revision: int, progress: Progress) -> None:
+    """Give an edit's photos their new values. Raises `Conflict` unless they had the old ones at revision `seen`."""
+    added = [after for before, after in edit.photos if after and not before]
+    if added:  # the folder's survey may have listed the same files meanwhile
+        names = {database.encode_name(each.name) for each in added}
+        blank = sql.execute("SELECT id, name FROM photos WHERE status IS NULL").fetchall()
+        sql.executemany("DELETE FROM photos WHERE id = ?", [row[:1] for row in blank if row[1] in names])
+    source = _WITHOUT_LABELS if edit.marks_only else _WITH_LABELS
+    for pairs in in_slices(edit.photos, progress):
+        photos = [photo for before, after in pairs if (photo := before or after)]
+        found = sql.execute(
+            f"SELECT photos.id, revision, status, {source}", (to_json([e.id for e in photos]),)
+        )
+        stored = {row[0]: row[1:] for row in found}
+        for photo, (before, _) in zip(photos, pairs, strict=True):
+            if not _is_stored(before, stored.get(photo.id), seen, edit.marks_only):
+                raise Conflict(f"{photo.name} was changed in another window")
+        changed = [(before, after) for before, after in pairs if before and after]
+        if edit.marks_only:
+            statuses = (database.marked(database.decode_status(stored[a.id][1]), a) for _, a in changed)
+        else:
+            statuses = (database.status_of(after) for _, after in changed)
+            _write_labels(sql, [after for _, after in changed], checked=len(edit.photos) <= _SLICE)
+        # A fingerprint vouches for labels at one size, so it goes when they start afresh or are refitted.
+        sql.executemany(
+            "UPDATE photos SET width = ?1, height = ?2, status = ?3, revision = ?4, fingerprint ="
+            " iif(status IS NULL OR (width AND ?1 AND (width, height) != (?1, ?2)), NULL, fingerprint) WHERE id = ?5",
+            [
+                (after.width, after.height, database.encode_status(status), revision, after.id)
+                for (_, after), status in zip(changed, statuses, strict=True)
+            ],
+        )
+        sql.executemany("DELETE FROM photos WHERE id = ?", [(b.id,) for b, after in pairs if b and not after])
+        insert(sql, [after for before, after in pairs if after and not before], revision)
+    sql.executemany("UPDATE photos SET fingerprint = ?2 WHERE id = ?1", edit.fingerprints.items())
+
+
+def _is_stored(photo: Photo | None, row: tuple | None, seen: int, marks_only: bool) -> bool:
+    if photo is None or row is None:
+        return photo is None and row is None
+    revision, status, labels = row
+    return (
+        revision <= seen
+        and database.marks_of(database.decode_status(status)) == database.marks_of(photo)
+        and (marks_only or _same_labels(labels, database.labels_of(photo)))
+    )
+
+
+def _same_labels(text: str | None, labels: database.Labels) -> bool:
+    """As text if they can be; but 2 and 2.0 differ only as text."""
+    encoded = database.encode_labels(labels)
+    return text == encoded or database.decode_labels(text) == database.decode_labels(encoded)
+
+
+def _status(photo: Photo) -> str | None:
+    return database.encode_status(database.status_of(photo))
+
+
+def _write_labels(sql: sqlite3.Connection, photos: Sequence[Photo], checked: bool = False) -> None:
+    """With `checked`, each is read back first. One with a null always is, since that is what NaN turns into."""
+    texts = [(photo, database.encode_labels(database.labels_of(photo))) for photo in photos]
+    for photo, text in texts:
+        try:
+            if text and (checked or "null" in text):
+                database.decode_labels(text)
+        except msgspec.DecodeError as error:
+            raise StoreError(f"The labels of {photo.name} are not valid: {error}") from None
+    sql.executemany(
+        "INSERT OR REPLACE INTO labels VALUES (?, ?)", [(p.id, text) for p, text in texts if text]
+    )
+    sql.executemany("DELETE FROM labels WHERE photo = ?", [(p.id,) for p, text in texts if not text])

@@ -1,0 +1,300 @@
+"""Importing data sets and other people's projects."""
+
+import json
+import shutil
+from contextlib import closing
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from poselets.errors import PoseletsError
+from poselets.formats import FORMATS, open_project, read_dataset
+from poselets.formats.export import Options as ExportOptions
+from poselets.formats.export import photo_sizes, plan_export, write_export
+from poselets.formats.importing import importing, read_incoming
+from poselets.labels import Box, Category, Dataset, Instance, Photo, Polygons, Skeleton
+from poselets.labels.edits import reject
+from poselets.labels.folder import follow, survey
+from poselets.labels.history import History
+from poselets.labels.merging import Choice, Merge, Options
+from poselets.labels.project import Project
+from poselets.labels.recognising import Incoming, match_photos
+from studio_driver import write_photo
+
+MOUSE = Category(1, "mouse", Skeleton.from_names(["nose", "left_ear", "right_ear"], [(0, 1), (0, 2)]))
+DONE = frozenset({1})
+
+
+def mouse(number, x, nose=5.25):
+    return Instance(
+        number, 1, Box(x, 20.5, 40.25, 30), (x + nose, 25.0, 2.0, x + 20.0, 30.0, 1.0, 0.0, 0.0, 0.0)
+    )
+
+
+def project_of(folder, labels, category=MOUSE, complete=DONE):
+    """A project on disk with these objects, by photo name. A photo with none is untouched."""
+    photos = (
+        Photo(number, name, 400, 300, tuple(objects), complete if objects else frozenset())
+        for number, (name, objects) in enumerate(labels.items(), 1)
+    )
+    project = Project.new(Dataset(folder, (category,), tuple(photos)), folder / "labels.poselets")
+    follow(project, survey(project))
+    project.save()
+    return project
+
+
+def merging(project, source, **options):
+    incoming = Incoming("set", source) if isinstance(source, Dataset) else read_incoming(source, project)
+    return Merge(project, incoming, match_photos(project, incoming), Options(**options))
+
+
+def noses(project):
+    return {photo.name: [each.keypoints[0] for each in photo.instances] for photo in project.photos()}
+
+
+def state(project):
+    with closing(Project.open(project.path)) as stored:
+        return stored.categories, stored.photos(), stored.extra
+
+
+@pytest.fixture
+def mine(photo_folder):
+    objects = [replace(mouse(1, 10), mask=Polygons(((12.0, 22.0, 45.5, 22.0, 30.0, 48.0),))), mouse(2, 100)]
+    with closing(
+        project_of(photo_folder, {"a.png": objects, "b.png": [mouse(3, 200)], "sub/c.png": []})
+    ) as made:
+        yield made
+
+
+@pytest.mark.parametrize("copies", [False, True])
+@pytest.mark.parametrize("key", FORMATS)
+def test_every_format_imports_once_and_adds_nothing_to_its_source(mine, photo_folder, tmp_path, key, copies):
+    dataset = mine.dataset()
+    write_export(
+        plan_export(
+            dataset, key, ExportOptions(copy_photos=copies and key != "project"), photo_sizes(dataset)
+        ),
+        tmp_path / "out",
+    )
+    again = merging(mine, tmp_path / "out")
+    assert (again.new, again.disagreements) == ([], [])
+    assert [again.outcome(each).instances for each in again.gains] == [
+        each.mine.instances for each in again.gains
+    ]
+
+    shutil.copytree(photo_folder, tmp_path / "fresh", ignore=shutil.ignore_patterns("*.poselets"))
+    with closing(open_project(tmp_path / "fresh")) as fresh:
+        history, start = History(fresh), (fresh.categories, fresh.photos(), fresh.extra)
+        history.do(importing(fresh, tmp_path / "out"))
+        assert {each.name: len(each.instances) for each in fresh.photos()} == {
+            "a.png": 2,
+            "b.png": 1,
+            "sub/c.png": 0,
+        }
+        assert not any(importing(fresh, tmp_path / "out", choice) for choice in Choice)
+        history.undo()
+        assert state(fresh) == start
+
+
+def test_a_labmates_photos_are_known_by_content_even_when_only_the_project_is_sent(mine, tmp_path):
+    for name, seed in (("b.png", 0), ("renamed.png", 1), ("c.png", 2), ("a.png", 9)):
+        write_photo(tmp_path / "theirs" / name, seed)
+    labels = {
+        "b.png": mine.photo(1).instances,
+        "renamed.png": [mouse(3, 200, nose=9), mouse(4, 300)],
+        "c.png": [mouse(5, 50)],
+        "a.png": [mouse(6, 70)],
+    }
+    project_of(tmp_path / "theirs", labels).close()
+    sent = shutil.move(tmp_path / "theirs/labels.poselets", mine.root / "ann.poselets")
+    merge = merging(mine, sent)
+    assert (merge.unchanged, merge.missing, [each.mine.name for each in merge.disagreements]) == (
+        1,
+        1,
+        ["b.png"],
+    )
+
+    history, before = History(mine), state(mine)
+    for choice, expected in (
+        (Choice.MINE, [205.25]),
+        (Choice.THEIRS, [209, 305.25]),
+        (Choice.BOTH, [205.25, 305.25]),
+    ):
+        history.do(merge.edit({2: choice}))
+        assert noses(mine) == {
+            "a.png": [15.25, 105.25],
+            "ann/a.png": [75.25],
+            "b.png": expected,
+            "sub/c.png": [55.25],
+        }
+        assert not importing(mine, sent, choice)
+        history.undo()
+        assert state(mine) == before
+
+    history.redo()
+    shutil.copy(tmp_path / "theirs/a.png", mine.root / "late.png")
+    follow(mine, survey(mine))
+    assert noses(mine)["late.png"] == [75.25]
+
+
+def test_saying_that_a_photo_is_empty_disagrees_with_labelling_it(mine, photo_folder):
+    empty = Dataset(photo_folder, (MOUSE,), (Photo(1, "a.png", complete=DONE),))
+    assert len(merging(mine, empty).disagreements) == 1
+    assert not merging(mine, empty, complete=False).edit()
+
+
+def test_labels_without_photos_go_by_name_unless_that_is_ambiguous(tmp_path):
+    names = ["day1/f.png", "day2/f.png", "day2/g.png", "h.png"]
+    project = project_of(tmp_path, {name: [] for name in names})
+    wanted = ["f.png", "g.png", "data/day1/f.png", "day3/f.png", "images/h.png"]
+    photos = tuple(Photo(n, name, instances=(mouse(n, n),)) for n, name in enumerate(wanted, 1))
+    project.apply(merging(project, Dataset(tmp_path / "nowhere", (MOUSE,), photos)).edit())
+    found = {name: [int(x - 5) for x in xs] for name, xs in noses(project).items()}
+    assert found == {
+        "day1/f.png": [3],
+        "day2/f.png": [],
+        "day2/g.png": [2],
+        "h.png": [5],
+        "f.png": [1],
+        "day3/f.png": [4],
+    }
+
+
+def test_keypoints_go_by_name_and_those_that_the_project_lacks_are_added(mine, photo_folder):
+    theirs = Category(7, "Mouse", Skeleton.from_names(["L_Paw", "leftear", "R_Paw", "Nose"], [(0, 3)]))
+    instance = Instance(1, 7, Box(0, 0, 9, 9), (1, 1, 2, 2, 2, 2, 3, 3, 1, 4, 4, 2))
+    history, before = History(mine), state(mine)
+    history.do(
+        merging(
+            mine, Dataset(photo_folder, (theirs,), (Photo(1, "sub/c.png", instances=(instance,)),))
+        ).edit()
+    )
+    (skeleton,) = (each.skeleton for each in mine.categories)
+    assert skeleton.names == ("nose", "left_ear", "right_ear", "L_Paw", "R_Paw")
+    assert (skeleton.mirror_pairs, skeleton.edges[2:]) == (((1, 2), (3, 4)), ((3, 0),))
+    assert mine.photo(3).instances[0].points[:, 0].tolist() == [4, 2, 0, 1, 3]
+    assert mine.photo(2).instances[0].keypoints == mouse(3, 200).keypoints + (0,) * 6
+    history.undo()
+    assert state(mine) == before
+
+
+def test_labels_made_at_another_size_never_mix_with_ours(mine, photo_folder):
+    ball = Category(2, "ball")
+    theirs = Photo(1, "b.png", 800, 600, (Instance(9, 2, Box(500, 500, 9, 9)),))
+    merge = merging(mine, Dataset(photo_folder, (ball,), (theirs,)))
+    (meeting,) = merge.disagreements
+    assert merge.outcome(meeting, Choice.BOTH) == meeting.mine
+    taken = merge.outcome(meeting, Choice.THEIRS)
+    assert (taken.width, taken.instances) == (800, theirs.instances)
+
+
+def test_a_failed_or_cancelled_import_changes_nothing(mine, photo_folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("poselets.labels.rows._SLICE", 1)
+    photos = tuple(Photo(n, f"{n}.png", instances=(mouse(n, n),)) for n in range(1, 4))
+
+    def cancel(done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    (tmp_path / "new").mkdir()
+    for project in (mine, open_project(tmp_path / "new")):
+        before = (
+            project.categories,
+            project.photos(),
+            {f: f.read_bytes() for f in project.root.glob("*.poselets*")},
+        )
+        with pytest.raises(KeyboardInterrupt):
+            project.apply(merging(project, Dataset(photo_folder, (MOUSE,), photos)).edit(), cancel)
+        bad = (*photos, Photo(4, "4.png", instances=(mouse(4, float("nan")),)))
+        with pytest.raises(PoseletsError, match=r"4\.png"):
+            project.apply(merging(project, Dataset(photo_folder, (MOUSE,), bad)).edit())
+        project.refresh()
+        assert (
+            project.categories,
+            project.photos(),
+            {f: f.read_bytes() for f in project.root.glob("*.poselets*")},
+        ) == before
+
+
+def test_ids_and_unknown_coco_fields_come_through_the_store(photo_folder, tmp_path):
+    document = {
+        "licenses": [{"id": 3, "name": "CC BY"}],
+        "lab": {"rig": [1, None]},
+        "categories": [{"id": 5, "name": "ball", "supercategory": "toy"}],
+        "images": [{"id": 77, "file_name": "photos/a.png", "width": 400, "height": 300, "license": 3}],
+        "annotations": [{"id": 901, "image_id": 77, "category_id": 5, "bbox": [1, 2, 3, 4], "track": "猫"}],
+    }
+    (tmp_path / "set.json").write_text(json.dumps(document))
+    (tmp_path / "empty").mkdir()
+    opened, imported = open_project(tmp_path / "set.json"), open_project(tmp_path / "empty")
+    imported.apply(importing(imported, tmp_path / "set.json"))
+    for project in (opened, imported):
+        project.apply(project.mark("flag", [77], lambda photo: replace(photo, note="")))
+        dataset = read_dataset(project.path)
+        write_export(
+            plan_export(dataset, "coco", ExportOptions(), photo_sizes(dataset)), tmp_path / "out.json", True
+        )
+        out = json.loads((tmp_path / "out.json").read_text("utf-8"))
+        assert (out["licenses"], out["lab"], out["categories"]) == (
+            document["licenses"],
+            document["lab"],
+            document["categories"],
+        )
+        assert out["annotations"][0].items() >= document["annotations"][0].items()
+        assert (out["images"][0]["id"], out["images"][0]["license"]) == (77, 3)
+
+
+def test_results_become_proposals_once_and_not_where_something_is_decided(mine, tmp_path):
+    found = [(10, 0.9), (200, 0.8), (300, 0.7), (250, 0.1)]
+    records = [
+        {"image_id": 1, "category_id": 1, "bbox": [x, 20, 40, 30], "score": score} for x, score in found
+    ]
+    (tmp_path / "results.json").write_text(json.dumps(records))
+    mine.apply(merging(mine, tmp_path / "results.json", lowest_score=0.5).edit())
+    photo = mine.photo(1)
+    assert ([each.box.x for each in photo.proposals], len(photo.instances)) == ([200, 300], 2)
+    mine.apply(mine.edit("reject", [reject(photo, photo.proposals[0].id)]))
+    assert not merging(mine, tmp_path / "results.json", lowest_score=0.5).edit()
+
+
+SIDE = st.lists(
+    st.lists(st.tuples(st.sampled_from([0, 60, 120]), st.sampled_from([5, 6])), max_size=3),
+    min_size=3,
+    max_size=3,
+)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(SIDE, SIDE, st.sampled_from(Choice), st.booleans())
+def test_any_merge_keeps_ids_apart_settles_at_once_and_undoes(
+    photo_folder, tmp_path_factory, ours, theirs, choice, done
+):
+    def dataset(side):
+        photos = (
+            Photo(
+                n,
+                name,
+                400,
+                300,
+                tuple(mouse(10 * n + i, *at) for i, at in enumerate(places)),
+                DONE if done else frozenset(),
+            )
+            for n, (name, places) in enumerate(zip(("a.png", "b.png", "sub/c.png"), side, strict=True), 1)
+        )
+        return Dataset(photo_folder, (MOUSE,), tuple(photos))
+
+    with closing(Project.new(dataset(ours), tmp_path_factory.mktemp("merge") / "p.poselets")) as project:
+        before, choices = project.photos(), dict.fromkeys(project.names, choice)
+        edit = merging(project, dataset(theirs)).edit(choices)
+        project.apply(edit)
+        ids = [each.id for photo in project.photos() for each in photo.instances]
+        assert len(ids) == len(set(ids))
+        if choice != Choice.THEIRS:
+            assert all(
+                set(a.instances) <= set(b.instances) for a, b in zip(before, project.photos(), strict=True)
+            )
+        assert not merging(project, dataset(theirs)).edit(choices)
+        project.apply(edit.inverse())
+        assert project.photos() == before
