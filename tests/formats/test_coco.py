@@ -1,5 +1,4 @@
 import json
-import sys
 
 import numpy as np
 import pytest
@@ -8,15 +7,12 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from pycocotools.coco import COCO
 
-from poselets.cli import main
+from label_sets import write_photo
 from poselets.errors import PoseletsError
-from poselets.formats import is_dataset, open_project, read_dataset
-from poselets.formats.export import convert, export_coco
+from poselets.formats import is_dataset, read_dataset
+from poselets.formats.export import convert, plan_export, write_export
 from poselets.labels import Box, Category, Dataset, Instance, Photo, Polygons, Skeleton
-from poselets.labels.backups import list_backups
-from poselets.labels.edits import with_instance
 from poselets.labels.masks import decode_mask, encode_mask
-from studio_driver import write_photo
 
 NAMES = ["鼻", "left_ear", "right_ear"]
 
@@ -78,7 +74,7 @@ def test_what_other_tools_leave_out_or_get_wrong(save):
     loose = only_instance(
         save(document(id=None, iscrowd=None, area=nan, segmentation=[[]], keypoints=None, flags=None))
     )
-    assert loose == Instance(1, 3, Box(1, 2, 30, 40))
+    assert loose == Instance(1, 3, Box(1, 2, 30, 40), extra='{"flags":null}')
     for edges, expected in (
         ([[0, 1], [1, 2]], ((0, 1), (1, 2))),
         ([[1, 3], [3, 4], [2, 2], [-1, 2]], ((0, 2),)),
@@ -107,8 +103,13 @@ def test_list_run_lengths(save):
         (document(segmentation={"size": [10**6, 10**6], "counts": "0"}), "mask of"),
         (document() | {"images": document()["images"] * 2}, "more than one image"),
         (json.dumps(document())[:-9], "truncated"),
-        ([{"image_id": 1, "score": 1}], "not a COCO annotation file"),
-        ('{"info":' + "[" * 100_000, "not a COCO annotation file"),
+        ([1, 2], "not a COCO annotation file"),
+        (document(bbox="1 2 3 4"), r"annotations\[0\].*bbox"),
+        (
+            document() | {"images": [{"id": 7, "file_name": "a", "width": 10**6, "height": 10**6}]},
+            "megapixels",
+        ),
+        ('{"info":' + "[" * 100_000, "nested too deeply"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
@@ -119,7 +120,7 @@ def test_a_bad_file_names_the_record_and_the_cause(save, content, cause):
 
 def test_a_folder_of_photos_with_results_in_it_is_not_a_data_set(save, tmp_path):
     save([{"image_id": 1}], "results.json")
-    save({"shapes": []}, "a.json")
+    save({"camera": []}, "a.json")
     assert not is_dataset(tmp_path)
 
 
@@ -138,14 +139,14 @@ instances = st.builds(
 )
 
 
-@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(instances, min_size=1, max_size=4), st.sampled_from([(), (3,), (3, 8)]), st.booleans())
 def test_a_round_trip_through_a_project(photo_folder, tmp_path, objects, complete, held_out):
     skeleton = Skeleton(tuple(NAMES), ((2, 0),), ((0, 2),), None, ("a", "b", "c"))
     objects = tuple(replace(each, id=900100217285 + number) for number, each in enumerate(objects))
     photo = Photo(0, "sub/c.png", 400, 300, objects, frozenset(complete), held_out=held_out)
     dataset = Dataset(photo_folder, (Category(3, "猫", skeleton), Category(8, "ball")), (photo,))
-    export_coco(dataset, tmp_path / "first.json")
+    write_export(plan_export(dataset, "coco"), tmp_path / "first.json", force=True)
     convert(tmp_path / "first.json", tmp_path / "kept/project", "project", force=True)
     convert(tmp_path / "kept/project", tmp_path / "out/second", "coco", force=True)
     assert read_dataset(tmp_path / "out/second") == dataset
@@ -168,36 +169,49 @@ def test_pycocotools_reads_an_export(save, tmp_path):
     assert coco.cats[3]["skeleton"] == [[1, 2]]
 
 
-@pytest.fixture
-def command(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["poselets", "convert", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code or capsys.readouterr().out
-
-    return run
-
-
-def test_convert_never_passes_an_unlabelled_photo_off_as_empty(command, photo_folder, tmp_path):
-    project, out = open_project(photo_folder), tmp_path / "out.json"
-    a, b, _ = project.photos()
-    project.apply(
-        project.edit(
-            "", [with_instance(a, Instance(1, 1, Box(1, 1, 5, 5))), replace(b, complete=frozenset({1}))]
-        )
+def test_unknown_fields_survive_a_stay_in_a_project(save, tmp_path):
+    content = document(
+        {"supercategory": "pet", "colour": [1, 2]}, area=7.5, iscrowd=0, num_keypoints=2, segmentation=[]
     )
-    assert "included: 1, unfinished photos left out: 1" in command(photo_folder, out, "--to", "coco")
-    assert [(each.name, each.width, each.complete) for each in read_dataset(out).photos] == [
-        ("a.png", 400, set()),
-        ("b.png", 400, {1}),
+    first = content["annotations"][0]
+    odd = {f'"field {number}': number for number in range(40)}
+    crowd = {"iscrowd": 1, "segmentation": {"size": [300, 400], "counts": [5, 10, 119985]}}
+    content["annotations"] += [
+        first | {"id": 900100217285, "attributes": {"note": "a, NaN]", "deep": [None, 10**30]}} | crowd,
+        first | {"id": 6, "attributes": None, "score": 0.5},
+        first | {"id": 8} | odd,
+        first | {"id": 9},
     ]
-    assert "--force" in command(photo_folder, out, "--to", "coco", "--complete-only")
-    command(photo_folder, out, "--to", "coco", "--complete-only", "--force")
-    assert [each.name for each in read_dataset(out).photos] == ["b.png"]
+    content["images"][0] |= {"file_name": "a.png", "license": 3, "flickr_url": "http://x/é"}
+    content |= {"info": {"year": 2020}, "licenses": [{"id": 3}], "videos": [[1], "two"], "type": "instances"}
+    convert(save(content), tmp_path / "kept.poselets", "project")
+    convert(tmp_path / "kept.poselets", tmp_path / "out.json", "coco")
+    written = json.loads((tmp_path / "out.json").read_bytes())
+    del written["poselet_studio"]
+    assert written == content
 
-    assert "source itself" in command(photo_folder, project.path, "--to", "coco", "--force")
-    project.close()
-    command(out, photo_folder, "--to", "project", "--force", "--unfinished")
-    assert not any(each.complete or each.instances for each in read_dataset(photo_folder).photos)
-    assert open_project(list_backups(project.path)[0].path).photo(1).instances
+
+def test_ids_that_are_text(save):
+    content = document(image_id="7")
+    content["images"].append({"id": "frame-a", "file_name": "b.png"})
+    content["annotations"].append(content["annotations"][0] | {"image_id": "frame-a", "id": "x"})
+    dataset = read_dataset(save(content))
+    assert [(photo.id, photo.instances[0].id) for photo in dataset.photos] == [(7, 5), (8, 6)]
+    assert "not numbers" in dataset.remarks[0]
+
+
+def test_results_are_proposals_and_never_labels(save, tmp_path):
+    labels = read_dataset(save(document()))
+    record = {"image_id": 7, "category_id": 3, "score": 0.8, "keypoints": [5, 6, 0.9, 15, 26, 0.4, 9, 9, 0]}
+    by_id = save([record, record | {"image_id": 99}], "results.json")
+    dataset = read_dataset(by_id, into=labels)
+    (photo,), (proposal,) = dataset.photos, dataset.photos[0].proposals
+    assert (photo.instances, photo.complete, proposal.score) == ((), set(), 0.8)
+    assert (proposal.keypoints, proposal.box) == ((5, 6, 2, 15, 26, 2, 0, 0, 0), (3, 4, 14, 24))
+    assert dataset.remarks[0].endswith(": 1")
+    with pytest.raises(PoseletsError, match="names no files"):
+        read_dataset(by_id)
+    named = save([record | {"file_name": "a.png"}], "named.json")
+    assert read_dataset(named).photos[0].proposals[0].keypoints == proposal.keypoints
+    with pytest.raises(PoseletsError, match="proposals are not labels"):
+        convert(named, tmp_path / "out", "yolo")

@@ -1,8 +1,8 @@
 import pytest
 
+from label_sets import write_photo
 from poselets.errors import PoseletsError
 from poselets.formats import read_dataset
-from studio_driver import write_photo
 
 RECORD = """<annotation><filename>stale name.jpg</filename><size><width>400</width><height>300</height></size>
 <object><name> cat </name><difficult/>
@@ -51,7 +51,7 @@ def test_records_beside_their_photos(tmp_path):
         (RECORD.replace("10.5", "10,5"), "'10,5', not a number"),
         (RECORD.replace(" cat ", ""), "object 1 has no name"),
         (RECORD[:-20], "line 6"),
-        ('<!DOCTYPE a [<!ENTITY e "cat">]>' + RECORD.replace(" cat ", "&e;"), "EntitiesForbidden"),
+        ('<!DOCTYPE a [<!ENTITY e "cat">]>' + RECORD.replace(" cat ", "&e;"), "entities are not expanded"),
     ],
     ids=range(5),
 )

@@ -205,7 +205,7 @@ def _read_table(
         for row in rows:
             with naming(f"line {skipped + reader.line_num}"):
                 name = "/".join(row[:first]).replace("\\", "/")
-                if not all(row[:first]) or len(row) < first or "." not in name:
+                if not all(row[:first]) or len(row) < first or not re.search("[./]", name):
                     raise PoseletsError(f"{name[:80]!r} is not the name of a photo")
                 if name in objects:
                     raise PoseletsError(f"{name} has a row already")

@@ -318,7 +318,10 @@ def _write_folder(plan: Plan, output: Output) -> None:
         renamed = common_folder(manifest.photos) is None
         for photo, path in zip(tracked(source.photos, part_of(progress, 0, 2)), paths, strict=True):
             if photo.id in plan.readable:
-                output.put_photo(path, source.path(photo), plan.options.copy_photos)
+                file = source.path(photo)
+                output.put_photo(
+                    path, file, plan.options.copy_photos or (key == "yolo" and module.rewrites(file))
+                )
                 if renamed:
                     output.put_twin(f"{OWN_NAMES}/{manifest.photos[path].name}", path)
         placed = tuple(replace(photo, name=name) for photo, name in zip(source.photos, names, strict=True))

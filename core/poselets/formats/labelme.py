@@ -102,7 +102,7 @@ def read(path: Path, reading: Reading) -> Dataset:
             size = checked_size(file.image_width or 0, file.image_height or 0)
             size = size if all(size) else collector.size(photo)
             objects = objects_of(_shapes(file.shapes, size, collector), size, posed[0] if posed else "object")
-        collector.add(photo, size, objects, extra={"flags": file.flags} if file.flags else None)
+            collector.add(photo, size, objects, extra={"flags": file.flags} if file.flags else None)
     for photo in photos:
         if photo not in labelled:
             collector.add(photo, (0, 0), finished=False)

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -42,10 +43,9 @@ class Output:
         """A copy, or else the best link that the file system has."""
         file = self.file(name)
         for link in () if copy else (file.symlink_to, file.hardlink_to):
-            try:
-                return link(source.resolve())
-            except OSError:
-                continue
+            with suppress(OSError):
+                link(source.resolve())
+                return
         shutil.copyfile(source, file)
 
     def put_twin(self, name: str, of: str) -> None:

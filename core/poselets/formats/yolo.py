@@ -106,6 +106,14 @@ def place(photo: Photo, split: bool) -> str:
     return f"{'val' if photo.held_out else 'train'}/{name}"
 
 
+def rewrites(photo: Path) -> bool:
+    """Ultralytics saves over a JPEG that has anything after its end mark, so it must not get a link to one."""
+    with photo.open("rb") as file:
+        is_jpeg = file.read(2) == b"\xff\xd8"
+        file.seek(-2, os.SEEK_END)
+        return is_jpeg and file.read() != b"\xff\xd9"
+
+
 def write(dataset: Dataset, output: Output) -> None:
     """One list of keypoints serves all classes, so it has the names of all."""
     skeletons = [each.skeleton for each in dataset.categories]

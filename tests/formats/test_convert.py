@@ -1,0 +1,98 @@
+import json
+import sys
+
+import pytest
+from msgspec.structs import replace
+
+from label_sets import CAT, random_set, write_photo, write_text
+from poselets.cli import main
+from poselets.errors import PoseletsError
+from poselets.formats import open_project, read_dataset
+from poselets.formats.export import plan_export, write_export
+from poselets.labels import Box, Dataset, Instance, Photo
+from poselets.labels.backups import list_backups
+from poselets.labels.edits import with_instance
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["poselets", "convert", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        printed = capsys.readouterr()
+        return ended.value.code or printed.err + printed.out
+
+    return run
+
+
+def test_an_unlabelled_photo_is_never_passed_off_as_empty(command, tmp_path):
+    folder, out = tmp_path / "photos", tmp_path / "out.json"
+    for name in ("a.png", "b.png", "sub/c.png"):
+        write_photo(folder / name)
+    project = open_project(folder)
+    a, b, _ = project.photos()
+    edited = [with_instance(a, Instance(1, 1, Box(1, 1, 5, 5))), replace(b, complete=frozenset({1}))]
+    project.apply(project.edit("", edited))
+    assert "included: 1, unfinished photos left out: 1" in command(folder, out, "--to", "coco")
+    photos = [(each.name, each.width, each.complete) for each in read_dataset(out).photos]
+    assert photos == [("a.png", 400, set()), ("b.png", 400, {1})]
+    assert "--force" in command(folder, out, "--to", "coco", "--complete-only")
+    command(folder, out, "--to", "coco", "--complete-only", "--force")
+    assert [each.name for each in read_dataset(out).photos] == ["b.png"]
+    assert "no object that it can hold are left out: 1" in command(folder, tmp_path / "dlc", "--to", "dlc")
+    assert [each.name for each in read_dataset(tmp_path / "dlc").photos] == ["b.png"]
+
+    assert "source itself" in command(folder, project.path, "--to", "coco", "--force")
+    project.close()
+    command(out, folder, "--to", "project", "--force", "--unfinished")
+    assert not any(each.complete or each.instances for each in read_dataset(folder).photos)
+    assert open_project(list_backups(project.path)[0].path).photo(1).instances
+
+
+def test_losses_come_before_the_result_and_photos_are_never_replaced(command, tmp_path):
+    write_export(plan_export(random_set(tmp_path / "photos", 0), "coco"), source := tmp_path / "set.json")
+    printed = command(source, tmp_path / "out", "--to", "yolo", "--val", 0.4, "--copy-photos")
+    assert printed.index("Masks are left out") < printed.index("Wrote") < printed.index("for validation: 2")
+    assert len(list((tmp_path / "out/labels/val").rglob("*.txt"))) == 2
+    assert "holds a photo" in command(source, tmp_path / "photos", "--to", "labelme", "--force")
+    assert "name the file" in command(source, tmp_path / "photos", "--to", "coco", "--force")
+    assert "from 0 to under 1" in command(source, tmp_path / "new", "--to", "voc", "--val", 20)
+    (tmp_path / "empty").mkdir()
+    assert "Wrote" in command(source, tmp_path / "empty", "--to", "voc")
+
+
+def test_yolo_gets_nothing_that_ultralytics_would_refuse_or_overwrite(tmp_path):
+    with write_photo(tmp_path / "a.jpg", (100, 50)).open("ab") as file:
+        file.write(b"a phone's trailer")
+    write_photo(tmp_path / "resized.png", (50, 25))
+    instance = Instance(1, CAT.id, Box(-10, 10, 60, 60), (50, 25, 1, 101, 5, 2, *[0] * 9))
+    photos = (Photo(n, name, 100, 50, (instance,)) for n, name in enumerate(("a.jpg", "resized.png")))
+    plan = plan_export(Dataset(tmp_path, (CAT,), tuple(photos)), "yolo")
+    write_export(plan, tmp_path / "out")
+    (labels,) = (tmp_path / "out/labels/train").iterdir()
+    assert list(map(float, labels.read_text().split())) == [0, 0.25, 0.6, 0.5, 0.8, 0.5, 0.5, 1, *[0] * 12]
+    assert all(
+        words in " ".join(plan.losses) for words in ("resized.png is 50 × 25", "outside the photo", "cut at")
+    )
+    assert not (tmp_path / "out/images/train/a.jpg").samefile(tmp_path / "a.jpg")
+
+
+def test_edits_in_another_tool_win_over_the_manifest(tmp_path):
+    write_export(plan_export(random_set(tmp_path / "photos", 3), "labelme"), out := tmp_path / "out")
+    content = json.loads((out / "sub/a.json").read_bytes())
+    content["shapes"].append({"label": "whisker", "points": [[3, 4]], "shape_type": "point", "group_id": 1})
+    write_text(out / "sub/a.json", json.dumps(content))
+    write_photo(out / "new.png")
+    dataset = read_dataset(out)
+    photos = {each.name: each for each in dataset.photos}
+    column = dataset.categories[0].skeleton.names.index("whisker")
+    assert photos["sub/a.png"].instances[0].points[column].tolist() == [3, 4, 2]
+    assert not photos["new.png"].complete and not photos["deep/er/=1+1.png"].complete
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path):
+    with write_text(tmp_path / "huge.json", '{"images": [').open("ab") as file:
+        file.truncate(3 * 2**30)
+    with pytest.raises(PoseletsError, match="limit of 2,048 MB"):
+        read_dataset(tmp_path / "huge.json")

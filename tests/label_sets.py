@@ -1,0 +1,67 @@
+"""Small data sets for the tests of formats."""
+
+import numpy as np
+from PIL import Image
+
+from poselets.labels import Box, Category, Dataset, Instance, Photo, Polygons, Skeleton
+from poselets.labels.masks import encode_mask
+
+PHOTO_NAMES = ("a.png", "a.jpg", "sub/a.png", "images/été 夏 & <co>, 'x'.v2.PNG", "deep/er/=1+1.png")
+CAT = Category(
+    3,
+    "猫 & <cat>",
+    Skeleton(("no", "left_ear", "right_ear", 'tail, "tip"', "1"), ((2, 0), (0, 1)), ((1, 2), (3, 4))),
+)
+BIRD = Category(7, "bird_2", Skeleton.from_names(("wingR", "beak", "wingL"), ((0, 1),)))
+BALL = Category(1, "ball")
+
+
+def write_photo(path, size=(400, 300)):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.new("RGB", size, (len(path.name), 90, 200)).save(path, compress_level=1)
+    return path
+
+
+def write_text(path, text, encoding="utf-8"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode(encoding))
+    return path
+
+
+def random_set(folder, seed):
+    """Awkward names, every kind of label, and one photo without objects."""
+    random = np.random.default_rng(seed)
+    categories = [(CAT,), (CAT, BALL), (BALL, BIRD, CAT)][seed % 3]
+    declared, photos = frozenset(each.id for each in categories), []
+    for number, name in enumerate(PHOTO_NAMES[seed % 2 * 2 :]):
+        size = tuple(random.integers(40, 90, 2).tolist())
+        write_photo(folder / name, size)
+        kinds = [
+            CAT,
+            *(categories[each] for each in random.integers(len(categories), size=random.integers(4))),
+        ]
+        instances = tuple(
+            _random_object(random, 100 * number + place + 1, kind, size, first=not place)
+            for place, kind in enumerate(kinds if number != 1 else ())
+        )
+        complete = frozenset() if number == 2 else declared
+        photos.append(Photo(50 - number, name, *size, instances, complete, held_out=number == 0))
+    return Dataset(folder, categories, tuple(photos))
+
+
+def _random_object(random, number, category, size, first):
+    """The first of a photo is one that every format can hold."""
+
+    def places(count):
+        return (random.random((count, 2)) * size).round(2)
+
+    count = len(category.skeleton.names) * (first or random.random() < 0.7)
+    points = np.column_stack([places(count), random.integers(0, 3, count)])
+    points[:1, 2] = 2
+    points[points[:, 2] == 0] = 0
+    outlines = Polygons(tuple(tuple(places(4).ravel().tolist()) for _ in range(random.integers(1, 3))))
+    mask = (None, outlines, encode_mask(random.random(size[::-1]) < 0.6))[random.integers(3)]
+    low, high = np.sort(places(2), axis=0)
+    box = Box(*low.tolist(), *(high - low).round(2).tolist())
+    crowd, difficult = (not first and bool(random.random() < 0.2) for _ in range(2))
+    return Instance(number, category.id, box, tuple(points.ravel().tolist()), mask, 9.5, crowd, difficult)
