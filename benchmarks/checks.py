@@ -79,9 +79,11 @@ def plant(dataset, category, random):
         for each in photo.instances_of(category)
         if not each.crowd and np.count_nonzero(each.keypoints[2::3]) >= least
     ]
+    pairs = len(category.skeleton.mirror_pairs)
+    possible = [kind for kind, needed in zip(KINDS, (1, 2, 0), strict=True) if pairs >= needed]
     wrong, kinds, first = {}, {}, random.integers(len(KINDS))
     for photo, each in (well[index] for index in random.permutation(len(well))):
-        kind = KINDS[(first + len(wrong)) % len(KINDS)] if category.skeleton.mirror_pairs else Kind.DISPLACED
+        kind = possible[(first + len(wrong)) % len(possible)]
         if len(wrong) < round(SHARE * len(well)) and (
             made := with_mistake(each, kind, category.skeleton, photo, random)
         ):
@@ -217,7 +219,7 @@ def photos(dataset, options):
     first = [each.id for each in rank_photos(replace(dataset, photos=blank), reviewer)[: len(blank) // 4]]
     wrong, held = (sum(map(each.get, first)) / sum(each.values()) for each in (errors, objects))
     print(
-        f"The first quarter of the ranking has {wrong:.0%} of the misses and false alarms, and {held:.0%} of the objects"
+        f"The ranking's first quarter has {wrong:.0%} of the misses and false alarms, and {held:.0%} of the objects"
     )
 
 

@@ -71,7 +71,7 @@ def test_any_skeleton_facing_any_way_is_learnt_from_its_own_labels():
     moved = poses.with_keypoint(right, skeleton, 3, beside, 2, (400, 300))
     photos[3], photos[7] = with_instance(photos[3], swapped), with_instance(photos[7], moved)
     found = {each.photo.id: each for each in likely(Dataset(FIGURES, (MOUSE,), tuple(photos)))}
-    assert {key: each.kind for key, each in found.items()} == {3: Kind.BODY_SWAPPED, 7: Kind.DISPLACED}
+    assert {key: each.kind for key, each in found.items()} == {3: Kind.PAIR_SWAPPED, 7: Kind.DISPLACED}
     assert found[7].keypoints == (3,) and np.hypot(*(found[7].place - right.points[3, :2])) < 6
 
 
@@ -125,6 +125,12 @@ def test_of_two_labels_of_one_object_the_poorer_is_the_copy(posed):
     assert (finding.kind, finding.instance, finding.original) == (Kind.DUPLICATE, copy, full)
     assert finding.fixed(finding.photo, 0).instances == (full, neighbour, crowd)
     assert not finding.stands(replace(finding.photo, instances=(copy,)))  # the last one is never deleted
+
+
+def test_an_object_that_got_its_neighbours_keypoints_keeps_its_box():
+    holder = replace(person(1), box=Box(110.0, 5.0, 170.0, 290.0))
+    [finding] = likely(one_photo(holder, person(2)))
+    assert finding.fixed(finding.photo, 0).instances == (replace(holder, keypoints=()), person(2))
 
 
 def test_a_box_that_leaves_out_visible_points_is_enlarged_but_hidden_ones_may_lie_outside():

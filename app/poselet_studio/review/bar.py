@@ -71,7 +71,7 @@ class ReviewBar(QFrame):
         for each in (self._next, self._fix, self._dismiss):
             each.setAutoRepeat(False)
         menu.addSeparator()
-        add("Check Again", queue.check, "Ctrl+R")
+        add("Check Again", queue.check, "Ctrl+Shift+R")
         add("Check and Search All Photos", partial(queue.check, search_all=True))
         add("Restore Dismissed Findings", queue.restore_dismissed)
         menu.addSeparator()

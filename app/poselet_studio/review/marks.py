@@ -9,7 +9,7 @@ from poselet_studio.view import Viewport
 from poselets.checks.findings import Finding, Kind
 from poselets.labels import Box, Photo
 
-_SUSPECT, _FIX = QColor("#ff6b57"), palette.YELLOW
+_SUSPECT, _FIX = QColor("#ff8a75"), palette.YELLOW
 _RING = 13  # screen pixels, clear of the halo of a selected point
 
 
@@ -17,7 +17,7 @@ def draw_finding(painter: QPainter, viewport: Viewport, finding: Finding, photo:
     instance, skeleton, kind = finding.instance, finding.category.skeleton, finding.kind
     repaired, points = finding.repaired(photo), instance.points
     faults = [viewport.point(*points[index, :2]) for index in finding.keypoints if points[index, 2]]
-    for at in faults:
+    for at in faults if kind is not Kind.DUPLICATE else ():
         _ring(painter, at, _SUSPECT)
     if kind is Kind.DISPLACED and finding.place:
         target = viewport.point(*finding.place)
@@ -26,13 +26,23 @@ def draw_finding(painter: QPainter, viewport: Viewport, finding: Finding, photo:
             painter.drawLine(faults[0], target)
         _ring(painter, target, _FIX, dashed=True)
         _tag(painter, viewport, target, faults[0], "expected here", _FIX)
-        _tag(painter, viewport, faults[0], target, _name(finding, 0), _SUSPECT)
     elif kind is Kind.PAIR_SWAPPED:
         for which, at in enumerate(faults):
-            _tag(painter, viewport, at, faults[which - 1], f"{_name(finding, 1 - which)}?", _SUSPECT)
+            _tag(
+                painter,
+                viewport,
+                at,
+                faults[which - 1],
+                f"should be the {_name(finding, 1 - which)}",
+                _SUSPECT,
+            )
     elif kind is Kind.BODY_SWAPPED:
         _frame(painter, viewport, instance.box, "left and right swapped?", _SUSPECT)
-    elif kind is Kind.DUPLICATE:
+    elif finding.original:
+        draw_box(painter, viewport, finding.original.box, _FIX, width=2)
+        draw_tag(
+            painter, viewport, viewport.rect(finding.original.box).topRight() - QPointF(40, 3), "kept", _FIX
+        )
         _frame(painter, viewport, instance.box, "copy", _SUSPECT)
     elif kind is Kind.OUTSIDE_BOX and repaired:
         _frame(painter, viewport, repaired.box, "enlarged box", _FIX)
@@ -66,7 +76,7 @@ def _frame(painter: QPainter, viewport: Viewport, box: Box, text: str, color: QC
     draw_tag(
         painter,
         viewport,
-        viewport.rect(box).bottomLeft() + QPointF(0, painter.fontMetrics().height() + 8),
+        viewport.rect(box).bottomLeft() + QPointF(4, -4),
         text,
         color,
     )

@@ -175,7 +175,8 @@ class Queue(QObject):
         if finding := self.current:
             session, selection = self._session, None
             if finding.kind is not Kind.UNLABELLED:
-                selection = ObjectRef(finding.instance.id, next(iter(finding.keypoints), None))
+                stray = finding.kind in (Kind.DISPLACED, Kind.OUTSIDE_BOX)
+                selection = ObjectRef(finding.instance.id, finding.keypoints[0] if stray else None)
             if session.workspace == "Annotate" and finding.photo.id in session.project.names:
                 session.jump(Place("Annotate", finding.photo.id, selection))
                 if session.instance is None:

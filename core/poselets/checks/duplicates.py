@@ -7,12 +7,15 @@ from scipy.spatial import KDTree
 
 from poselets import boxes
 from poselets.arrays import sigmoid
+from poselets.checks import mistakes
 from poselets.checks.findings import Finding, Kind
 from poselets.checks.objects import Objects
+from poselets.detection.pose_prior import as_complex
 
 # Two labels are as likely one object as two when:
 _SAME_POSE = 0.08  # their keypoints are this far apart on average, in object sizes
 _SAME_BOX = 0.88  # or, if they share too few, their boxes have this IoU
+_TWO_BOXES = 0.75  # below this IoU, boxes that were drawn belong to two objects
 _MIN_SHARED = 3
 _MIN_OVERLAP = 0.3
 _NEIGHBOURS = 4
@@ -30,13 +33,28 @@ def find_duplicates(objects: Objects, min_score: float) -> Iterator[Finding]:
     by_pose = shared.sum(axis=1) >= np.clip(shared.shape[1], 1, _MIN_SHARED)
     by_box = 40 * (overlap - _SAME_BOX)
     scores = sigmoid(np.where(by_pose, 7 * (1 - gap / _SAME_POSE), by_box))
+    name = objects.category.name
     for pair in np.flatnonzero(scores >= min_score):
-        same = "keypoints" if by_pose[pair] else "box"
-        message = (
-            f"This {objects.category.name} seems to be labelled twice: another has nearly the same {same}."
+        rows = [copy[pair], original[pair]]
+        message = f"This {name} seems to be labelled twice: another has nearly the same "
+        message += "keypoints." if by_pose[pair] else "box."
+        repeated: tuple[int, ...] = ()
+        if (
+            by_pose[pair]
+            and overlap[pair] < _TWO_BOXES
+            and not any(objects.instances[row].auto_box for row in rows)
+        ):
+            # Two objects, such as a child and whoever holds it, of which one got the other's keypoints.
+            extents = mistakes.extent(as_complex(objects.points[rows]), objects.placed[rows])
+            rows = [
+                rows[index] for index in np.argsort(boxes.iou(extents, objects.boxes[rows]), kind="stable")
+            ]
+            message = f"The keypoints of this {name} repeat those of another, whose box they fit better."
+            repeated = tuple(np.flatnonzero(objects.placed[rows[0]]).tolist())
+        other = objects.instances[rows[1]]
+        yield objects.finding(
+            rows[0], Kind.DUPLICATE, scores[pair], message, original=other, keypoints=repeated
         )
-        other = objects.instances[original[pair]]
-        yield objects.finding(copy[pair], Kind.DUPLICATE, scores[pair], message, original=other)
 
 
 def _neighbours(objects: Objects) -> tuple[np.ndarray, np.ndarray]:

@@ -54,7 +54,7 @@ class Finding(Struct, frozen=True, gc=False):
     @property
     def fix(self) -> str:
         """What `fixed` does, in a few words."""
-        return _FIXES[self.kind]
+        return "Clear its keypoints" if self.kind is Kind.DUPLICATE and self.keypoints else _FIXES[self.kind]
 
     @property
     def region(self) -> np.ndarray:
@@ -88,7 +88,7 @@ class Finding(Struct, frozen=True, gc=False):
             held = np.vstack([np.reshape(instance.box.corners, (2, 2)), instance.points[self.keypoints, :2]])
             return poses.with_box(instance, poses.clipped_box(held, size))
         if self.kind is Kind.DUPLICATE:
-            return None
+            return replace(instance, keypoints=()) if self.keypoints else None
         return poses.swapped(
             instance, skeleton, self.keypoints[0] if self.kind is Kind.PAIR_SWAPPED else None
         )

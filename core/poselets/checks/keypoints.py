@@ -59,6 +59,11 @@ class KeypointCheck:
     def _of_pose(self, row: int) -> Finding:
         objects, score = self._objects, min(self._scores[row], 1)
         mistake = 1 + int(self._chances[row, 1:].argmax())
+        pairs = [
+            index for index, pair in enumerate(self._skeleton.mirror_pairs) if objects.placed[row, pair].any()
+        ]
+        if mistake == mistakes.BODY and len(pairs) == 1:
+            mistake = mistakes.FIRST_PAIR + pairs[0]
         if mistake == mistakes.BODY:
             message = f"Left and right seem to be swapped all over this {objects.category.name}."
             return objects.finding(row, Kind.BODY_SWAPPED, score, message)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from poselets.detection.pose_prior import as_complex
 from poselets.labels import Skeleton, Visibility
 from poselets.training import alignment
 
@@ -89,7 +90,7 @@ def _varied(
     points, boxes = points.astype(np.float32), boxes.astype(np.float32)
     if skeleton.mirror_pairs:
         points[::2], boxes[::2] = mirrored(points[::2], boxes[::2], skeleton)
-    places, states = points[..., 0] + 1j * points[..., 1], points[..., 2]
+    places, states = as_complex(points), points[..., 2]
     margins = boxes - extent(places, states > 0)
 
     def noise(*shape: int) -> np.ndarray:

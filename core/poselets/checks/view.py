@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from poselets.checks.mistakes import centred
+from poselets.detection.pose_prior import as_complex
 from poselets.labels import Skeleton, Visibility
 
 _NEIGHBOURS = 4  # each keypoint is measured against so many of those that are usually nearest
@@ -24,7 +25,7 @@ class View:
     def of(cls, points: np.ndarray, skeleton: Skeleton) -> "View":
         """The view that suits (n, K, 3) poses."""
         placed = points[..., 2] > 0
-        offsets, radius = centred(points[..., 0] + 1j * points[..., 1], placed)
+        offsets, radius = centred(as_complex(points), placed)
         offsets /= radius
         if skeleton.mirror_pairs:
             order = skeleton.mirror_order
