@@ -1,7 +1,8 @@
 """Slides a bank of linear filters over a pyramid.
 
-Levels are cut into overlapping tiles and correlated in the Fourier domain. At this tile size the transforms
-are fastest as real matrix products, with every tile and filter of a batch side by side.
+Levels are cut into overlapping tiles. A first pass correlates only their low frequencies with the filters', which
+takes a third of the arithmetic, and the few windows that might then reach a threshold are scored exactly. At this
+tile size the Fourier transforms are fastest as real matrix products.
 """
 
 from dataclasses import dataclass
@@ -17,9 +18,11 @@ from poselets.kernels import kernel
 from poselets.parallel import parallel_map
 
 _TILE = 32  # cells
-_FREQUENCIES = _TILE // 2 + 1  # along x; the others are their conjugates
-_BATCH = 20  # tiles at a time, and
-_GROUP = 200  # filters at a time, so that the products stay in the cache
+_ACROSS = np.arange(11)  # the frequencies kept along x; negative ones are their conjugates
+_DOWN = np.arange(-7, 8)  # and along y
+_SLACK = 3.7  # what the other frequencies may add to a score, in units of filter detail × window roughness
+_BATCH = 24  # tiles at a time, and
+_GROUP = 208  # filters at a time, so that the products stay in the cache
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Hits(Table):
     """Windows that scored above their filter's threshold."""
 
     filter: np.ndarray  # (n,)
-    margin: np.ndarray  # (n,) the filter's score
+    margin: np.ndarray  # (n,) the filter's exact score
     level: np.ndarray  # (n,)
     row: np.ndarray  # (n,) the top-left cell in the padded level
     column: np.ndarray  # (n,)
@@ -38,19 +41,26 @@ class FilterBank:
 
     def __init__(self, weights: np.ndarray, biases: np.ndarray, shapes: np.ndarray) -> None:
         """`weights` is (P, rows, columns, CHANNELS), `biases` (P,), and `shapes` (P, 2) rows and columns."""
-        self.biases, self.shapes = biases.astype(np.float32), shapes
+        self.biases, self.shapes = biases.astype(np.float32), shapes.astype(np.int64)
+        self._weights = (weights / UNIT).astype(np.float32)
         self._step = _TILE + 1 - np.array(weights.shape[1:3])  # rows and columns that one tile scores
         self._groups = {
-            first: _filter_spectra(weights[first : first + _GROUP] / UNIT)
+            first: _filter_spectra(self._weights[first : first + _GROUP])
             for first in range(0, len(weights), _GROUP)
         }
-        self._inverse_y = _complex_product(_fourier(_TILE, self._step[0]).conj().T, interleaved_input=True)
-        twice = np.where(np.arange(_FREQUENCIES) % (_TILE // 2), 2, 1)[:, None]
-        along_x = twice * _fourier(_FREQUENCIES, self._step[1]) / _TILE**2
+        twice = np.where(_ACROSS, 2, 1)
+        low = [twice @ np.square(spectra).sum(axis=(1, 2)) for spectra in self._groups.values()]
+        high = np.square(self._weights).sum(axis=(1, 2, 3)) - np.concatenate(low) / _TILE**2
+        self._slack = (_SLACK * np.sqrt(high.clip(0))).astype(np.float32)
+        self._inverse_y = _complex_product(_fourier(_DOWN, self._step[0]).conj().T, interleaved_input=True)
+        along_x = twice[:, None] * _fourier(_ACROSS, self._step[1]) / _TILE**2
         self._inverse_x = np.ascontiguousarray(_split(along_x).T)
 
     def scan(self, levels: list[Level], thresholds: np.ndarray) -> Hits:
-        """Every window that lies in a padded level and scores above its filter's (P,) threshold."""
+        """The windows that lie in a padded level and score above their filter's (P,) threshold.
+
+        The first pass loses about 1 in 150 of them, whose scores come from fine detail.
+        """
         if not levels:
             return Hits(np.zeros(0, int), np.zeros(0, np.float32), *np.zeros((3, 0), int))
         extents = np.array([level.features.shape[:2] for level in levels])
@@ -64,11 +74,9 @@ class FilterBank:
         )
         cutoffs = (thresholds - self.biases).astype(np.float32)
         batches = np.array_split(tiles, ceil(len(tiles) / _BATCH))
-        hits = Hits.concatenate(
+        return Hits.concatenate(
             list(parallel_map(lambda batch: self._scan_tiles(levels, batch, cutoffs), batches))
         )
-        ends = np.column_stack([hits.row, hits.column]) + self.shapes[hits.filter]
-        return hits[(ends <= extents[hits.level]).all(axis=1)]
 
     def windows(self, levels: list[Level], hits: Hits) -> np.ndarray:
         """The (n, 4) boxes of hits, in photo pixels."""
@@ -77,34 +85,99 @@ class FilterBank:
         return cell * boxes.around(np.column_stack([hits.column, hits.row]) - PADDING + size / 2, size)
 
     def _scan_tiles(self, levels: list[Level], tiles: np.ndarray, cutoffs: np.ndarray) -> Hits:
-        spectra = _tile_spectra(levels, tiles)
+        cells = np.zeros((_TILE, _TILE, len(tiles), CHANNELS), np.float32)
+        for index, (level, row, column) in enumerate(tiles):
+            _copy_tile(levels[level].features, row, column, cells, index)
+        spectra, roughness = _tile_spectra(cells), _roughness(cells, *self._weights.shape[1:3])
         found = []
         for first, filters in self._groups.items():
             count = filters.shape[-1]
-            product = np.empty((_TILE, 2 * len(tiles), count), np.float32)
-            lines = np.empty((_FREQUENCIES, len(self._inverse_y), len(tiles) * count), np.float32)
-            for frequency in range(_FREQUENCIES):
-                np.matmul(spectra[frequency], filters[frequency], out=product)
-                np.matmul(self._inverse_y, product.reshape(2 * _TILE, -1), out=lines[frequency])
-            lines = lines.reshape(2 * _FREQUENCIES, self._step[0], -1)
-            limit = np.tile(cutoffs[first : first + count], len(tiles))
-            where, values = [], []
-            for y in range(self._step[0]):
-                scores = self._inverse_x @ lines[:, y]
-                above = np.flatnonzero(scores > limit)
-                where.append(above + y * scores.size)
-                values.append(scores.ravel()[above])
-            down, across, tile, which = np.unravel_index(
-                np.concatenate(where), (*self._step, len(tiles), count)
-            )
-            level, row, column = tiles[tile].T
-            margin = np.concatenate(values) + self.biases[first + which]
-            found.append(Hits(first + which, margin, level, row + down, column + across))
-        return Hits.concatenate(found)
+            group = slice(first, first + count)
+            chosen = self._weights[group], self.shapes[group], cutoffs[group], self._slack[group]
+            products = (spectra @ filters).reshape(len(_ACROSS), 2 * len(_DOWN), len(tiles), count)
+            for index, (level, row, column) in enumerate(tiles):
+                lines = (self._inverse_y @ products[:, :, index]).reshape(2 * len(_ACROSS), -1, count)
+                rough = self._inverse_x @ lines.swapaxes(0, 1)
+                hits = _rescore(rough, roughness[index], levels[level].features, row, column, *chosen)
+                found.append(hits + np.array([first, 0, level, 0, 0]))
+        which, score, level, row, column = np.concatenate(found).T
+        margin = score.astype(np.float32) + self.biases[which.astype(int)]
+        return Hits(which.astype(int), margin, level.astype(int), row.astype(int), column.astype(int))
 
 
-def _fourier(frequencies: int, samples: int) -> np.ndarray:
-    return np.exp(-2j * np.pi * np.outer(np.arange(frequencies), np.arange(samples)) / _TILE)
+@kernel
+def _copy_tile(features: np.ndarray, row: int, column: int, cells: np.ndarray, index: int) -> None:
+    """Into (x, y, T, CHANNELS) `cells`. The level's last cells are repeated, since an edge would ring."""
+    rows, columns, channels = features.shape
+    for x in range(_TILE):
+        for y in range(_TILE):
+            source, target = features[min(row + y, rows - 1), min(column + x, columns - 1)], cells[x, y, index]
+            for c in range(channels):
+                target[c] = source[c]
+
+
+@kernel
+def _roughness(cells: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """(T, y, x) the RMS difference of diagonal neighbours, in each window of (x, y, T, CHANNELS) tiles."""
+    tiles, channels = cells.shape[2:]
+    sums = np.zeros((tiles, _TILE, _TILE), np.float32)
+    for x in range(_TILE - 1):
+        for y in range(_TILE - 1):
+            for t in range(tiles):
+                here, there, square = cells[x, y, t], cells[x + 1, y + 1, t], np.float32(0)
+                for c in range(channels):
+                    square += (here[c] - there[c]) ** 2
+                sums[t, y + 1, x + 1] = square + sums[t, y, x + 1] + sums[t, y + 1, x] - sums[t, y, x]
+    r, c = rows - 1, columns - 1
+    total = sums[:, r:, c:] - sums[:, :-r, c:] - sums[:, r:, :-c] + sums[:, :-r, :-c]
+    return np.sqrt(np.abs(total) / np.float32(r * c * channels))
+
+
+@kernel
+def _rescore(
+    rough: np.ndarray,
+    roughness: np.ndarray,
+    features: np.ndarray,
+    top: int,
+    left: int,
+    weights: np.ndarray,
+    shapes: np.ndarray,
+    cutoffs: np.ndarray,
+    slack: np.ndarray,
+) -> np.ndarray:
+    """One tile's hits as (n, 5) columns of `Hits`, from its (y, x, P) first-pass scores."""
+    height, width, channels = features.shape
+    lines, filters = features.reshape(height, -1), weights.reshape(len(weights), weights.shape[1], -1)
+    found = []
+    for y in range(min(rough.shape[0], height - top)):
+        for x in range(min(rough.shape[1], width - left)):
+            scores, scale, near = rough[y, x], roughness[y, x], 0
+            for p in range(len(scores)):
+                near += np.int32(scores[p] + scale * slack[p] > cutoffs[p])
+            if not near:
+                continue
+            row, column = top + y, left + x
+            for p in range(len(scores)):
+                if scores[p] + scale * slack[p] <= cutoffs[p]:
+                    continue
+                rows, columns = shapes[p, 0], shapes[p, 1]
+                if row + rows > height or column + columns > width:
+                    continue
+                exact = np.float32(0)
+                for r in range(rows):
+                    line, taps = lines[row + r, column * channels :], filters[p, r]
+                    for k in range(columns * channels):
+                        exact += np.float32(line[k]) * taps[k]
+                if exact > cutoffs[p]:
+                    found.append((p, exact, row, column))
+    hits = np.zeros((len(found), 5))
+    for i, (p, exact, row, column) in enumerate(found):
+        hits[i, 0], hits[i, 1], hits[i, 3], hits[i, 4] = p, exact, row, column
+    return hits
+
+
+def _fourier(frequencies: np.ndarray, samples: int) -> np.ndarray:
+    return np.exp(-2j * np.pi * np.outer(frequencies, np.arange(samples)) / _TILE)
 
 
 def _split(matrix: np.ndarray) -> np.ndarray:
@@ -122,44 +195,41 @@ def _complex_product(matrix: np.ndarray, interleaved_input: bool) -> np.ndarray:
     return blocks.transpose(order).reshape(2 * matrix.shape[0], 2 * matrix.shape[1])
 
 
-_FORWARD_X = _split(_fourier(_FREQUENCIES, _TILE))
-_FORWARD_Y = _complex_product(_fourier(_TILE, _TILE), interleaved_input=False)
+_FORWARD_X = _split(_fourier(_ACROSS, _TILE))
+_FORWARD_Y = _complex_product(_fourier(_DOWN, _TILE), interleaved_input=False)
 
 
 def _transform(cells: np.ndarray) -> np.ndarray:
     """(x, y, ...) float32 cells, zero-padded to a tile, as (x frequency, y frequency, real or imaginary, ...)."""
     columns, rows = cells.shape[:2]
-    along_x = (_FORWARD_X[:, :columns] @ cells.reshape(columns, -1)).reshape(_FREQUENCIES, 2 * rows, -1)
+    along_x = (_FORWARD_X[:, :columns] @ cells.reshape(columns, -1)).reshape(len(_ACROSS), 2 * rows, -1)
     along_y = _FORWARD_Y.reshape(-1, 2, _TILE)[:, :, :rows].reshape(-1, 2 * rows) @ along_x
-    return along_y.reshape(_FREQUENCIES, _TILE, 2, *cells.shape[2:])
+    return along_y.reshape(len(_ACROSS), len(_DOWN), 2, *cells.shape[2:])
 
 
 def _filter_spectra(weights: np.ndarray) -> np.ndarray:
     """(x frequency, y frequency, 2 × CHANNELS, P), real parts first."""
-    spectra = _transform(np.ascontiguousarray(weights.transpose(2, 1, 3, 0), np.float32))
-    return spectra.reshape(_FREQUENCIES, _TILE, 2 * CHANNELS, len(weights))
+    spectra = _transform(np.ascontiguousarray(weights.transpose(2, 1, 3, 0)))
+    return spectra.reshape(len(_ACROSS), len(_DOWN), 2 * CHANNELS, len(weights))
 
 
-def _tile_spectra(levels: list[Level], tiles: np.ndarray) -> np.ndarray:
+def _tile_spectra(cells: np.ndarray) -> np.ndarray:
     """(x frequency, y frequency, 2T, 2 × CHANNELS), laid out to multiply by the filters' conjugates."""
-    cells = np.zeros((_TILE, _TILE, len(tiles), CHANNELS), np.float32)
-    for index, (level, row, column) in enumerate(tiles):
-        part = levels[level].features[row : row + _TILE, column : column + _TILE]
-        cells[: part.shape[1], : part.shape[0], index] = part.swapaxes(0, 1)
-    return _as_blocks(_transform(cells).reshape(-1, 2, len(tiles), CHANNELS)).reshape(
-        _FREQUENCIES, _TILE, 2 * len(tiles), 2 * CHANNELS
-    )
+    blocks = _as_blocks(_transform(cells).reshape(-1, 2, *cells.shape[2:]))
+    return blocks.reshape(len(_ACROSS), len(_DOWN), -1, 2 * CHANNELS)
 
 
 @kernel
 def _as_blocks(spectra: np.ndarray) -> np.ndarray:
     """[[real, imaginary], [imaginary, -real]] for each (2, T, CHANNELS) spectrum."""
     count, _, tiles, channels = spectra.shape
-    blocks = np.empty((count, 2, tiles, 2 * channels), np.float32)
+    blocks = np.empty((count, 2, tiles, 2, channels), np.float32)
     for f in range(count):
-        for t in range(tiles):
-            for c in range(channels):
-                real, imaginary = spectra[f, 0, t, c], spectra[f, 1, t, c]
-                blocks[f, 0, t, c], blocks[f, 0, t, channels + c] = real, imaginary
-                blocks[f, 1, t, c], blocks[f, 1, t, channels + c] = imaginary, -real
+        for part in range(2):
+            sign = np.float32(1 - 2 * part)
+            for t in range(tiles):
+                for c in range(channels):
+                    blocks[f, part, t, 0, c] = spectra[f, part, t, c]
+                for c in range(channels):
+                    blocks[f, part, t, 1, c] = sign * spectra[f, 1 - part, t, c]
     return blocks
