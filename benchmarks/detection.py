@@ -1,10 +1,10 @@
 """Accuracy and speed of `poselets detect`, beside OpenCV's HOG people detector.
 
-    python benchmarks/detection.py DATASET --peer PYTHON [--photos N] [--table]
+    python benchmarks/detection.py DATASET --peer PYTHON [--photos N] [--table [--grey]]
 
 PYTHON is an interpreter with opencv-contrib-python-headless, in an environment of its own. Both sides are whole
 commands over the same photos: start-up, decoding and writing count. `--table` adds AP for every number of
-poselets, by q and by Q.
+poselets, by q and by Q, before and after verification.
 """
 
 import argparse
@@ -13,19 +13,21 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import msgspec
 
 from poselets.detection.detector import Detector
-from poselets.detection.trace import Evidence, interpret
+from poselets.detection.trace import interpret
 from poselets.evaluation.report import evaluate
 from poselets.formats import read_dataset
 from poselets.images import read_image
 from poselets.parallel import parallel_map
 from poselets.results import read_results, to_results
 
+STAGES = "the paper's stages", "with verified boxes", "and verified scores"
 PEER = """
 import json, sys, cv2
 hog = cv2.HOGDescriptor()
@@ -75,31 +77,33 @@ def python_calls(dataset) -> None:
         print(f"Detector.detect, {size[0]}×{size[1]}: {1000 * sorted(times)[2]:.0f} ms")
 
 
-def table(dataset, category) -> None:
-    """One scan serves every row: the first N poselets fire the same with or without the rest."""
+def table(dataset, category, grey: bool) -> None:
+    """One scan serves every cell: the first N poselets fire the same with or without the rest."""
     detector = Detector()
     model = detector.model
 
     def records(photo):
-        trace, found = detector.trace(read_image(dataset.path(photo))), {}
+        image, found = read_image(dataset.path(photo)), {}
+        if grey:
+            image = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+        whole = detector.trace(image)
         for (count, scores), layers in model.layers.items():
-            rows = trace.activations.poselet < count
-            evidence = Evidence(
-                trace.photo_size, trace.skeleton, trace.activations[rows], trace.distances[rows][:, rows]
+            rows = whole.activations.poselet < count
+            evidence = replace(
+                whole, activations=whole.activations[rows], distances=whole.distances[rows][:, rows]
             )
-            found[count, scores] = to_results(
-                interpret(evidence, layers, scores).detections, trace.skeleton, photo.name
-            )
+            trace = interpret(evidence, layers, scores, model.verifier)
+            paper = replace(trace.hypotheses, box=trace.bounds.boxes, score=trace.scoring.scores)
+            moved = replace(paper, box=trace.hypotheses.box)
+            for stage, each in zip(STAGES, (paper, moved, trace.hypotheses), strict=True):
+                found[count, scores, stage] = to_results(each, trace.skeleton, photo.name)
         return found
 
     by_photo = list(parallel_map(records, dataset.photos))
-    print("Poselets  q      Q")
-    for count in model.counts:
-        row = (
-            evaluate(dataset, category, [r for found in by_photo for r in found[count, scores]]).ap
-            for scores in "qQ"
-        )
-        print(f"{count:<10}" + "  ".join(f"{ap:.1%}" for ap in row))
+    print(f"Poselets, scores: {', '.join(STAGES)}")
+    for count, scores in sorted(model.layers):
+        cells = ([record for found in by_photo for record in found[count, scores, stage]] for stage in STAGES)
+        print(f"{count:>4} {scores}", *(f"{evaluate(dataset, category, cell).ap:6.1%}" for cell in cells))
 
 
 def main() -> None:
@@ -108,6 +112,7 @@ def main() -> None:
     parser.add_argument("--peer")
     parser.add_argument("--photos", type=int)
     parser.add_argument("--table", action="store_true")
+    parser.add_argument("--grey", action="store_true")
     arguments = parser.parse_args()
     dataset = read_dataset(arguments.dataset)
     dataset = msgspec.structs.replace(dataset, photos=dataset.photos[: arguments.photos])
@@ -117,7 +122,7 @@ def main() -> None:
             commands(dataset, category, arguments.peer, Path(folder))
         python_calls(dataset)
     if arguments.table:
-        table(dataset, category)
+        table(dataset, category, arguments.grey)
 
 
 if __name__ == "__main__":

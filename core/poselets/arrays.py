@@ -42,7 +42,7 @@ def unflatten(kind: type[Record], arrays: Mapping[str, np.ndarray], name: str) -
         if isinstance(field.type, type) and is_dataclass(field.type):
             values.append(unflatten(field.type, arrays, key))
         else:
-            values.append(float(arrays[key]) if field.type is float else arrays[key])
+            values.append(field.type(arrays[key]) if field.type in (int, float) else arrays[key])
     return kind(*values)
 
 

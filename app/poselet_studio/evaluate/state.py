@@ -15,7 +15,7 @@ from poselet_studio.scanning import Feed, Plan, Scans
 from poselet_studio.session import Session
 from poselets.analysis.comparison import Comparer, Comparison
 from poselets.analysis.reviews import Pace, Reviewer
-from poselets.analysis.scans import plain_layers
+from poselets.analysis.scans import plain_threshold
 from poselets.detection.detector import Detector
 from poselets.evaluation.error_kinds import Judged
 from poselets.evaluation.report import likely_category
@@ -223,5 +223,5 @@ class _Measuring:
         elif rival and rival.reviewer:
             runs.append(Run.of(rival.name, found.models[1], rival.reviewer.detector.threshold))
         elif found.plain:
-            runs.append(Run.of("q, without context", found.plain, plain_layers(detector).threshold))
+            runs.append(Run.of("q, without context", found.plain, plain_threshold(detector)))
         return Measured(found, runs if len(runs[0].judged.wanted) else [])

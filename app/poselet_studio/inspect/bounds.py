@@ -12,7 +12,6 @@ from poselet_studio.view import Viewport
 from poselet_studio.views.bars import Bar, Bars
 from poselet_studio.views.plots import Plot, plot_pen
 from poselet_studio.widgets import column, count, label, tooltip
-from poselets import boxes
 from poselets.detection import explain
 from poselets.detection.bounds import vote_density
 
@@ -189,9 +188,7 @@ class BoundsView(View):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         marks.draw_frame(painter, viewport, mode, _MODE, dashed=True)
         marks.draw_frame(painter, viewport, box, marks.DETECTION)
-        arrows = np.tile(boxes.centers(box), (4, 2, 1))
-        arrows[np.arange(4), :, np.arange(4) % 2] = np.column_stack([mode, box])
-        marks.draw_arrows(painter, viewport, arrows, palette.WHITE, 2)
+        marks.draw_moves(painter, viewport, mode, box)
         if (member := self.votes.current) is not None:
             name = poselet_name(trace.activations.poselet[member])
             marks.draw_frame(painter, viewport, trace.activations.window[member], marks.SELECTED, name)

@@ -177,7 +177,7 @@ class ClustersView(View):
             return "It is part of no detection."
         merges = self.trace.merges
         hypothesis = merges.hypothesis[cluster]
-        name = f"{self.name(hypothesis).lower()} ({self.trace.scoring.scores[hypothesis]:.2f})"
+        name = f"{self.name(hypothesis).lower()} ({self.trace.hypotheses.score[hypothesis]:.2f})"
         return (
             f"A torso merge takes it into {name}." if cluster in merges.steps[:, 1] else f"It ends in {name}."
         )
@@ -234,7 +234,7 @@ class ClustersView(View):
             self.comparison.paint(painter, viewport)
         elif (hypothesis := self.state.hypothesis) is not None:
             marks.draw_frame(
-                painter, viewport, trace.bounds.boxes[hypothesis], marks.DETECTION, self.name(hypothesis)
+                painter, viewport, trace.hypotheses.box[hypothesis], marks.DETECTION, self.name(hypothesis)
             )
 
 

@@ -37,7 +37,7 @@ def focus(state: Inspection, view: str) -> Focus:
         None if each is None else ActivationRef(int(found.poselet[each]), tuple(found.window[each].tolist()))
         for each in (state.activation, state.partner)
     )
-    box = None if state.hypothesis is None else tuple(trace.bounds.boxes[state.hypothesis].tolist())
+    box = None if state.hypothesis is None else tuple(trace.hypotheses.box[state.hypothesis].tolist())
     return Focus(view, box, first, second, state.poselet, state.target)
 
 
@@ -85,7 +85,7 @@ def restore(state: Inspection, selection: Any) -> None:
             hypothesis, target, zoom = explain.hypothesis_on(trace, np.array(box)), box, box
             if hypothesis is None:
                 state.session.notify("No hypothesis overlaps that object")
-            elif np.allclose(trace.bounds.boxes[hypothesis], box, atol=0.05):
+            elif np.allclose(trace.hypotheses.box[hypothesis], box, atol=0.05):
                 target = None
             if label:
                 target, zoom = label, (*np.minimum(box, label)[:2], *np.maximum(box, label)[2:])

@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QImage, QPaintEngine, QPainter
 from poselet_studio.canvas import palette
 from poselet_studio.canvas.drawing import draw_box, draw_tag, pen, polygon
 from poselet_studio.view import Viewport
+from poselets import boxes
 from poselets.labels import Box
 
 SELECTED, PARTNER, DETECTION = palette.YELLOW, palette.SKY, palette.GREEN.lighter(135)
@@ -128,6 +129,13 @@ def draw_arrows(
     starts = np.concatenate([tail, tip + back * np.exp(0.5j), tip + back * np.exp(-0.5j)])
     lines = np.column_stack([starts, np.tile(tip, 3)])
     draw_lines(painter, viewport, np.stack([lines.real, lines.imag], axis=-1), color, width)
+
+
+def draw_moves(painter: QPainter, viewport: Viewport, before: np.ndarray, after: np.ndarray) -> None:
+    """An arrow for each side of a box, between its (4,) corners before and after."""
+    arrows = np.tile(boxes.centers(after), (4, 2, 1))
+    arrows[np.arange(4), :, np.arange(4) % 2] = np.column_stack([before, after])
+    draw_arrows(painter, viewport, arrows, palette.WHITE, 2)
 
 
 def draw_ring(painter: QPainter, at: QPointF, radius: float, color: QColor, width: float = 2) -> None:

@@ -187,7 +187,7 @@ class MaskView(View):
         picture = PICTURES[self.picture]
         self.title.setText(self.name(self.hypothesis))
         self.meaning.setText(picture.meaning)
-        weak = self.trace.scoring.scores[self.hypothesis] < cutoff
+        weak = self.trace.hypotheses.score[self.hypothesis] < cutoff
         self.cutoff.setText(f"  Its score is under the mask cut-off, {cutoff:.2f}." if weak else "")
         self.take.setEnabled(study is not None)
         self.reset_button.setEnabled(bool(self._alpha or self._threshold))
@@ -232,7 +232,7 @@ class MaskView(View):
 
     @property
     def _labelled(self) -> Instance | None:
-        return explain.labelled_object(self.labelled(), self.trace.bounds.boxes[self.hypothesis])
+        return explain.labelled_object(self.labelled(), self.trace.hypotheses.box[self.hypothesis])
 
     @property
     def _wish(self) -> _Wish:

@@ -90,7 +90,8 @@ class ScoreView(View):
         self.member.setEnabled(self.state.activation is not None)
 
     def lead_on(self) -> None:
-        self.led_to.emit("Mask" if self.state.activation is None else "Activations")
+        onwards = "Verification" if self.trace.verification else "Mask"
+        self.led_to.emit(onwards if self.state.activation is None else "Activations")
 
     def _split(self, hypothesis: int) -> None:
         trace, scoring, threshold, self._listed = (
@@ -110,7 +111,9 @@ class ScoreView(View):
             if self._rival < 0
             else f"× {scoring.damping[hypothesis]:.2f} by {self.name(self._rival).lower()}",
             share(scoring.strength[hypothesis]),
-            f"{share(score)} {'≥' if score >= threshold else '<'} threshold {threshold:.2f}",
+            f"{share(score)}, verified as {share(trace.verification.scores[hypothesis])}"
+            if trace.verification
+            else f"{share(score)} {'≥' if score >= threshold else '<'} threshold {threshold:.2f}",
         )
         for (_, shown), value in zip(self.terms.values(), values, strict=True):
             shown.setText(value)

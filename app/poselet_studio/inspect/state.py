@@ -95,11 +95,10 @@ class Inspection(QObject):
     @property
     def threshold(self) -> float:
         """The user's, or else the one fitted for this kind of score and number of poselets."""
-        return (
-            float(layers.threshold)
-            if (layers := self.layers) and not self._own_threshold
-            else self.models.threshold
-        )
+        model = self.models.model
+        if model is None or self._own_threshold:
+            return self.models.threshold
+        return (model.verifier or self.settings.layers(model)).threshold
 
     @property
     def is_tuned(self) -> bool:
@@ -242,7 +241,7 @@ def _trace(scan: _Scan, settings: Settings, evidence: "Trace | None") -> "Trace"
         vote_density(*np.ones((4, 1)))  # loads its kernel here, not on the UI thread
         if detector is not scan.detector or settings == Settings():
             return evidence
-    return interpret(evidence, settings.layers(model), settings.scores)
+    return interpret(evidence, settings.layers(model), settings.scores, model.verifier)
 
 
 def _successor(old: "Trace", hypothesis: int, new: "Trace") -> int | None:

@@ -27,6 +27,7 @@ VIEWS = {
     "Torsos": "Which clusters merged because their torsos overlap",
     "Bounds": "How the members voted for a detection's box",
     "Score": "What each poselet added to a detection's score",
+    "Verification": "Why a second look changed a detection's box and score",
     "Mask": "How a detection's mask was laid, aligned and refined",
 }
 _DETAILS_WIDTH = 300
@@ -155,7 +156,7 @@ class InspectWorkspace(Workspace):
         if state.hypothesis is None and state.activation is not None:
             corners = trace.activations.bounds[state.activation]
         else:
-            corners = trace.bounds.boxes[self.view.hypothesis]
+            corners = trace.hypotheses.box[self.view.hypothesis]
         self.session.view.show_box(Box.from_corners(*corners))
 
     def _deselect(self) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from poselets.analysis.labelled import truth_of
-from poselets.analysis.scans import Scan, ScanCache, detector_key, plain_layers
+from poselets.analysis.scans import Scan, ScanCache, detector_key, plain_threshold
 from poselets.detection.detector import Detector
 from poselets.errors import UnreadablePhoto
 from poselets.evaluation.error_kinds import Judged
@@ -81,7 +81,7 @@ class Reviewer:
             check_fit(photo, tuple(scan.size.tolist()))
             truth = truth_of(photo, category, self.detector.model.info.skeleton)
             labels = self._label(scan, truth, photo, category)
-            thresholds = self.detector.threshold, plain_layers(self.detector).threshold
+            thresholds = self.detector.threshold, plain_threshold(self.detector)
             file.review = review = Review(photo, category, truth, scan, labels, *thresholds)
         return review
 

@@ -56,7 +56,7 @@ class Scan:
     def of(cls, detector: Detector, image: np.ndarray) -> "Scan":
         trace = detector.trace(image)
         found, detections = trace.activations, trace.detections
-        plain = interpret(trace, plain_layers(detector), "q").detections
+        plain = interpret(trace, plain_layers(detector), "q", detector.verifier).detections
         rows = np.full(len(trace.merges.torsos) + 1, DROPPED, np.int16)
         rows[detections.hypothesis] = np.arange(len(detections))
         floats = found.margin, found.window, found.q, trace.context.Q, found.bounds
@@ -81,12 +81,18 @@ def plain_layers(detector: Detector) -> Layers:
     return detector.model.layers_for(len(detector.poselets), "q")
 
 
+def plain_threshold(detector: Detector) -> float:
+    return (detector.verifier or plain_layers(detector)).threshold
+
+
 def detector_key(detector: Detector) -> str:
     """Changes with anything that could change a scan."""
     settings = version("poselet-studio"), detector.scales, detector.scores, detector.model.info.skeleton
     digest = hashlib.sha256(repr(settings).encode())
     poselets, plain = detector.poselets, plain_layers(detector)
-    for record in (poselets.filters, poselets.statistics, detector.layers, plain):
+    for record in filter(
+        None, (poselets.filters, poselets.statistics, detector.layers, plain, detector.verifier)
+    ):
         for array in flatten(record, "").values():
             digest.update(array.tobytes())
     return digest.hexdigest()[:16]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from rich.console import Console
@@ -36,6 +36,9 @@ PoseletCount = Annotated[
     int | None, typer.Option("--poselets", help="Use the model's first N.", show_default="all")
 ]
 Fast = Annotated[bool, typer.Option("--fast", help="Skip the finest scales, and so the smallest objects.")]
+NoVerify = Annotated[
+    bool, typer.Option("--no-verify", help="Keep the boxes and scores of the paper's method.")
+]
 NoAlign = Annotated[bool, typer.Option("--no-align", help="Masks stop at the thresholded shape prior.")]
 NoRefine = Annotated[bool, typer.Option("--no-refine", help="Masks stop after the alignment to contours.")]
 
@@ -63,10 +66,13 @@ def check_output(out: Path, inputs: Sequence[Path | None]) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
 
 
-def make_detector(model: Path | None, scores: ScoreKind, poselets: int | None, fast: bool) -> "Detector":
+def make_detector(
+    model: Path | None, scores: ScoreKind, poselets: int | None, fast: bool, no_verify: bool
+) -> "Detector":
     from poselets.detection.detector import Detector
 
-    return Detector(model, scores="Q" if scores is ScoreKind.context else "q", poselets=poselets, fast=fast)
+    kind: Literal["q", "Q"] = "Q" if scores is ScoreKind.context else "q"
+    return Detector(model, scores=kind, poselets=poselets, fast=fast, verify=not no_verify)
 
 
 def run_detector(

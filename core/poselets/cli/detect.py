@@ -17,6 +17,7 @@ def detect(
     scores: common.Scores = common.ScoreKind.context,
     poselets: common.PoseletCount = None,
     fast: common.Fast = False,
+    no_verify: common.NoVerify = False,
     masks: Annotated[
         bool, typer.Option("--masks", help="Segment the objects that pass the mask cut-off.")
     ] = False,
@@ -29,7 +30,7 @@ def detect(
     from poselets.batch import find_targets
     from poselets.results import write_results
 
-    detector = common.make_detector(model, scores, poselets, fast)
+    detector = common.make_detector(model, scores, poselets, fast, no_verify)
     targets = [
         target for path in paths for target in find_targets(path, detector.model.info.category, images)
     ]

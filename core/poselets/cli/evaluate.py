@@ -25,6 +25,7 @@ def evaluate(
     scores: common.Scores = common.ScoreKind.context,
     poselets: common.PoseletCount = None,
     fast: common.Fast = False,
+    no_verify: common.NoVerify = False,
     no_align: common.NoAlign = False,
     no_refine: common.NoRefine = False,
     images: common.Images = None,
@@ -47,7 +48,7 @@ def evaluate(
         found = read_results(results)
         chosen = dataset.category(category) if category else report.likely_category(dataset, found)
     else:
-        detector = common.make_detector(model, scores, poselets, fast)
+        detector = common.make_detector(model, scores, poselets, fast, no_verify)
         chosen = dataset.category(category or detector.model.info.category)
         photos = report.measurable_photos(dataset, chosen)
         targets = [Target.of(dataset, photo, chosen) for photo in photos]

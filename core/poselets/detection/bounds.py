@@ -46,7 +46,12 @@ def correct(
     modes: np.ndarray, features: np.ndarray, regression: np.ndarray, photo_size: tuple[int, int]
 ) -> np.ndarray:
     """The regression works in units of the box's own size, so it is the same at every place and scale."""
-    return _valid(modes + np.tile(boxes.sizes(modes), 2) * (features @ regression), photo_size)
+    return move_sides(modes, features @ regression, photo_size)
+
+
+def move_sides(corners: np.ndarray, shares: np.ndarray, photo_size: tuple[int, int]) -> np.ndarray:
+    """(H, 4) boxes with each side moved by that share of the box's size, and kept in the photo."""
+    return _valid(corners + np.tile(boxes.sizes(corners), 2) * shares, photo_size)
 
 
 def vote_density(

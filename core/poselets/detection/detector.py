@@ -28,11 +28,16 @@ class Detector:
         scores: Scores = "Q",
         poselets: int | None = None,
         fast: bool = False,
+        verify: bool = True,
     ) -> None:
-        """`model` defaults to the shipped person model. `poselets` takes its first N; `fast` skips small objects."""
+        """`model` defaults to the shipped person model.
+
+        `poselets` takes its first N, `fast` skips small objects, and without `verify` it stops where the paper does.
+        """
         self.model = model if isinstance(model, Model) else load_model(model or PERSON_MODEL)
         count = self.model.counts[-1] if poselets is None else poselets
         self.scores, self.layers = scores, self.model.layers_for(count, scores)
+        self.verifier = self.model.verifier if verify else None
         self.poselets = self.model.poselets[:count]
         self.scales = scales = self.model.info.scales
         if fast:
@@ -48,7 +53,7 @@ class Detector:
     @property
     def threshold(self) -> float:
         """The score from which a hypothesis is worth showing."""
-        return self.layers.threshold
+        return (self.verifier or self.layers).threshold
 
     def trace(self, image: np.ndarray) -> Trace:
         """Every stage of the detection in a (height, width, 3) uint8 RGB photo."""
@@ -56,11 +61,14 @@ class Detector:
             raise PoseletsError(
                 f"A photo must be (height, width, 3) uint8 RGB, not {image.shape} {image.dtype}"
             )
-        peaks, _ = find_peaks(self._bank, pyramid(image, self.scales), self.poselets.statistics.threshold)
+        levels = pyramid(image, self.scales)
+        peaks, _ = find_peaks(self._bank, levels, self.poselets.statistics.threshold)
         activations = activate(peaks, self.poselets)
         size = image.shape[1], image.shape[0]
-        evidence = Evidence(size, self.model.info.skeleton, activations, distances(activations))
-        return interpret(evidence, self.layers, self.scores)
+        evidence = Evidence(
+            size, self.model.info.skeleton, activations, distances(activations), levels[self.scales.octaves]
+        )
+        return interpret(evidence, self.layers, self.scores, self.verifier)
 
     def detect(self, image: np.ndarray) -> Detections:
         """Every hypothesis, however weak; `.above(detector.threshold)` keeps the likely ones."""

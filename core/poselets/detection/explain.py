@@ -8,9 +8,11 @@ import numpy as np
 from poselets import boxes
 from poselets.detection.activations import Activations
 from poselets.detection.clustering import DROPPED, Clusters
+from poselets.detection.descriptions import GRID, group_sizes, surround
 from poselets.detection.detector import Detector
 from poselets.detection.torsos import Merges, torso_corners, torsos_between
 from poselets.detection.trace import Trace
+from poselets.detection.verification import MOVE_UNIT
 from poselets.features.pyramid import PADDING, pyramid
 from poselets.features.scan import FilterBank
 
@@ -26,6 +28,18 @@ class Turns:
     nearest: np.ndarray  # (n,) the closest cluster at that moment; -1 for the first activation
     distance: np.ndarray  # (n,) to that cluster; inf for the first
     step: np.ndarray  # (n,) by activation: when its turn came
+
+
+@dataclass(frozen=True)
+class Reasons:
+    """Verification's 5 outputs split among its inputs: the log-odds, then each side's move in pixels."""
+
+    groups: dict[
+        str, np.ndarray
+    ]  # (5,) for each group of the description, and "base"; they sum to the outputs
+    poselets: np.ndarray  # (5, N) the group "poselets", for those in use
+    appearance: np.ndarray  # (5, rows, columns) the group "appearance"
+    grid: np.ndarray  # (rows, columns, 4) where those cells lie in the photo
 
 
 def turns(clusters: Clusters) -> Turns:
@@ -46,6 +60,28 @@ def scorers(trace: Trace, hypothesis: int) -> np.ndarray:
     group = members(trace, hypothesis)
     poselets, first = np.unique(trace.activations.poselet[group], return_index=True)
     return group[first[np.argsort(-trace.scoring.contributions[hypothesis, poselets], kind="stable")]]
+
+
+def reasons(trace: Trace, hypothesis: int) -> Reasons:
+    """Exact, since a perceptron is linear while the same units are active. The trace must be verified."""
+    assert trace.verifier and trace.verification
+    inputs, box = trace.verification.inputs[hypothesis], trace.bounds.boxes[hypothesis]
+    stacks, unit = (
+        (trace.verifier.judge, trace.verifier.mover),
+        np.append(1, MOVE_UNIT * np.tile(boxes.sizes(box), 2)),
+    )
+    outputs = unit * np.concatenate([each(inputs[:, None]).mean(axis=0)[:, 0] for each in stacks])
+    terms = unit[:, None] * inputs * np.concatenate([each.slopes(inputs).mean(axis=0) for each in stacks])
+    sizes = group_sizes(trace.verifier.poselets)
+    parts = dict(zip(sizes, np.split(terms, np.cumsum(list(sizes.values()))[:-1], axis=1), strict=True))
+    region = surround(box)
+    cell = boxes.sizes(region) / GRID[::-1]
+    return Reasons(
+        {"base": outputs - terms.sum(axis=1)} | {name: part.sum(axis=1) for name, part in parts.items()},
+        parts["poselets"].reshape(len(terms), 2, -1).sum(axis=1)[:, : len(trace.layers.context)],
+        parts["appearance"].reshape(len(terms), *GRID, -1).sum(axis=-1),
+        boxes.around(region[:2] + cell * (np.indices(GRID[::-1]).T + 0.5), cell),
+    )
 
 
 def torsos_after(merges: Merges, steps: int) -> tuple[np.ndarray, np.ndarray]:
@@ -72,10 +108,10 @@ def activation_on(activations: Activations, box: np.ndarray) -> int | None:
 
 def hypothesis_on(trace: Trace, box: np.ndarray) -> int | None:
     """The hypothesis that has this very (4,) box; or the best that matches it; or the one that comes closest."""
-    same = np.flatnonzero((abs(trace.bounds.boxes - box) < 0.05).all(axis=1))
+    same = np.flatnonzero((abs(trace.hypotheses.box - box) < 0.05).all(axis=1))
     if len(same):
-        return int(same[trace.scoring.scores[same].argmax()])
-    return _best_match(trace.bounds.boxes, trace.scoring.scores, box)
+        return int(same[trace.hypotheses.score[same].argmax()])
+    return _best_match(trace.hypotheses.box, trace.hypotheses.score, box)
 
 
 def heat_map(detector: Detector, image: np.ndarray, poselet: int) -> np.ndarray:

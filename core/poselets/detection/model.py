@@ -1,6 +1,6 @@
 """What training learns. Lengths are in cells, counted from the centre of a poselet's window."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from poselets.arrays import Table, sigmoid
+from poselets.detection.perceptron import Perceptron
 from poselets.detection.poses import Poses
 from poselets.errors import PoseletsError
 from poselets.features.pyramid import Scales
@@ -97,16 +98,18 @@ class Layers:
 
 
 @dataclass(frozen=True)
-class PixelClassifier(Table):
-    """A perceptron with one hidden layer; or several, stacked along a first axis."""
+class Verifier:
+    """Each kind of perceptron is a stack, one for each fold of the training photos; their outputs are averaged."""
 
-    hidden: np.ndarray  # (units, features + 1) weights and bias
-    output: np.ndarray  # (units + 1,)
+    poselets: int  # how many its descriptions have room for
+    mean: np.ndarray  # (inputs,) the average description, which they measure from
+    mover: Perceptron  # how far each side should move
+    judge: Perceptron  # the log-odds that the moved box is right
+    threshold: float  # the score with the best F1 on the training photos
 
-    def __call__(self, features: np.ndarray) -> np.ndarray:
-        """The (height, width) probabilities for (features, height, width) float32."""
-        units = np.maximum(self.hidden[:, :-1] @ features.reshape(len(features), -1) + self.hidden[:, -1:], 0)
-        return sigmoid(self.output[:-1] @ units + self.output[-1]).reshape(features.shape[1:])
+    def without(self, fold: int) -> "Verifier":
+        """With only the perceptrons that never saw that fold."""
+        return replace(self, mover=self.mover[fold : fold + 1], judge=self.judge[fold : fold + 1])
 
 
 @dataclass(frozen=True)
@@ -117,9 +120,9 @@ class ShapeModel:
     limits: (
         np.ndarray
     )  # (counts, 2, 2) for q and for Q: the prior's threshold, and the least score to segment
-    boundary: PixelClassifier
+    boundary: Perceptron
     alpha: float  # the stiffness of the deformation field
-    refinement: PixelClassifier  # one for each round
+    refinement: Perceptron  # one for each round
 
 
 class Info(Struct, frozen=True):
@@ -141,6 +144,7 @@ class Model:
     layers: dict[tuple[int, Scores], Layers]
     shapes: ShapeModel | None = None  # None if it was trained without masks
     poses: Poses | None = None  # None while it is being trained
+    verifier: Verifier | None = None  # None if it did not improve on the paper's stages
 
     @property
     def counts(self) -> list[int]:

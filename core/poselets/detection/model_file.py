@@ -11,7 +11,18 @@ from msgspec import Struct
 from poselets.arrays import flatten, unflatten
 from poselets.detection.bounds import REGRESSION_FEATURES
 from poselets.detection.context import OWN_FEATURES
-from poselets.detection.model import MASK_CELL, MASK_MARGIN, Info, Layers, Model, Poselets, Scores, ShapeModel
+from poselets.detection.descriptions import group_sizes
+from poselets.detection.model import (
+    MASK_CELL,
+    MASK_MARGIN,
+    Info,
+    Layers,
+    Model,
+    Poselets,
+    Scores,
+    ShapeModel,
+    Verifier,
+)
 from poselets.detection.poses import Poses
 from poselets.errors import PoseletsError
 from poselets.features.hog import CHANNELS
@@ -20,6 +31,7 @@ from poselets.files import replacing
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 500 * 2**20
 _KIND = "poselets"
+_OPTIONAL: dict[str, type] = {"shapes": ShapeModel, "poses": Poses, "verifier": Verifier}
 
 
 class _Header(Struct):
@@ -38,10 +50,9 @@ def save_model(model: Model, path: Path | str) -> None:
     arrays |= flatten(model.poselets, "poselets")
     for key, layers in model.layers.items():
         arrays |= flatten(layers, _layers_name(*key))
-    if model.shapes:
-        arrays |= flatten(model.shapes, "shapes")
-    if model.poses:
-        arrays |= flatten(model.poses, "poses")
+    for name in _OPTIONAL:
+        if part := getattr(model, name):
+            arrays |= flatten(part, name)
     with replacing(Path(path)) as temporary, temporary.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)
 
@@ -63,11 +74,11 @@ def load_model(path: Path | str) -> Model:
                 raise PoseletsError(f"{path} was made by a newer Poselet Studio; upgrade to use it")
             metadata = msgspec.json.decode(text, type=_Metadata)
             layers = {key: unflatten(Layers, arrays, _layers_name(*key)) for key in metadata.layers}
-            shapes = unflatten(ShapeModel, arrays, "shapes") if "shapes.masks" in arrays else None
-            posed = any(name.startswith("poses.") for name in arrays)
-            poses = unflatten(Poses, arrays, "poses") if posed else None
-            poselets = unflatten(Poselets, arrays, "poselets")
-            return _checked(Model(metadata.info, poselets, layers, shapes, poses))
+            present = {key.partition(".")[0] for key in arrays}
+            parts = {
+                name: unflatten(kind, arrays, name) for name, kind in _OPTIONAL.items() if name in present
+            }
+            return _checked(Model(metadata.info, unflatten(Poselets, arrays, "poselets"), layers, **parts))
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, EOFError, msgspec.DecodeError):
         raise PoseletsError(
             f"{path} is not a model, or is damaged: give a .npz made by `poselets train`"
@@ -95,6 +106,10 @@ def _checked(model: Model) -> Model:
     if model.shapes:
         extent = (poselets.filters.shape.max(axis=0) + 2 * MASK_MARGIN) * MASK_CELL
         fits.append(bool((model.shapes.masks.shape >= np.array([count, *extent])).all()))
+    if verifier := model.verifier:
+        inputs = sum(group_sizes(count).values())
+        sizes = len(verifier.mean), *(each.hidden.shape[-1] - 1 for each in (verifier.mover, verifier.judge))
+        fits.append(verifier.poselets == count and set(sizes) == {inputs})
     if not all(fits):
         raise ValueError("the arrays do not fit together")
     return model

@@ -37,7 +37,7 @@ def score(features: np.ndarray, corners: np.ndarray, weights: np.ndarray, logist
     """`features` are as in `Scoring`, `corners` the (H, 4) boxes; the rest is as in `Layers`."""
     contributions = np.add(*np.hsplit(features * weights, 2))
     total = contributions.sum(axis=1) + 1e-6
-    rival, damping = _rivals(corners, total)
+    rival, damping = rivals(corners, total)
     strength = total * damping + 1e-6
     return Scoring(
         features,
@@ -49,7 +49,7 @@ def score(features: np.ndarray, corners: np.ndarray, weights: np.ndarray, logist
     )
 
 
-def _rivals(corners: np.ndarray, total: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def rivals(corners: np.ndarray, total: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Clusters of one object can disagree on its torso and still give the same box, or a part of it."""
     repeat = np.minimum((1 - boxes.iou(corners[:, None], corners)) / (1 - _DUPLICATE_OVERLAP), 1) ** 4
     inside = np.maximum(2 * boxes.share_inside(corners[:, None], corners) - 1, 0)

@@ -1,6 +1,8 @@
 """The record of every stage of one detection, and the chain that makes it from the activations."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,16 +12,19 @@ from poselets.detection.activations import Activations
 from poselets.detection.bounds import Bounds, locate
 from poselets.detection.clustering import Clusters, cluster
 from poselets.detection.context import Context, rescore
+from poselets.detection.descriptions import describe
 from poselets.detection.keypoints import predict_keypoints
-from poselets.detection.model import Layers, Scores
+from poselets.detection.model import Layers, Scores, Verifier
 from poselets.detection.scoring import Scoring, best_scores, score
 from poselets.detection.torsos import Merges, merge_clusters
+from poselets.detection.verification import Verification, verify
+from poselets.features.pyramid import Level
 from poselets.labels import Skeleton
 
 
 @dataclass(frozen=True)
 class Detections(Table):
-    """Hypotheses in photo pixels, highest score first."""
+    """Hypotheses in photo pixels."""
 
     box: np.ndarray  # (H, 4) left, top, right, bottom
     score: np.ndarray  # (H,) from 0 to 1
@@ -46,6 +51,7 @@ class Evidence:
     skeleton: Skeleton
     activations: Activations
     distances: np.ndarray  # (n, n) between activations
+    levels: Sequence[Level]  # one an octave, for verification
 
 
 @dataclass(frozen=True)
@@ -57,7 +63,14 @@ class Trace(Evidence):
     merges: Merges
     bounds: Bounds
     scoring: Scoring
-    detections: Detections
+    hypotheses: Detections  # the final ones, in the order of the merges, bounds and scoring
+    verifier: Verifier | None = None
+    verification: Verification | None = None  # None where the paper's box and score are final
+
+    @cached_property
+    def detections(self) -> Detections:
+        """The hypotheses, highest score first."""
+        return self.hypotheses[np.argsort(-self.hypotheses.score, kind="stable")]
 
     @property
     def activation_scores(self) -> np.ndarray:
@@ -65,7 +78,7 @@ class Trace(Evidence):
         return self.context.Q if self.scores == "Q" else self.activations.q
 
 
-def interpret(evidence: Evidence, layers: Layers, scores: Scores) -> Trace:
+def interpret(evidence: Evidence, layers: Layers, scores: Scores, verifier: Verifier | None = None) -> Trace:
     """Run every stage after the scan. Given a trace and changed layers, it gives that trace's new outcome."""
     activations, distances = evidence.activations, evidence.distances
     context = rescore(activations, distances, evidence.photo_size, layers.tau, layers.context)
@@ -87,12 +100,13 @@ def interpret(evidence: Evidence, layers: Layers, scores: Scores) -> Trace:
     )
     scoring = score(features, bounds.boxes, layers.scoring, layers.score_logistic)
     keypoints = predict_keypoints(activations, bounds.weights, merges)
-    detections = Detections(bounds.boxes, scoring.scores, merges.torsos, keypoints, np.arange(len(keypoints)))
-    return Trace(
+    hypotheses = Detections(bounds.boxes, scoring.scores, merges.torsos, keypoints, np.arange(len(keypoints)))
+    trace = Trace(
         evidence.photo_size,
         evidence.skeleton,
         activations,
         distances,
+        evidence.levels,
         layers,
         scores,
         context,
@@ -100,5 +114,21 @@ def interpret(evidence: Evidence, layers: Layers, scores: Scores) -> Trace:
         merges,
         bounds,
         scoring,
-        detections[np.argsort(-detections.score, kind="stable")],
+        hypotheses,
     )
+    return verified(trace, verifier) if verifier else trace
+
+
+def verified(trace: Trace, verifier: Verifier) -> Trace:
+    """The trace with the verifier's boxes and scores in place of the paper's."""
+    found = verify(
+        describe_hypotheses(trace, verifier.poselets), trace.bounds.boxes, trace.photo_size, verifier
+    )
+    hypotheses = replace(trace.hypotheses, box=found.boxes, score=found.scores)
+    return replace(trace, hypotheses=hypotheses, verifier=verifier, verification=found)
+
+
+def describe_hypotheses(trace: Trace, poselets: int) -> np.ndarray:
+    """(H, inputs) for the verifier of a model with that many poselets."""
+    stages = trace.activations, trace.activation_scores, trace.merges, trace.bounds, trace.scoring
+    return describe(*stages, trace.levels, trace.photo_size, poselets, trace.scores == "Q")

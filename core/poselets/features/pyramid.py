@@ -22,6 +22,11 @@ class Scales(Struct, frozen=True):
     min_pixels: int = 750_000  # a smaller photo is enlarged towards this
     max_pixels: int = 2_250_000  # a larger one is shrunk to this
 
+    @property
+    def octaves(self) -> slice:
+        """The first level of each octave."""
+        return slice(None, None, self.levels_per_octave)
+
     def first(self, width: int, height: int) -> float:
         """The finest scale for a photo of that size."""
         pixels = width * height

@@ -111,7 +111,10 @@ def _copy_tile(features: np.ndarray, row: int, column: int, cells: np.ndarray, i
     rows, columns, channels = features.shape
     for x in range(_TILE):
         for y in range(_TILE):
-            source, target = features[min(row + y, rows - 1), min(column + x, columns - 1)], cells[x, y, index]
+            source, target = (
+                features[min(row + y, rows - 1), min(column + x, columns - 1)],
+                cells[x, y, index],
+            )
             for c in range(channels):
                 target[c] = source[c]
 

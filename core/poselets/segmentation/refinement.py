@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from poselets import boxes
-from poselets.detection.model import PixelClassifier
+from poselets.detection.perceptron import Perceptron
 from poselets.detection.trace import Trace
 from poselets.features.pyramid import Octaves
 from poselets.segmentation.appearance import Appearance, blur, edge_aware
@@ -40,7 +40,7 @@ class Cues:
         boundaries: np.ndarray,
     ) -> "Cues":
         """`others` is the support of all other activations, and `aligned` the boolean mask."""
-        appearance, box = Appearance.of(frame.cut(octaves)), trace.bounds.boxes[hypothesis]
+        appearance, box = Appearance.of(frame.cut(octaves)), trace.hypotheses.box[hypothesis]
         across, down = _place(frame, box)
         near = blur(aligned.astype(np.float32), 3)
         shape = (
@@ -63,7 +63,7 @@ class Cues:
 
         width, height = boxes.sizes(box)
         share = width * height / np.prod(trace.photo_size)
-        overall = np.log(trace.scoring.scores[hypothesis] + 0.01), np.log(width / height), np.log(share)
+        overall = np.log(trace.hypotheses.score[hypothesis] + 0.01), np.log(width / height), np.log(share)
         x, y = _place(frame, np.array(whole.region))
         openness = 0.99 * (1 - boundaries**2)
         fixed = (
@@ -91,11 +91,11 @@ class Cues:
         return np.concatenate([self.fixed, [likeness, blur(belief, 2), cv2.blur(belief, (25, 25)), *spread]])
 
 
-def refine(cues: Cues, rounds: PixelClassifier) -> np.ndarray:
+def refine(cues: Cues, rounds: Perceptron) -> np.ndarray:
     """The (height, width) probability of the object."""
     belief = cues.first_belief
     for number in range(len(rounds)):
-        belief = rounds[number](cues.features(belief))
+        belief = rounds[number].probabilities(cues.features(belief))
     return belief
 
 

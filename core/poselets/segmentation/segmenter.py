@@ -78,12 +78,12 @@ class Segmenter:
         """Run the stages up to `last` for one hypothesis, with the model's own threshold and α by default."""
         shapes = self.shapes
         threshold = threshold or self.limits(trace)[0]
-        frame = Frame.around(trace.bounds.boxes[hypothesis], trace.photo_size)
+        frame = Frame.around(trace.hypotheses.box[hypothesis], trace.photo_size)
         prior = shape_prior(trace, hypothesis, self.model.poselets, shapes.masks, frame)
         if last == "prior":
             return Shape(frame, prior, threshold)
         appearance = Appearance.of(frame.cut(octaves))
-        boundaries = shapes.boundary(boundary_features(appearance, prior.mean))
+        boundaries = shapes.boundary.probabilities(boundary_features(appearance, prior.mean))
         levels = deform(boundaries, outline(prior.soft > threshold), alpha or shapes.alpha)
         aligned = Shape(frame, prior, threshold, boundaries, levels)
         if last == "aligned":

@@ -1,5 +1,6 @@
 """Fits the layers after the scan, by running the detector's own stages over the training photos."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,11 +10,12 @@ from poselets.detection.activations import Peaks, activate
 from poselets.detection.bounds import REGRESSION_FEATURES, correct
 from poselets.detection.consistency import distances
 from poselets.detection.context import context_features
-from poselets.detection.model import Layers, Poselets, Scores
+from poselets.detection.model import Layers, Model, Poselets, Scores
 from poselets.detection.scoring import score
-from poselets.detection.trace import Evidence, interpret
+from poselets.detection.trace import Evidence, Trace, interpret
 from poselets.evaluation.curves import Curve
 from poselets.evaluation.matching import Matches, Outcome, match
+from poselets.features.pyramid import Level, pyramid
 from poselets.training.context import count_pairs, fit_context, fit_tau
 from poselets.training.corpus import Corpus, TrainingPhoto
 from poselets.training.hypotheses import Hypotheses, fit_regression, fit_scoring
@@ -33,10 +35,31 @@ def offered_counts(poselets: int) -> list[int]:
     return [count for count in OFFERED_COUNTS if count < poselets] + [poselets]
 
 
-def photo_evidence(corpus: Corpus, photo: TrainingPhoto, peaks: Peaks, poselets: Poselets) -> Evidence:
+def verification_levels(image: np.ndarray, model: Model) -> list[Level]:
+    return pyramid(image, model.info.scales, model.info.scales.octaves)
+
+
+def photo_evidence(
+    corpus: Corpus, photo: TrainingPhoto, peaks: Peaks, poselets: Poselets, levels: Sequence[Level] = ()
+) -> Evidence:
     """What a scan by these poselets would give, from the peaks of these and any later ones."""
     activations = activate(peaks[peaks.poselet < len(poselets)], poselets)
-    return Evidence(photo.size, corpus.skeleton, activations, distances(activations))
+    return Evidence(photo.size, corpus.skeleton, activations, distances(activations), levels)
+
+
+def held_out_trace(
+    corpus: Corpus,
+    photo: TrainingPhoto,
+    peaks: Peaks,
+    levels: Sequence[Level],
+    model: Model,
+    count: int,
+    scores: Scores,
+) -> Trace:
+    """A training photo's trace, by filters and a verifier that never saw it."""
+    evidence = photo_evidence(corpus, photo, peaks, model.poselets[:count], levels)
+    verifier = model.verifier and model.verifier.without(photo.fold)
+    return interpret(evidence, model.layers[count, scores], scores, verifier)
 
 
 def fit_layers(

@@ -33,6 +33,7 @@ from poselets.training.selection import coverage_curve, covers, select
 from poselets.training.settings import FOLDS, Settings
 from poselets.training.shapes import fit_shapes, has_masks
 from poselets.training.survey import Survey, scan_fold
+from poselets.training.verifier import fit_verifier
 
 _CANDIDATE_ROUNDS = (0, 0.1), (0.1, 0.35)  # the part of the background that each round mines
 _SELECTED_ROUNDS = (0.35, 1), (0, 1)
@@ -99,6 +100,9 @@ class _Training:
         peaks = replace(survey.peaks, poselet=rank[survey.peaks.poselet])
         by_photo = [peaks[rows] for rows in rows_by_group(survey.photo, len(photos))]
         model = Model(self._info(choice), poselets, self._layers(poselets, by_photo))
+        progress = self._progress("Learning to verify")
+        model = replace(model, verifier=fit_verifier(self.corpus, by_photo, model, progress))
+        progress.report(1)
         model = replace(
             model, poses=fit_poses(self.corpus, by_photo, model, self._progress("Learning poses"))
         )

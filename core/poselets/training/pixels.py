@@ -1,6 +1,5 @@
 """Fitting the boundary map and the refinement, on the frames of real detections."""
 
-import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -10,8 +9,9 @@ import numpy as np
 
 from poselets import boxes
 from poselets.detection.activations import Peaks
-from poselets.detection.model import Model, PixelClassifier, ShapeModel
-from poselets.detection.trace import Trace, interpret
+from poselets.detection.model import Model, ShapeModel
+from poselets.detection.perceptron import Perceptron
+from poselets.detection.trace import Trace
 from poselets.evaluation.pixels import figure_and_void
 from poselets.features.pyramid import Octaves
 from poselets.labels import Mask
@@ -22,15 +22,16 @@ from poselets.segmentation.frame import Frame
 from poselets.segmentation.refinement import ROUNDS, Cues
 from poselets.segmentation.segmenter import Segmenter
 from poselets.training.corpus import Corpus, TrainingPhoto
-from poselets.training.layers import photo_evidence
+from poselets.training.layers import held_out_trace, verification_levels
+from poselets.training.perceptrons import Recipe, fit_perceptron, log_loss
 from poselets.training.progress import Progress
 
-UNTRAINED = PixelClassifier(np.zeros((0, 1), np.float32), np.zeros(1, np.float32))
+UNTRAINED = Perceptron(np.zeros((0, 1), np.float32), np.zeros((1, 1), np.float32))
 _PHOTOS = 1100
 _BOUNDARY_PHOTOS = 300
 _FRAMES = 3  # of one photo, at most
 _SAMPLES = 250  # pixels of each frame
-_UNITS = 48
+_RECIPE = Recipe(units=48, passes=8, batch=1000, rate=0.005, decay=0.1, dropout=0)
 _OUTLINE_WEIGHT = 4  # of an outline pixel against another, so that outlines come near the silhouette's 1
 _FIGURE_WEIGHT = 2.2  # IoU is highest when a pixel counts as figure from a probability of about a third
 
@@ -83,22 +84,22 @@ class _Samples(NamedTuple):
 
 def _detected(
     corpus: Corpus, segmenter: Segmenter, photo: TrainingPhoto, peaks: Peaks
-) -> tuple[Trace, np.ndarray]:
-    """A photo's trace, and its first few hypotheses."""
-    model = segmenter.model
-    trace = interpret(
-        photo_evidence(corpus, photo, peaks, model.poselets), model.layers[model.counts[-1], "Q"], "Q"
+) -> tuple[Octaves, Trace, np.ndarray]:
+    """A photo, its trace, and its first few hypotheses."""
+    model, image = segmenter.model, photo.read()
+    trace = held_out_trace(
+        corpus, photo, peaks, verification_levels(image, model), model, model.counts[-1], "Q"
     )
     passing = len(trace.detections.above(segmenter.limits(trace)[1]))
-    return trace, trace.detections.hypothesis[: np.clip(passing, 1, _FRAMES)]
+    return Octaves(image), trace, trace.detections.hypothesis[: np.clip(passing, 1, _FRAMES)]
 
 
 def _boundary_samples(
     corpus: Corpus, segmenter: Segmenter, item: tuple[TrainingPhoto, Peaks]
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each frame of a photo, the (n, features) of some pixels and whether they lie on an outline."""
-    trace, hypotheses = _detected(corpus, segmenter, *item)
-    octaves, truth, found = Octaves(item[0].read()), PixelTruth.of(item[0]), []
+    octaves, trace, hypotheses = _detected(corpus, segmenter, *item)
+    truth, found = PixelTruth.of(item[0]), []
     for hypothesis in hypotheses:
         shape = segmenter.shape(octaves, trace, hypothesis, "prior")
         figure, judged = truth.within(shape.frame)
@@ -109,15 +110,15 @@ def _boundary_samples(
 
 
 def _frame_samples(corpus: Corpus, segmenter: Segmenter, item: tuple[TrainingPhoto, Peaks]) -> list[_Samples]:
-    trace, hypotheses = _detected(corpus, segmenter, *item)
-    octaves, truth, found = Octaves(item[0].read()), PixelTruth.of(item[0]), []
+    octaves, trace, hypotheses = _detected(corpus, segmenter, *item)
+    truth, found = PixelTruth.of(item[0]), []
     for hypothesis in hypotheses:
         shape = segmenter.shape(octaves, trace, hypothesis, "aligned")
         figure, judged = truth.within(shape.frame)
         chosen = _sample(judged, _SAMPLES)
         # Large objects hold most pixels, and likely ones have most say over them.
         share = boxes.area(np.array(shape.frame.region)) / np.prod(trace.photo_size)
-        weights = np.sqrt(share * trace.scoring.scores[hypothesis]) * np.where(
+        weights = np.sqrt(share * trace.hypotheses.score[hypothesis]) * np.where(
             figure.flat[chosen], _FIGURE_WEIGHT, 1
         )
         found.append(
@@ -126,46 +127,33 @@ def _frame_samples(corpus: Corpus, segmenter: Segmenter, item: tuple[TrainingPho
     return found
 
 
-def _fit_rounds(frames: list[_Samples], spans: list[Progress]) -> PixelClassifier:
+def _fit_rounds(frames: list[_Samples], spans: list[Progress]) -> Perceptron:
     """Each round is fitted on the beliefs that the rounds before it give."""
     figure, weights = (
         np.concatenate([each.figure for each in frames]),
         np.concatenate([each.weights for each in frames]),
     )
     beliefs = [each.cues.first_belief for each in frames]
-    rounds: list[PixelClassifier] = []
+    rounds: list[Perceptron] = []
 
     def advance(index: int) -> np.ndarray:
         cues = frames[index].cues
         if rounds:
-            beliefs[index] = rounds[-1](cues.features(beliefs[index]))
+            beliefs[index] = rounds[-1].probabilities(cues.features(beliefs[index]))
         return _at(cues.features(beliefs[index]), frames[index].chosen)
 
     for span in spans:
         rounds.append(_fit(np.concatenate(list(span.map(advance, range(len(frames))))), figure, weights))
-    return PixelClassifier.concatenate([each[None] for each in rounds])
+    return Perceptron.concatenate([each[None] for each in rounds])
 
 
-def _fit(features: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> PixelClassifier:
+def _fit(features: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> Perceptron:
     """From (n, features) samples with (n,) labels and weights."""
-    from sklearn.neural_network import MLPClassifier  # takes a second to import
-
     mean, deviation = features.mean(axis=0), features.std(axis=0) + np.float32(1e-3)
-    network = MLPClassifier(
-        (_UNITS,),
-        alpha=0.3,
-        batch_size=min(1000, len(features)),
-        learning_rate_init=0.003,
-        max_iter=10,
-        random_state=0,
-    )
-    with warnings.catch_warnings(action="ignore"):  # it is meant to stop early
-        network.fit((features - mean) / deviation, positive, sample_weight=weights / weights.mean())
-    hidden = network.coefs_[0].T / deviation
-    return PixelClassifier(
-        np.column_stack([hidden, network.intercepts_[0] - hidden @ mean]).astype(np.float32),
-        np.append(network.coefs_[1], network.intercepts_[1]).astype(np.float32),
-    )
+    scaled, loss = (features - mean) / deviation, log_loss(positive, weights / weights.mean())
+    fitted = fit_perceptron(scaled.__getitem__, np.arange(len(scaled)), loss, _RECIPE)
+    hidden = fitted.hidden[:, :-1] / deviation
+    return replace(fitted, hidden=np.column_stack([hidden, fitted.hidden[:, -1] - hidden @ mean]))
 
 
 def _sample(allowed: np.ndarray, count: int) -> np.ndarray:

@@ -21,6 +21,7 @@ STEPS = {
     "Mining hard negatives": 0.13,
     "Scanning all photos": 0.26,
     "Fitting later layers": 0.13,
+    "Learning to verify": 0.0,
     "Learning poses": 0.04,
     "Learning shapes": 0.12,
 }

@@ -1,6 +1,7 @@
 """Fitting section 7: each poselet's mask, and the threshold and cut-off."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,12 +9,12 @@ from poselets import boxes
 from poselets.arrays import rows_by_group
 from poselets.detection.activations import Peaks
 from poselets.detection.model import MASK_CELL, MASK_MARGIN, Model, Poselets, ShapeModel
-from poselets.detection.trace import Trace, interpret
+from poselets.detection.trace import Trace
 from poselets.labels import Mask
 from poselets.segmentation.frame import Frame
 from poselets.segmentation.prior import shape_prior
 from poselets.training.corpus import Corpus, TrainingPhoto
-from poselets.training.layers import SCORES, photo_evidence
+from poselets.training.layers import SCORES, held_out_trace, verification_levels
 from poselets.training.pixels import UNTRAINED, PixelTruth, fit_pixel_classifiers, mask_octaves
 from poselets.training.progress import Progress
 
@@ -40,14 +41,11 @@ def fit_shapes(corpus: Corpus, peaks: list[Peaks], model: Model, progress: Progr
 
     def tables(item: tuple[TrainingPhoto, Peaks]) -> np.ndarray:
         truth = PixelTruth.of(item[0])
-        found = (photo_evidence(corpus, *item, model.poselets[:count]) for count in model.counts)
+        trace = partial(held_out_trace, corpus, *item, verification_levels(item[0].read(), model), model)
         return np.array(
             [
-                [
-                    _overlaps(interpret(evidence, model.layers[count, scores], scores), truth, model, masks)
-                    for scores in SCORES
-                ]
-                for count, evidence in zip(model.counts, found, strict=True)
+                [_overlaps(trace(count, scores), truth, model, masks) for scores in SCORES]
+                for count in model.counts
             ]
         )
 
@@ -96,7 +94,7 @@ def _overlaps(trace: Trace, truth: PixelTruth, model: Model, masks: np.ndarray) 
     for upper, cutoff in zip([2, *_CUTOFFS], _CUTOFFS, strict=False):
         joining = detections.hypothesis[(detections.score >= cutoff) & (detections.score < upper)]
         for hypothesis in joining:
-            region = np.array(Frame.around(trace.bounds.boxes[hypothesis], trace.photo_size).region)
+            region = np.array(Frame.around(trace.hypotheses.box[hypothesis], trace.photo_size).region)
             left, top, right, bottom = np.rint(whole.local(region)).astype(int)
             part = np.s_[top:bottom, left:right]
             canvas[part] = np.maximum(

@@ -1,0 +1,151 @@
+"""Why verification gave a detection its score, and why it moved each side of the box."""
+
+import numpy as np
+from PySide6.QtGui import QColor, QPainter
+
+from poselet_studio import theme
+from poselet_studio.canvas import LegendEntry, palette
+from poselet_studio.inspect import marks
+from poselet_studio.inspect.state import Inspection
+from poselet_studio.inspect.view import Commands, View, poselet_name, share, signed
+from poselet_studio.view import Viewport
+from poselet_studio.views.bars import Bar, Bars
+from poselet_studio.widgets import column, label
+from poselets.arrays import sigmoid
+from poselets.detection import explain
+from poselets.labels import Box
+
+_OUTPUTS = ("Log-odds", "Left", "Top", "Right", "Bottom")
+_GROUPS = {
+    "base": ("Base", "What is left when every reason is at its average over the training hypotheses"),
+    "strength": ("Strength", "The paper's strength, and the number and scores of the members"),
+    "place": ("Size and place", "The box's shape, and its size and place in the photo"),
+    "votes": ("Members' votes", "How well the members' votes, windows and torso agree with the box"),
+    "outsiders": ("Other votes", "Activations of other clusters that vote for nearly this box"),
+    "neighbours": ("Neighbours", "Other hypotheses on it, round it, within it and beside it"),
+    "poselets": ("Which poselets", "The poselets that are in it, and those that are missing"),
+    "appearance": ("Appearance", "Edges, texture and colour in the grid on the photo"),
+}
+_POSELETS = 8  # listed
+_PAPER = palette.ORANGE
+
+
+class VerificationView(View):
+    def __init__(self, state: Inspection, commands: Commands) -> None:
+        super().__init__(state, commands)
+        self.output = 0
+        self.canvas = self.add_canvas(
+            lambda painter, viewport: marks.dim(painter, viewport, self.trace.photo_size), self._paint
+        )
+        self.canvas.clicked.connect(self.on(self.click_detection))
+        self.title = label(role="title")
+        self.summary = label(
+            role="muted",
+            wrap=True,
+            tip="The score is the probability that the box is right, damped if it repeats a likelier one",
+        )
+        self.outputs, self.reasons = Bars(), Bars()
+        self.outputs.setFixedHeight(len(_OUTPUTS) * self.outputs.row_height)
+        self.outputs.chosen.connect(self.on(self._choose))
+        self.heading = label(
+            role="heading", tip="The reasons add up to it exactly. Faint rows split one of them."
+        )
+        details = column(self.title, self.summary, self.outputs, self.heading, self.reasons, spacing=3)
+        details.setStretch(4, 1)
+        hint = label("  Left and Right choose what is explained.", "muted")
+        self.arrange([self.detection_chooser(), commands["zoom"], hint], details)
+
+    @property
+    def status(self) -> tuple[str, str] | None:
+        if super().status or self.trace.verification:
+            return super().status
+        return (
+            "This model does not verify",
+            "Verification is kept only where it helps on the training photos, which takes a few hundred objects. "
+            "Here the box and score of the Bounds and Score views are final.",
+        )
+
+    def follow(self) -> None:
+        trace, hypothesis, found = self.trace, self.hypothesis, self.trace.verification
+        assert found
+        self._reasons = reasons = explain.reasons(trace, hypothesis)
+        rival, score = int(found.rival[hypothesis]), found.scores[hypothesis]
+        damped = "" if rival < 0 else f" × {found.damping[hypothesis]:.2f} for {self.name(rival).lower()}"
+        self.title.setText(self.name(hypothesis))
+        self.summary.setText(
+            f"Score {share(score)} = probability {share(sigmoid(found.log_odds[hypothesis]))}{damped}. "
+            f"Before verification: {share(trace.scoring.scores[hypothesis])}."
+        )
+        accent, totals = QColor(theme.colors().accent), sum(reasons.groups.values(), np.zeros(len(_OUTPUTS)))
+        lengths = totals / [5, *[max(abs(totals[1:]).max(), 1)] * 4]
+        tips = (
+            "The logarithm of the odds that the box is right",
+            *["Its move in pixels, before the photo's edge stops it"] * 4,
+        )
+        rows = zip(_OUTPUTS, lengths.clip(-1, 1), totals, tips, strict=True)
+        self.outputs.present(
+            [
+                Bar(n, name, length, signed(total, 1), accent, tip)
+                for n, (name, length, total, tip) in enumerate(rows)
+            ],
+            (-1, 1),
+        )
+        self.outputs.choose(self.output)
+        self._list(reasons)
+
+    def step(self, steps: int) -> None:
+        self._choose((self.output + int(np.sign(steps))) % len(_OUTPUTS))
+
+    def lead_on(self) -> None:
+        self.led_to.emit("Mask")
+
+    def _choose(self, output: int) -> None:
+        self.output = output
+        self.repick()
+
+    def _list(self, reasons: explain.Reasons) -> None:
+        output = self.output
+        more, less = (
+            ("for", "against")
+            if not output
+            else ("to the right", "to the left")
+            if output % 2
+            else ("down", "up")
+        )
+        self.heading.setText(
+            f"Why the {_OUTPUTS[output].lower()} moved" if output else "Reasons for the log-odds"
+        )
+        self.canvas.key = self.legend(
+            LegendEntry(f"Appearance: {more}", palette.TRUE, "fill"),
+            LegendEntry(f"Appearance: {less}", palette.FALSE, "fill"),
+            LegendEntry("Before verification", _PAPER, "dashed"),
+            LegendEntry("After", marks.DETECTION, "box"),
+        )
+
+        def bar(text: str, value: float, tip: str) -> Bar:
+            return Bar(None, text, value, signed(value, 1 if output else 2), _color(value), tip)
+
+        rows = [bar(name, reasons.groups[group][output], tip) for group, (name, tip) in _GROUPS.items()]
+        values, present = reasons.poselets[output], self.trace.scoring.features[self.hypothesis] > 0
+        for p in np.argsort(-abs(values))[:_POSELETS].tolist():
+            its = bar(poselet_name(p), values[p], "Its part of “Which poselets”")
+            rows.append(
+                its._replace(mark=self.state.patch(p), note="" if present[p] else "missing", faint=True)
+            )
+        self.reasons.present(rows)
+
+    def _paint(self, painter: QPainter, viewport: Viewport) -> None:
+        values = self._reasons.appearance[self.output].ravel()
+        for corners, value in zip(
+            self._reasons.grid.reshape(-1, 4), values / (abs(values).max() + 1e-9), strict=True
+        ):
+            cell = viewport.rect(Box.from_corners(*corners)).adjusted(1, 1, -1, -1)
+            painter.fillRect(cell, palette.faded(_color(value), 0.55 * abs(value)))
+        before, after = self.trace.bounds.boxes[self.hypothesis], self.trace.hypotheses.box[self.hypothesis]
+        marks.draw_frame(painter, viewport, before, _PAPER, dashed=True)
+        marks.draw_frame(painter, viewport, after, marks.DETECTION, self.name(self.hypothesis))
+        marks.draw_moves(painter, viewport, before, after)
+
+
+def _color(value: float) -> QColor:
+    return palette.TRUE if value >= 0 else palette.FALSE
