@@ -74,6 +74,8 @@ def test_an_interrupted_training_resumes_and_gives_the_same_model(few, tmp_path)
         "Checking photos",
         "Scanning all photos",
         "Fitting later layers",
+        "Learning to verify",
+        "Learning poses",
         "Learning shapes",
     }
     for part in (lambda model: model.poselets), (lambda model: model.layers[4, "Q"]):

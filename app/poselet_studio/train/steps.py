@@ -18,6 +18,7 @@ _MEANINGS = {
     "Mining hard negatives": "Each poselet is retrained on the background that it mistakes for its pattern.",
     "Scanning all photos": "Where each poselet fires shows how far to trust it, and where it puts the keypoints.",
     "Fitting later layers": "Context scores (Q), clustering, the bounds and the final score are fitted.",
+    "Learning to verify": "A second look at each whole hypothesis learns to correct its box and its score.",
     "Learning poses": "Learns how keypoints lie together, to propose and complete poses.",
     "Learning shapes": "If objects have masks, each poselet learns where figure and ground lie in its window.",
     MEASURING: "The model detects in photos that it has never seen, which gives its AP.",
