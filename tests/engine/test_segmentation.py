@@ -87,7 +87,7 @@ def test_the_boundary_map_prefers_an_outline_to_texture_of_the_same_contrast():
     image = np.full((100, 120, 3), 170, np.uint8)
     image[blob(40, 50, 0.7)] = 70
     image[:, 80:] = np.where(np.indices((100, 40)).sum(axis=0)[..., None] // 3 % 2, 170, 70)
-    found = Detector().model.shapes.boundary(
+    found = Detector().model.shapes.boundary.probabilities(
         boundary_features(Appearance.of(image), blob(43, 48, 0.8).astype(np.float32))
     )
     assert found.min() >= 0 and found.max() <= 1
@@ -113,7 +113,7 @@ def test_each_stage_beats_the_one_before_on_held_out_figures(figures_model):
 
 
 def test_refined_masks_share_no_pixel(figures_model, figures_image, figures_trace):
-    twice = replace(figures_trace, detections=figures_trace.detections[[0, 0, 1]])
+    twice = replace(figures_trace, hypotheses=figures_trace.detections[[0, 0, 1]])
     masks = np.array(
         [decode_mask(mask, 180, 240) for mask in Segmenter(figures_model).masks(figures_image, twice)]
     )
