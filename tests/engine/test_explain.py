@@ -61,7 +61,7 @@ def test_scorers_account_for_the_whole_score(trace):
 def test_boxes_lead_back_to_their_hypothesis_and_activation(trace):
     found, weakest = trace.detections, len(trace.activations) - 1
     assert explain.hypothesis_on(trace, found.box[0] + 3) == found.hypothesis[0]
-    assert trace.bounds.boxes[explain.hypothesis_on(trace, found.box[-1])] == pytest.approx(
+    assert trace.hypotheses.box[explain.hypothesis_on(trace, found.box[-1])] == pytest.approx(
         found.box[-1], abs=0.05
     )
     assert explain.hypothesis_on(trace, np.array([-90, -90, -50, -50])) is None
