@@ -53,7 +53,7 @@ def detect_all(
     segmenter = Segmenter(detector.model) if masks else None
     poser = Poser(detector.model) if detector.model.poses else None
     skeleton = detector.model.info.skeleton
-    pictures = _picture_paths(targets, draw) if draw else []
+    pictures = picture_paths(targets, draw) if draw else []
 
     def detect(index: int) -> list[Result] | UnreadablePhoto:
         target = targets[index]
@@ -74,7 +74,7 @@ def detect_all(
     return parallel_map(detect, range(len(targets)))
 
 
-def _picture_paths(targets: Sequence[Target], folder: Path) -> list[Path]:
+def picture_paths(targets: Sequence[Target], folder: Path) -> list[Path]:
     """A JPEG for each target, named after it, inside the folder, and never over a photo or another picture."""
     if folder.resolve() in {target.path.parent.resolve() for target in targets}:
         raise PoseletsError(f"{folder} holds the photos themselves; draw into another folder")

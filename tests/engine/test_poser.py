@@ -68,7 +68,7 @@ def test_a_gaussian_map_updates_a_belief_as_an_observation_does():
     random = np.random.default_rng(0)
     root = random.normal(0, 2, (6, 6))
     mean, covariance = random.uniform(45, 55, 6), root @ root.T + 4 * np.eye(6)
-    step, seen = 0.5 * np.exp(0.7j), mean[2:4] + (2, -1)
+    step, seen = 0.5 * np.exp(0.7j), mean[2:4] + np.array([2, -1])
     origin = complex(*seen) - step * (40 + 40j)
     grid = origin + step * (np.arange(80) + 1j * np.arange(80)[:, None])
     maps = np.tile(1e6 * np.exp(-0.5 * abs(grid - complex(*seen)) ** 2 / 3), (3, 1, 1)).astype(np.float32)

@@ -19,10 +19,10 @@ from poselet_studio.session import ObjectRef
 from poselet_studio.thumbnails import Thumbnails
 from poselet_studio.view import Viewport
 from poselet_studio.widgets import boxed, button, column, count, label, row
-from poselets.errors import UnreadablePhoto
 from poselets.images import crop_square, image_size, read_image
 from poselets.labels import Box, Category, Instance, Photo, Visibility, poses
 from poselets.labels.edits import with_instance
+from poselets.labels.fit import check_fit
 from poselets.labels.project import Change, Project
 
 _SHOWN = {
@@ -152,8 +152,7 @@ class CropGrid(QAbstractScrollArea):
         if (instance := photo.find(tile.instance_id)) is None:
             return
         size, skeleton = image_size(session.project.file(photo.id)), self._editor.skeleton(instance)
-        if photo.width and size != (photo.width, photo.height):
-            raise UnreadablePhoto(f"{photo.name} is not the size at which it was labelled")
+        check_fit(photo, size)
         placed = poses.with_keypoint(instance, skeleton, self.keypoint, at, state, size)
         edited = replace(with_instance(photo, placed), width=size[0], height=size[1])
         session.edit(f"place {spoken(skeleton.names[self.keypoint])}", edited)
@@ -190,7 +189,12 @@ class CropGrid(QAbstractScrollArea):
 
     def _crop(self, tile: Tile) -> QImage | None:
         file = self._session.project.file(tile.photo_id)
-        return self._crops.get(tile, partial(_cut, file, tile.window, round(200 * self.devicePixelRatioF())))
+        return self._crops.get(
+            tile,
+            partial(
+                _cut, self._photo(tile.photo_id), file, tile.window, round(200 * self.devicePixelRatioF())
+            ),
+        )
 
     def _paint_tile(self, painter: QPainter, index: int) -> None:
         tile, cell, viewport, look = (
@@ -232,8 +236,10 @@ class CropGrid(QAbstractScrollArea):
             draw_box(painter, viewport, instance.box, palette.WHITE, width=1)
 
 
-def _cut(file: Path, window: Box, side: int) -> np.ndarray:
-    return crop_square(_read_last(file), int(window.x), int(window.y), int(window.width), side)
+def _cut(photo: Photo, file: Path, window: Box, side: int) -> np.ndarray:
+    pixels = _read_last(file)
+    check_fit(photo, (pixels.shape[1], pixels.shape[0]))
+    return crop_square(pixels, int(window.x), int(window.y), int(window.width), side)
 
 
 class CropsPage(QWidget):

@@ -69,12 +69,13 @@ class Ghosts(QObject):
     def take_up_proposal(self) -> None:
         """If one of our own models proposed the selected object, its points are ghosts. Another's are kept."""
         photo, instance = self._session.photo, self._session.instance
-        idle = self.enabled and not (self._correction or self._placing)
-        if idle and photo and instance and instance.has_keypoints and instance in photo.proposals:
-            if any(each.name == instance.model for each in self._loaded_models().available):
-                self._correction = Correction(instance)
-                self._want(instance)
-                self.changed.emit()
+        if not (self.enabled and photo and instance and instance.has_keypoints):
+            return
+        fresh = instance in photo.proposals and not (self._correction or self._placing)
+        if fresh and any(each.name == instance.model for each in self._loaded_models().available):
+            self._correction = Correction(instance)
+            self._want(instance)
+            self.changed.emit()
 
     def settle(self) -> None:
         """Leave the corrected proposal's points where they are from now on."""
@@ -172,7 +173,7 @@ class Ghosts(QObject):
             return
         self._prepared, size, project = inputs, self._size, session.project
         order, position = session.order, session.position or 0
-        unfinished = self._placing.instance.id if self._placing else self._correction and self._correction.id
+        unfinished = self._placing.instance.id if self._placing else getattr(self._correction, "id", None)
 
         def make(job: Job) -> "Completer":
             completion = imported("poselets.assist.completion")

@@ -75,6 +75,7 @@ def draw_object(
     points, small = within_reach(instance.points, editor.size), max(rect.width(), rect.height()) < 110
     if active and (ghosts := editor.ghosts.on(instance)) is not None:
         points = editor.ghosts.placed(instance)
+        small = np.ptp(editor.ghosts.handles(instance)[:, :2], axis=0).max() * viewport.scale < 110
         _draw_ghosts(painter, viewport, editor.skeleton(instance), points, ghosts, 4.2 - small)
     if instance.keypoints:
         draw_skeleton(

@@ -17,6 +17,7 @@ from poselet_studio.widgets import action, count, literal
 from poselets.assist.proposals import with_new_proposals
 from poselets.errors import UnreadablePhoto
 from poselets.labels import Category, Instance, Photo
+from poselets.labels.fit import misfit
 
 if TYPE_CHECKING:
     from poselets.assist.proposer import Proposer
@@ -115,7 +116,7 @@ class Proposing(QObject):
 
         def add(photo: Photo) -> Photo:
             size, instances = found[photo.id]
-            if photo.instances and photo.width and (photo.width, photo.height) != size:
+            if misfit(photo, size):
                 return photo
             grown = with_new_proposals(photo, instances, model, project.new_id)
             added[photo.id] = len(grown.proposals) - len(photo.proposals)

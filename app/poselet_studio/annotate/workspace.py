@@ -55,6 +55,7 @@ class AnnotateWorkspace(Workspace):
         self.editor.changed.connect(self._refresh)
         self.panel.keypoint_chosen.connect(self.controls.choose_keypoint)
         session.photo_changed.connect(self._arrived)
+        session.selection_changed.connect(self._show_proposal)
         self.canvas.turned.connect(self.commands.turn)
         self.canvas.menu_wanted.connect(self._menus.object_menu.popup)
 
@@ -75,6 +76,13 @@ class AnnotateWorkspace(Workspace):
     def _arrived(self) -> None:
         if self.isVisible():
             self.editor.select_proposal()
+
+    def _show_proposal(self) -> None:
+        """Nobody should accept or reject what is out of view."""
+        selected, viewport = self.editor.selected, self.canvas.viewport
+        proposed = self.isVisible() and selected and self.editor.is_proposal(selected)
+        if selected and proposed and not viewport.rect(selected.box).intersects(viewport.bounds):
+            self.session.view.show_box(selected.box)
 
     def _refresh(self) -> None:
         session, grid = self.session, self.controls.grid

@@ -51,7 +51,7 @@ def draw_ghost(painter: QPainter, at: QPointF, color: QColor, radius: float, lik
     if likely:
         painter.setPen(QPen(palette.PLATE, 1))
         painter.setBrush(palette.faded(color, 0.85))
-        painter.drawPolygon(QPolygonF([at + 1.25 * each for each in (across, down, -across, -down)]))
+        painter.drawPolygon(QPolygonF([at + each * 1.25 for each in (across, down, -across, -down)]))
     else:
         for shade, width in ((palette.faded(palette.SHADOW, 0.45), 3), (palette.faded(color, 0.8), 1.2)):
             painter.setPen(pen(shade, width))

@@ -11,6 +11,7 @@ from poselets import boxes
 from poselets.keypoints import keypoint_columns, take_keypoints
 from poselets.labels import Box, Category, Instance, Photo, Rle, Skeleton, Visibility
 from poselets.labels.edits import with_proposals
+from poselets.labels.masks import mask_corners
 from poselets.labels.poses import Size
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def instances_of(
             category.id,
             Box(*np.round(Box.from_corners(*box), 2).tolist()),
             tuple(pose.ravel().tolist()) if pose.any() else (),
-            mask,
+            mask if mask and len(mask_corners(mask)) else None,  # its neighbours may have claimed it all
             score=float(score),
         )
         for box, pose, score, mask in zip_longest(

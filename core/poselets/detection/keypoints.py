@@ -19,8 +19,10 @@ def predict_keypoints(activations: Activations, vote_weights: np.ndarray, merges
     """
     votes = np.concatenate([activations.keypoints, activations.keypoint_rate[..., None]], axis=-1)
     precision = 1 / np.trace(activations.covariance, axis1=-2, axis2=-1)
-    arrays = (np.ascontiguousarray(each, float) for each in (votes, precision, vote_weights))
-    return _modes(*arrays, merges.assignment, len(merges.torsos))
+    votes, precision, weights = (
+        np.ascontiguousarray(each, float) for each in (votes, precision, vote_weights)
+    )
+    return _modes(votes, precision, weights, merges.assignment, len(merges.torsos))
 
 
 @kernel

@@ -113,7 +113,7 @@ class Poser:
         return best - 1 if best else None
 
     def _frame(self, places: np.ndarray, presence: np.ndarray, states: np.ndarray) -> tuple[complex, complex]:
-        weights = np.choose(states + 1, (0, presence, 1)) + 0.01
+        weights = _told(presence, states) + 0.01
         factor, origin = map(complex, self.poses.template.frames(as_complex(places), weights))
         return factor * max(_MIN_SIZE / abs(factor), 1), origin
 
@@ -147,7 +147,7 @@ def _click_noise(clues: Clues) -> np.ndarray:
 def _best(beliefs: Beliefs, clues: Clues, final: bool = True) -> Beliefs:
     """The likeliest components, given which keypoints are known to be there or not."""
     states, presence = clues.states, beliefs.presence
-    weight = beliefs.log_weight + np.log(np.choose(states + 1, (1 - presence, 1, presence))).sum(axis=1)
+    weight = beliefs.log_weight + np.log(np.where(states > 0, presence, 1 - presence)) @ abs(states)
     rows = np.argsort(-weight)[:_KEPT]
     return replace(beliefs, log_weight=TEMPER * weight)[rows] if final else beliefs[rows]
 
@@ -163,8 +163,13 @@ def _mode(beliefs: Beliefs) -> tuple[np.ndarray, np.ndarray]:
     return as_pairs(share @ poses), share
 
 
+def _told(presence: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """(K,) how likely each keypoint is to be there, which is certain where the user has said."""
+    return np.where(states, states > 0, presence)
+
+
 def _settled(places: np.ndarray, presence: np.ndarray, clues: Clues) -> np.ndarray:
     """(K, 3) in which the user has the last word."""
     states = clues.states
     places = np.where(states[:, None] > 0, clues.placed[:, :2], places)
-    return np.column_stack([places, np.choose(states + 1, (0, presence, 1))])
+    return np.column_stack([places, _told(presence, states)])

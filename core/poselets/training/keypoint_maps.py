@@ -31,7 +31,7 @@ from poselets.training.progress import Progress
 
 _WIDTH = 64
 _MAX_WINDOWS, _MAX_COPIES = 13_000, 12  # in all, and of one object
-_MAX_LESSONS = 27_000  # windows shown to the network, repeats included
+_MAX_LESSONS = 25_000  # windows shown to the network, repeats included
 _BATCH = 24
 _RATE = 0.03
 _SHIFT, _SCALE, _TURN = 0.15, 0.15, 0.13  # how wrong a frame is made: units, log of size, radians
@@ -85,7 +85,7 @@ def cut_lessons(
             octaves, seen = views[(number + index) % len(views)]
             pose, row = seen[number // copies], starts[index] + number
             places, lessons.present[row] = as_complex(pose), pose[:, 2] > 0
-            factor, origin = template.frames(places, lessons.present[row])
+            factor, origin = map(complex, template.frames(places, lessons.present[row]))
             origin += factor * complex(*random.normal(0, _SHIFT, 2))
             factor *= np.exp(complex(random.normal(0, _SCALE), random.normal(0, _TURN)))
             window = Window.cut(octaves, extent, factor, origin)

@@ -19,7 +19,7 @@ from poselets.training.layers import photo_evidence
 from poselets.training.pose_prior import fit_prior, fit_template, usable
 from poselets.training.progress import Progress
 
-_REHEARSED = 1500  # objects at most, on which the votes are measured and the poser is tried out
+_REHEARSED = 1300  # objects at most, on which the votes are measured and the poser is tried out
 _MATCH_OVERLAP = 0.4
 _USUAL_SPREAD = 0.25  # of a vote, until some are measured
 _UNITS = 64

@@ -1,0 +1,105 @@
+"""Keypoints from the activations alone and refined on the photo: accuracy, cost, and the speed of ghosts.
+
+    python benchmarks/keypoints.py DATASET [--model M] [--photos N]
+
+A ghost frame runs from a mouse move, while a proposal's point is dragged, until the window has painted it.
+"""
+
+import argparse
+import os
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QApplication
+from threadpoolctl import threadpool_limits
+
+from poselets.detection.detector import Detector
+from poselets.detection.poser import Poser
+from poselets.evaluation.coco_metrics import coco_ap
+from poselets.formats import read_dataset
+from poselets.images import read_image
+from poselets.labels import Dataset, Photo
+from poselets.results import to_results
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from studio_driver import LEFT, Studio
+
+DRAGGED_PHOTOS, MOVES = 8, 15
+
+
+def accuracy(dataset: Dataset, photos: tuple[Photo, ...], model: Path | None) -> None:
+    detector = Detector(model)
+    poser, category = Poser(detector.model), dataset.category(detector.model.info.category)
+    results: dict[str, dict] = {"votes": {}, "refined": {}}
+    seconds, likely = [], 0
+    for photo in photos:
+        image = read_image(dataset.path(photo))
+        voted = detector.detect(image)
+        with threadpool_limits(1):
+            start = time.process_time()
+            refined = poser.refine(image, voted, detector.threshold)
+            seconds.append(time.process_time() - start)
+        likely += len(voted.above(detector.threshold))
+        for name, found in zip(results, (voted, refined), strict=True):
+            results[name][photo.id] = to_results(found, poser.skeleton, photo.name, photo.id, category)
+    for name, found in results.items():
+        scores = coco_ap("keypoints", photos, category, found)
+        print(f"{name:8} keypoint AP {100 * scores['ap']:.1f}, at similarity 0.5 {100 * scores['ap50']:.1f}")
+    del seconds[np.argmax(seconds)]  # in which the kernels were loaded
+    print(
+        f"Refining takes {1000 * np.mean(seconds):.1f} ms of CPU a photo, for {likely / len(photos):.1f} detections"
+    )
+
+
+def ghost_frames(paths: list[Path], model: Path | None) -> None:
+    frames = []
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["POSELET_STUDIO_HOME"] = f"{scratch}/home"
+        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+        (folder := Path(scratch, "photos")).mkdir()
+        for path in paths:
+            shutil.copy(path, folder)
+        application, studio = QApplication([]), Studio(None, model)
+        studio.open(folder)
+        for _ in paths:
+            studio.press("W")
+            studio.settle(600)
+            if (proposal := studio.session.instance) and proposal.has_keypoints:
+                at = proposal.points[proposal.points[:, 2] > 0][-1, :2]
+                studio.mouse(QEvent.Type.MouseButtonPress, at, LEFT, LEFT)
+                for move in range(1, MOVES + 1):
+                    start = time.perf_counter()
+                    studio.mouse(QEvent.Type.MouseMove, at - move, held=LEFT)
+                    application.processEvents()
+                    frames.append(time.perf_counter() - start)
+                start = time.perf_counter()
+                studio.mouse(QEvent.Type.MouseButtonRelease, at - MOVES, LEFT)
+                application.processEvents()
+                frames.append(time.perf_counter() - start)
+            studio.press("D")
+        studio.dispose()
+    median, slow, worst = 1000 * np.percentile(frames, (50, 95, 100))
+    print(
+        f"{len(frames)} ghost frames: median {median:.1f} ms, 95th percentile {slow:.1f} ms, worst {worst:.1f} ms"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("dataset", type=Path)
+    parser.add_argument("--model", type=Path)
+    parser.add_argument("--photos", type=int, help="only the first N")
+    options = parser.parse_args()
+    dataset = read_dataset(options.dataset)
+    photos = dataset.photos[: options.photos]
+    accuracy(dataset, photos, options.model)
+    ghost_frames([dataset.path(each) for each in photos if each.instances][:DRAGGED_PHOTOS], options.model)
+
+
+if __name__ == "__main__":
+    main()
