@@ -174,7 +174,9 @@ def test_sliders_rerun_the_chain_without_the_scan(studio):
     space.tuning.overlap.handle.setValue(30)
     space.tuning.threshold.handle.setValue(0)
     trace = detected(studio)
-    expected = interpret(first, replace(first.layers, tau=space.tuning.tau.value, torso_overlap=0.15), "Q")
+    expected = interpret(
+        first, replace(first.layers, tau=space.tuning.tau.value, torso_overlap=0.15), "Q", first.verifier
+    )
     assert trace.activations is first.activations
     assert (
         trace.detections.score.tolist()
@@ -186,7 +188,7 @@ def test_sliders_rerun_the_chain_without_the_scan(studio):
 
     studio.push("Reset")
     assert detected(studio).detections.score.tolist() == first.detections.score.tolist()
-    assert space.state.threshold == first.layers.threshold
+    assert space.state.threshold == first.verifier.threshold
 
 
 def test_fewer_poselets_and_plain_scores_match_the_engine(studio):
@@ -204,7 +206,7 @@ def test_bounds_and_score_add_up(studio):
     best = trace.detections.hypothesis[0]
     studio.press("5")
     corrections = [row.value for row in space.view.sides.rows]
-    assert trace.bounds.modes[best] + corrections == pytest.approx(trace.detections.box[0])
+    assert trace.bounds.modes[best] + corrections == pytest.approx(trace.bounds.boxes[best])
     click_row(space.view.sides, 2)
     assert space.view.heading.text() == f"{(trace.merges.assignment == best).sum()} votes for the right"
 
@@ -216,6 +218,23 @@ def test_bounds_and_score_add_up(studio):
     space.state.pick(damped)
     studio.push("Its Rival")
     assert space.state.hypothesis == trace.scoring.rival[damped]
+
+
+def test_verification_lists_reasons_that_add_up(studio):
+    space, trace = studio.workspace, detected(studio)
+    best = trace.detections.hypothesis[0]
+    studio.press("7")
+    studio.wait(lambda: hasattr(space.view, "reasons"))
+
+    def total():
+        return sum(row.value for row in space.view.reasons.rows if not row.faint)
+
+    assert total() == pytest.approx(trace.verification.log_odds[best], abs=1e-3)
+    studio.press("Right", "Right")
+    assert space.view.heading.text() == "Why the top moved"
+    assert max(trace.bounds.boxes[best, 1] + total(), 0) == pytest.approx(
+        trace.detections.box[0, 1], abs=0.05
+    )
 
 
 def test_other_workspaces_can_point_into_another_photo(studio):
@@ -300,7 +319,7 @@ def test_changing_photo_or_closing_in_mid_job_is_safe(studio):
 
 def test_the_mask_view_follows_its_sliders(studio):
     state, trace = studio.workspace.state, detected(studio)
-    studio.press("7")
+    studio.press("8")
     studio.settle(120)
     view, segmenter = studio.workspace.view, Segmenter(state.models.model)
     pictures = set()
@@ -327,7 +346,7 @@ def test_the_mask_view_follows_its_sliders(studio):
 
 def test_one_key_takes_the_mask_into_annotate(studio):
     session, space, trace = studio.session, studio.workspace, detected(studio)
-    studio.press("7")
+    studio.press("8")
     for _ in range(2):  # the second replaces the first
         studio.settle(120)
         mask = space.view.study.shape.mask("refined", trace.photo_size)
@@ -357,7 +376,7 @@ def test_a_proposal_brings_its_category(open_studio, tmp_path):
     (tmp_path / "cats.json").write_text(labels)
     studio = open_studio(tmp_path / "cats.json", workspace="Inspect")
     detected(studio)
-    studio.press("7")
+    studio.press("8")
     studio.settle(120)
     studio.press("M")
     assert [each.name for each in studio.session.project.categories] == ["cat", "person"]
@@ -370,5 +389,5 @@ def test_a_model_without_masks_says_so(open_studio, tmp_path):
     save_model(replace(Detector().model, shapes=None), tmp_path / "plain.npz")
     studio = open_studio(None, tmp_path / "plain.npz")
     detected(studio)
-    studio.press("7", "M")
+    studio.press("8", "M")
     assert studio.canvas.title == "This model cannot segment" and not studio.session.photo.proposals

@@ -1,23 +1,29 @@
 """Why verification gave a detection its score, and why it moved each side of the box."""
 
 import numpy as np
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPainter
 
 from poselet_studio import theme
 from poselet_studio.canvas import LegendEntry, palette
+from poselet_studio.canvas.drawing import pen
 from poselet_studio.inspect import marks
 from poselet_studio.inspect.state import Inspection
 from poselet_studio.inspect.view import Commands, View, poselet_name, share, signed
 from poselet_studio.view import Viewport
 from poselet_studio.views.bars import Bar, Bars
 from poselet_studio.widgets import column, label
+from poselets import boxes
 from poselets.arrays import sigmoid
 from poselets.detection import explain
 from poselets.labels import Box
 
 _OUTPUTS = ("Log-odds", "Left", "Top", "Right", "Bottom")
 _GROUPS = {
-    "base": ("Base", "What is left when every reason is at its average over the training hypotheses"),
+    "base": (
+        "Base",
+        "What no reason accounts for. Each reason counts by how it differs from the average hypothesis.",
+    ),
     "strength": ("Strength", "The paper's strength, and the number and scores of the members"),
     "place": ("Size and place", "The box's shape, and its size and place in the photo"),
     "votes": ("Members' votes", "How well the members' votes, windows and torso agree with the box"),
@@ -27,6 +33,7 @@ _GROUPS = {
     "appearance": ("Appearance", "Edges, texture and colour in the grid on the photo"),
 }
 _POSELETS = 8  # listed
+_LARGEST = 13  # screen pixels: the radius for the cell of the grid that counts most
 _PAPER = palette.ORANGE
 
 
@@ -42,7 +49,8 @@ class VerificationView(View):
         self.summary = label(
             role="muted",
             wrap=True,
-            tip="The score is the probability that the box is right, damped if it repeats a likelier one",
+            tip="Before and after verification. It becomes the probability that the box is right, "
+            "damped if the box repeats a likelier one.",
         )
         self.outputs, self.reasons = Bars(), Bars()
         self.outputs.setFixedHeight(len(_OUTPUTS) * self.outputs.row_height)
@@ -70,12 +78,14 @@ class VerificationView(View):
         assert found
         self._reasons = reasons = explain.reasons(trace, hypothesis)
         rival, score = int(found.rival[hypothesis]), found.scores[hypothesis]
-        damped = "" if rival < 0 else f" × {found.damping[hypothesis]:.2f} for {self.name(rival).lower()}"
-        self.title.setText(self.name(hypothesis))
-        self.summary.setText(
-            f"Score {share(score)} = probability {share(sigmoid(found.log_odds[hypothesis]))}{damped}. "
-            f"Before verification: {share(trace.scoring.scores[hypothesis])}."
+        probability = share(sigmoid(found.log_odds[hypothesis]))
+        damping = (
+            f" ({probability} × {found.damping[hypothesis]:.2f} for {self.name(rival).lower()})"
+            if rival >= 0
+            else ""
         )
+        self.title.setText(self.name(hypothesis))
+        self.summary.setText(f"Score {share(trace.scoring.scores[hypothesis])} → {share(score)}{damping}")
         accent, totals = QColor(theme.colors().accent), sum(reasons.groups.values(), np.zeros(len(_OUTPUTS)))
         lengths = totals / [5, *[max(abs(totals[1:]).max(), 1)] * 4]
         tips = (
@@ -116,8 +126,8 @@ class VerificationView(View):
             f"Why the {_OUTPUTS[output].lower()} moved" if output else "Reasons for the log-odds"
         )
         self.canvas.key = self.legend(
-            LegendEntry(f"Appearance: {more}", palette.TRUE, "fill"),
-            LegendEntry(f"Appearance: {less}", palette.FALSE, "fill"),
+            LegendEntry(f"Appearance: {more}", palette.TRUE),
+            LegendEntry(f"Appearance: {less}", palette.FALSE),
             LegendEntry("Before verification", _PAPER, "dashed"),
             LegendEntry("After", marks.DETECTION, "box"),
         )
@@ -135,12 +145,17 @@ class VerificationView(View):
         self.reasons.present(rows)
 
     def _paint(self, painter: QPainter, viewport: Viewport) -> None:
-        values = self._reasons.appearance[self.output].ravel()
-        for corners, value in zip(
-            self._reasons.grid.reshape(-1, 4), values / (abs(values).max() + 1e-9), strict=True
-        ):
-            cell = viewport.rect(Box.from_corners(*corners)).adjusted(1, 1, -1, -1)
-            painter.fillRect(cell, palette.faded(_color(value), 0.55 * abs(value)))
+        values, cells = self._reasons.appearance[self.output].ravel(), self._reasons.grid.reshape(-1, 4)
+        largest = min(0.4 * viewport.scale * boxes.sizes(cells).min(), _LARGEST)
+        radii = marks.blob_radii(abs(values) / (abs(values).max() + 1e-9), largest)
+        for corners, value, radius in zip(cells, values, radii, strict=True):
+            cell = viewport.rect(Box.from_corners(*corners))
+            painter.setPen(pen(palette.faded(palette.GREY, 0.35), 1))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawRect(cell)
+            painter.setPen(pen(palette.WHITE, 1))
+            painter.setBrush(_color(value))
+            painter.drawEllipse(cell.center(), radius, radius)
         before, after = self.trace.bounds.boxes[self.hypothesis], self.trace.hypotheses.box[self.hypothesis]
         marks.draw_frame(painter, viewport, before, _PAPER, dashed=True)
         marks.draw_frame(painter, viewport, after, marks.DETECTION, self.name(self.hypothesis))
