@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from poselets.formats.export import export_coco
+from poselets.formats.export import plan_export, write_export
 from poselets.labels import Dataset, Instance, Photo
 from poselets.labels.poses import box_around
 from poselets.labels.presets import default_category
@@ -71,7 +71,7 @@ def write_crowd(folder: Path) -> None:
             {"label": a, "shape_type": b, "points": c, "group_id": number, "flags": {}} for a, b, c in parts
         ]
     photo = Photo(1, "crowd.jpg", *LARGE, tuple(people))
-    export_coco(Dataset(folder, (category,), (photo,)), folder / "coco.json")
+    write_export(plan_export(Dataset(folder, (category,), (photo,)), "coco"), folder / "coco.json", True)
     header = {"version": "6.0.0", "flags": {}, "imagePath": photo.name, "imageData": None}
     size = {"imageWidth": LARGE[0], "imageHeight": LARGE[1]}
     (folder / "crowd.json").write_text(json.dumps(header | size | {"shapes": shapes}))

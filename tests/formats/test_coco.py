@@ -141,7 +141,8 @@ instances = st.builds(
 
 @settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(instances, min_size=1, max_size=4), st.sampled_from([(), (3,), (3, 8)]), st.booleans())
-def test_a_round_trip_through_a_project(photo_folder, tmp_path, objects, complete, held_out):
+def test_a_round_trip_through_a_project(tmp_path, objects, complete, held_out):
+    photo_folder = write_photo(tmp_path / "photos/sub/c.png").parents[1]
     skeleton = Skeleton(tuple(NAMES), ((2, 0),), ((0, 2),), None, ("a", "b", "c"))
     objects = tuple(replace(each, id=900100217285 + number) for number, each in enumerate(objects))
     photo = Photo(0, "sub/c.png", 400, 300, objects, frozenset(complete), held_out=held_out)

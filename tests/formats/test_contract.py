@@ -86,12 +86,12 @@ def test_a_split_is_seeded_and_copies_stand_alone(tmp_path, key, copies):
     splits = [plan_export(dataset, key, Options(validation=0.4, seed=seed)).dataset for seed in (5, 6, 7, 8)]
     assert splits[0] == plan.dataset and len(set(splits)) > 1 and len(chosen) == 2
     if copies:
+        assert all(dataset.path(each).stat().st_nlink == 1 for each in dataset.photos)
         shutil.rmtree(dataset.root)
     back = read_dataset((tmp_path / "out").rename(tmp_path / "moved"))
     assert contents(back, HOLDS[key]) == expected
     assert {each.name for each in back.photos if each.held_out} == chosen
-    real = [each for each in (tmp_path / "moved").rglob("*.png") if not each.is_symlink()]
-    assert bool(real) == copies
+    assert copies or all(back.path(each).samefile(dataset.path(each)) for each in back.photos)
 
 
 @pytest.mark.parametrize("key", ["yolo", "labelme", "cvat", "dlc", "berkeley"])
@@ -188,7 +188,7 @@ def test_reading_reports_progress_and_can_be_cancelled(tmp_path, key):
 @pytest.mark.parametrize("key", sorted(FORMATS.keys() - {"project"}))
 def test_damage_gives_a_message_and_no_traceback(tmp_path, key):
     export(random_set(tmp_path / "photos", 5), target := tmp_path / "out", key)
-    files = [each for each in sorted(target.rglob("*")) if each.is_file() and not each.is_symlink()] or [
+    files = [each for each in sorted(target.rglob("*")) if each.is_file() and each.stat().st_nlink == 1] or [
         target
     ]
     random, refused = np.random.default_rng(0), 0

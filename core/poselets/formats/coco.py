@@ -5,13 +5,12 @@ What COCO has no field for is kept under "poselet_studio" keys, which other tool
 
 import math
 import re
-from collections.abc import Iterator, Sequence
-from itertools import chain, count
+from collections import Counter
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
@@ -21,7 +20,6 @@ from poselets.formats.base import (
     Listing,
     Progress,
     Reading,
-    check_keypoint_count,
     checked_size,
     extra_fields,
     extra_text,
@@ -34,24 +32,16 @@ from poselets.formats.base import (
     sized,
     tracked,
 )
-from poselets.formats.coco_records import (
-    Annotation,
-    CategoryRecord,
-    ImageMarks,
-    ImageRecord,
-    parse_mask,
-    records,
-)
+from poselets.formats.coco_objects import Objects, unique_ids, whole
+from poselets.formats.coco_records import CategoryRecord, ImageMarks, ImageRecord, Records
 from poselets.formats.output import Output
 from poselets.images import relative_name
 from poselets.labels import Category, Dataset, Instance, Photo, Polygons, Rle, Skeleton
 from poselets.labels.masks import mask_area, run_lengths
-from poselets.labels.poses import box_around
 
 __all__ = ["PHOTO_FOLDER", "claims", "find", "read", "sized", "write"]
 
 PHOTO_FOLDER = "images/"
-_STATES = frozenset({0.0, 1.0, 2.0})
 _KEYS = re.compile(rb'"(images|annotations|categories)"\s*:\s*\[')
 _DEFAULTS = {"info": {"description": "Written by Poselet Studio"}, "licenses": []}
 _LISTS = ("categories", "images", "annotations")
@@ -76,10 +66,6 @@ def find(folder: Listing) -> list[Path]:
         for file in each.files(".json", most=51)
     ]
     return [each for each in files if claims(each, head_of(each))] if len(files) <= 50 else []
-
-
-def files_in(folder: Path) -> list[Path]:
-    return find(Listing(folder))
 
 
 def read(path: Path, reading: Reading) -> Dataset:
@@ -126,7 +112,7 @@ def write(dataset: Dataset, output: Output) -> None:
     head["poselet_studio"] = _Marks(relative_name(dataset.root, folder))
     parts = output.parts(dataset)
     everything = (each for photos in parts.values() for photo in photos for each in photo.instances)
-    ids = _unique_ids([each.id or None for each in everything])  # pycocotools takes id 0 for "unmatched"
+    ids = iter(unique_ids([each.id or None for each in everything]))  # pycocotools takes id 0 for "unmatched"
     for done, (part, photos) in enumerate(parts.items()):
         lists = (
             map(_category_record, dataset.categories),
@@ -149,121 +135,33 @@ def write(dataset: Dataset, output: Output) -> None:
 def _dataset(
     category_list: list[Raw], image_list: list[Raw], annotation_list: list[Raw], progress: Progress
 ) -> Dataset:
-    images = list(records(ImageRecord, "images", image_list, part_of(progress, 0, 5)))
-    kinds = list(records(CategoryRecord, "categories", category_list, lambda *_: None))
+    images = Records(ImageRecord, "images", image_list).all(part_of(progress, 0, 5))
+    kinds = Records(CategoryRecord, "categories", category_list).all()
     for what, listed in ("image", images), ("category", kinds):
-        seen = set()
-        for record, _ in listed:
-            if record.id in seen:
-                raise PoseletsError(f"more than one {what} has the id {record.id}")
-            seen.add(record.id)
-    lengths = {each.id: 3 * len(each.keypoints or ()) for each, _ in kinds}
-    objects = _objects(annotation_list, [each for each, _ in images], lengths, progress)
-    categories = tuple(_category(each, extra, lengths[each.id] // 3) for each, extra in kinds)
-    declared, photos = frozenset(lengths), []
-    ids = _unique_ids([_whole(each.id) for each, _ in images])
-    for number, (image, extra), instances in zip(ids, images, objects, strict=True):
-        try:
-            width, height = checked_size(image.width or 0, image.height or 0)
-        except PoseletsError as error:
-            raise PoseletsError(f"image {image.id}: {error}") from None
-        name = image.file_name.replace("\\", "/")
+        if len({each.id for each, _ in listed}) < len(listed):
+            (repeated, _), *_ = Counter(each.id for each, _ in listed).most_common(1)
+            raise PoseletsError(f"more than one {what} has the id {repeated}")
+    objects = Objects([each for each, _ in images], [each for each, _ in kinds])
+    objects.read(annotation_list, lambda done, total: progress(total + 4 * done, 5 * total))
+    categories = tuple(_category(each, extra, objects.counts[each.id]) for each, extra in kinds)
+    declared, photos, ids = frozenset(objects.counts), [], [whole(each.id) for each, _ in images]
+    sizes = {
+        size: checked_size(*(side or 0 for side in size)) for size in {(e.width, e.height) for e, _ in images}
+    }
+    for number, (image, extra), instances in zip(unique_ids(ids), images, objects.by_photo, strict=True):
+        name, (width, height) = image.file_name.replace("\\", "/"), sizes[image.width, image.height]
         photo = Photo(number, name, width, height, tuple(instances), declared, extra=extra)
         if marks := image.poselet_studio:
             complete = declared if marks.complete is None else marks.complete & declared
             photo = replace(photo, complete=complete, held_out=marks.held_out)
         photos.append(photo)
-    renamed = sum(_whole(each.id) is None for each, _ in images)
-    remarks = (f"Image ids that are not numbers, and were replaced: {renamed:,}",) if renamed else ()
+    remarks = (
+        (f"Image ids that are not numbers, and were replaced: {ids.count(None):,}",) if None in ids else ()
+    )
     return Dataset(Path(), categories, tuple(photos), remarks=remarks)
 
 
-def _whole(value: int | str) -> int | None:
-    return value if isinstance(value, int) else int(value) if re.fullmatch(r"[0-9]{1,18}", value) else None
-
-
-def _objects(
-    raws: list[Raw], images: list[ImageRecord], lengths: dict[int, int], progress: Progress
-) -> list[list[Instance]]:
-    """Those of each image. `lengths` counts each category's keypoint numbers, and gains those without names.
-
-    This loop is most of the time that reading takes, so the usual record makes no call that it can do without.
-    """
-    objects: list[list[Instance]] = [[] for _ in images]
-    places: dict[int | str, int] = {each.id: place for place, each in enumerate(images)}
-    places = {
-        _whole(key) or 0: at for key, at in places.items() if isinstance(key, str) and _whole(key) is not None
-    } | places
-    ids: set[int | None] = {None}
-    nameless = []
-    for place, (each, extra) in enumerate(
-        records(Annotation, "annotations", raws, lambda done, total: progress(total + 4 * done, 5 * total))
-    ):
-        try:
-            if (at := places.get(each.image_id)) is None and (
-                at := places.get(_whole(each.image_id))
-            ) is None:  # type: ignore[arg-type]
-                raise PoseletsError(f"belongs to image {each.image_id}, which is not listed")
-            if (length := lengths.get(each.category_id)) is None:
-                raise PoseletsError(f"has category {each.category_id}, which is not listed")
-            points, box, area = each.keypoints, each.bbox, each.area
-            if points and (len(points) != length or not _STATES.issuperset(points[2::3])):
-                points = _odd_keypoints(each, lengths)
-            mask = parse_mask(each.segmentation) if each.segmentation else None
-            if box is None:
-                box = box_around(
-                    np.reshape(points, (-1, 3)), mask, (images[at].width or 0, images[at].height or 0)
-                )
-            if box is None:
-                raise PoseletsError("has no bbox, keypoints or segmentation")
-            if box[2] < 0 or box[3] < 0:
-                raise PoseletsError(f"has the bbox {list(box)}, which is not x, y, width, height")
-        except PoseletsError as error:
-            raise PoseletsError(f"annotations[{place}] (id {each.id}) {error}") from None
-        instance = Instance(each.id, each.category_id, box, points, mask, area if area and area > 0 else None)
-        if extra or each.iscrowd or each.difficult or each.bbox is None:
-            marks = {
-                "crowd": bool(each.iscrowd),
-                "difficult": bool(each.difficult),
-                "auto_box": each.bbox is None,
-            }
-            instance = replace(instance, extra=extra, **marks)
-        if each.id in ids:
-            nameless.append((objects[at], len(objects[at])))
-        ids.add(each.id)
-        objects[at].append(instance)
-    for number, (instances, at) in enumerate(
-        nameless, max(filter(None, ids), default=0) + 1 if nameless else 0
-    ):
-        instances[at] = replace(instances[at], id=number)
-    return objects
-
-
-def _odd_keypoints(found: Annotation, lengths: dict[int, int]) -> tuple[float, ...]:
-    values = found.keypoints
-    if not any(values):
-        return ()
-    if not lengths[found.category_id] and not len(values) % 3:
-        lengths[found.category_id] = len(values)
-    if len(values) != (length := lengths[found.category_id]):
-        raise PoseletsError(
-            f"has {len(values)} keypoint numbers, but its category's {length // 3} keypoints need three each"
-        )
-    if odd := set(values[2::3]) - _STATES:
-        raise PoseletsError(f"has a keypoint visibility of {min(odd):g}; it must be 0, 1 or 2")
-    return values
-
-
-def _unique_ids(ids: Sequence[int | None]) -> Iterator[int]:
-    """The ids, with new numbers for those that are missing or repeated."""
-    spare, seen = count(max(filter(None, ids), default=0) + 1), set()
-    for number in ids:
-        yield next(spare) if number is None or number in seen else number
-        seen.add(number)
-
-
 def _category(record: CategoryRecord, extra: str, keypoint_count: int) -> Category:
-    check_keypoint_count(keypoint_count)
     names, edges = record.keypoints or numbered(keypoint_count), record.skeleton or ()
     first = 0 if any(0 in edge for edge in edges) else 1  # COCO counts from 1; some tools do not
     inside = range(first, first + len(names))

@@ -1,20 +1,22 @@
 """COCO's records, decoded quickly and without losing the fields that we do not know."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Annotated, Any
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+from operator import attrgetter
+from typing import Annotated, Any, Literal, cast
 
 import msgspec
 from msgspec import Meta, Raw, Struct
 from pycocotools import mask as coco_mask
 
 from poselets.errors import PoseletsError
-from poselets.formats.base import Progress, extra_text
+from poselets.formats.base import Progress, extra_text, silent
 from poselets.images import MAX_PIXELS
 from poselets.labels import Box, Mask, Polygons, Rle, Skeleton
 
 Id = Annotated[int, Meta(ge=-(2**62), le=2**62)]
 _MOST_LEARNT = 32  # fields; a file with more is read at a slower pace
-_STEP = 2048  # records between reports
+_BATCH = 256  # records
 
 
 class _Record(Struct, forbid_unknown_fields=True, gc=False):
@@ -39,13 +41,16 @@ class RunLengths(Struct):
     counts: str | list[int]
 
 
+Segmentation = tuple[tuple[float, ...], ...] | RunLengths | None
+
+
 class Annotation(_Record):
     image_id: int | str
     category_id: int
     id: Id | None = None
     bbox: Box | None = None
     keypoints: tuple[float, ...] = ()
-    segmentation: tuple[tuple[float, ...], ...] | RunLengths | None = None
+    segmentation: Segmentation = None
     area: float | None = None
     iscrowd: bool | int | None = 0
     difficult: bool | int | None = 0
@@ -60,33 +65,63 @@ class CategoryRecord(_Record):
     poselet_studio: Skeleton | None = None
 
 
-def records(
-    kind: type[_Record], title: str, raws: Sequence[Raw], progress: Progress
-) -> Iterator[tuple[Any, str]]:
-    """Each record, and its other fields as text. The decoder learns their names, so they cost no second pass."""
-    known, learnt = kind.__struct_fields__, list[str]()
-    decode, others = _decoder(kind, learnt)
-    for start in range(0, len(raws), _STEP):
-        progress(start, len(raws))
-        for place, raw in enumerate(raws[start : start + _STEP], start):
-            try:
-                record = decode(raw)
-                yield record, others(record) if others else ""
-            except msgspec.ValidationError:
-                try:
-                    fields = msgspec.json.decode(raw, type=dict[str, Raw])
-                    extra = {key: value for key, value in fields.items() if key not in known}
-                    plain = {key: msgspec.json.decode(fields[key]) for key in fields.keys() - extra.keys()}
-                    record = msgspec.convert(_mended(plain), kind, strict=False)
-                except msgspec.ValidationError as error:
-                    raise PoseletsError(f"{title}[{place}]: {error}") from None
-                fresh = [
-                    key for key in extra if key not in learnt and key.isprintable() and not {*key} & {*'"\\'}
-                ]
-                if fresh and len(learnt) + len(fresh) <= _MOST_LEARNT:
-                    learnt += fresh
-                    decode, others = _decoder(kind, learnt)
-                yield record, extra_text(extra)
+@cache
+def usual_annotation(keypoint_count: int) -> type[_Record]:
+    """An annotation with nothing to mend, whose keypoints the decoder itself checks."""
+    points = tuple[(float, float, Literal[0, 1, 2]) * keypoint_count]  # type: ignore[misc]
+    fields: list[Any] = [
+        ("image_id", int),
+        ("id", Id),
+        ("category_id", int),
+        ("bbox", Box),
+        ("keypoints", points if keypoint_count else Annotated[tuple, Meta(max_length=0)], ()),
+        ("segmentation", Segmentation, None),
+        ("area", Annotated[float, Meta(gt=0)] | None, None),
+        ("iscrowd", bool, False),
+        ("difficult", bool, False),
+        ("num_keypoints", Any, None),
+    ]
+    return cast(type[_Record], msgspec.defstruct("Annotation", fields, bases=(_Record,)))
+
+
+class Records:
+    """Decodes one list of a file. It learns the names of its other fields, so that they cost no second pass."""
+
+    def __init__(self, kind: type[_Record], title: str, raws: list[Raw]) -> None:
+        self._kind, self._title, self._raws = kind, title, raws
+        self._learnt: tuple[str, ...] = ()
+
+    def batches(self, progress: Progress) -> Iterator[slice]:
+        for start in range(0, len(self._raws), _BATCH):
+            progress(start, len(self._raws))
+            yield slice(start, start + _BATCH)
+
+    def exactly(self, batch: slice, kind: type[_Record]) -> tuple[list[Any], list[str]]:
+        """The records and their other fields as text. Raises `ValidationError` if any needs more care."""
+        decode, others = _decoder(kind, self._learnt)
+        records = list(map(decode, self._raws[batch]))
+        return records, others(records)
+
+    def carefully(self, batch: slice) -> Iterator[tuple[Any, str]]:
+        try:
+            return zip(*self.exactly(batch, self._kind), strict=True)
+        except msgspec.ValidationError:
+            return map(self._one, range(len(self._raws))[batch])
+
+    def all(self, progress: Progress = silent) -> list[tuple[Any, str]]:
+        return [each for batch in self.batches(progress) for each in self.carefully(batch)]
+
+    def _one(self, place: int) -> tuple[Any, str]:
+        try:
+            fields = msgspec.json.decode(self._raws[place], type=dict[str, Raw])
+            extra = {key: value for key, value in fields.items() if key not in self._kind.__struct_fields__}
+            known = {key: msgspec.json.decode(value) for key, value in fields.items() if key not in extra}
+            record = msgspec.convert(_mended(known), self._kind, strict=False)
+        except msgspec.ValidationError as error:
+            raise PoseletsError(f"{self._title}[{place}]: {error}") from None
+        fresh = (key for key in extra if key not in self._learnt and key.isidentifier())
+        self._learnt = (*self._learnt, *fresh)[:_MOST_LEARNT]
+        return record, extra_text(extra)
 
 
 def parse_mask(found: Any) -> Mask | None:
@@ -111,22 +146,20 @@ def parse_mask(found: Any) -> Mask | None:
     return Rle(height, width, compressed["counts"].decode())
 
 
-def _decoder(
-    kind: type[_Record], names: list[str]
-) -> tuple[Callable[[Raw], Any], Callable[[Any], str] | None]:
-    """For records with those further fields, and a function that gives them as text."""
-    if not names:
-        return msgspec.json.Decoder(kind, strict=False).decode, None
+@lru_cache
+def _decoder(kind: type[_Record], names: tuple[str, ...]) -> tuple[Callable, Callable[[list], list[str]]]:
+    """For records with those other fields, and a function that gives these as text."""
     absent = Raw()
     fields = [(f"other_{place}", Raw, absent) for place in range(len(names))]
     rename = {field[0]: name for field, name in zip(fields, names, strict=True)}
     wider = msgspec.defstruct(kind.__name__, fields, bases=(kind,), rename=rename)
     only = msgspec.defstruct("Others", fields, rename=rename, omit_defaults=True, gc=False)
-    start, encode, astuple = len(kind.__struct_fields__), msgspec.json.encode, msgspec.structs.astuple
 
-    def others(record: Any) -> str:
-        text = encode(only(*astuple(record)[start:])).decode()
-        return "" if text == "{}" else text
+    def others(records: list[Any]) -> list[str]:
+        if not names:
+            return [""] * len(records)
+        parts = map(only, *(map(attrgetter(field), records) for field in rename))
+        return ["" if text == b"{}" else text.decode() for text in map(msgspec.json.encode, parts)]
 
     return msgspec.json.Decoder(wider, strict=False).decode, others
 

@@ -236,11 +236,6 @@ def convert(
     return plan.counts
 
 
-def export_coco(dataset: Dataset, path: Path) -> Counts:
-    write_export(plan := plan_export(dataset, "coco"), path, force=True)
-    return plan.counts
-
-
 def _format(key: str) -> Format:
     if key not in FORMATS:
         raise PoseletsError(f"There is no format {key!r}; there are: {', '.join(FORMATS)}")
@@ -323,7 +318,8 @@ def _write_folder(plan: Plan, output: Output) -> None:
                     path, file, plan.options.copy_photos or (key == "yolo" and module.rewrites(file))
                 )
                 if renamed:
-                    output.put_twin(f"{OWN_NAMES}/{manifest.photos[path].name}", path)
+                    placed_at = output.path / path
+                    output.put_photo(f"{OWN_NAMES}/{manifest.photos[path].name}", placed_at, copy=False)
         placed = tuple(replace(photo, name=name) for photo, name in zip(source.photos, names, strict=True))
         module.write(replace(source, root=output.target / module.PHOTO_FOLDER, photos=placed), output)
     manifest.files = output.files

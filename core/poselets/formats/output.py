@@ -40,25 +40,14 @@ class Output:
         self.file(name).write_bytes(content.encode() if isinstance(content, str) else content)
 
     def put_photo(self, name: str, source: Path, copy: bool) -> None:
-        """A copy, or else the best link that the file system has."""
-        file = self.file(name)
-        for link in () if copy else (file.symlink_to, file.hardlink_to):
+        """A copy, or else a link. A hard one is best: it can be moved, and some tools refuse the other kind."""
+        file, source = self.file(name), source.resolve()
+        inside = source.is_relative_to(self.path)  # which is about to be renamed
+        for link in () if copy else (file.hardlink_to,) if inside else (file.hardlink_to, file.symlink_to):
             with suppress(OSError):
-                link(source.resolve())
+                link(source)
                 return
         shutil.copyfile(source, file)
-
-    def put_twin(self, name: str, of: str) -> None:
-        """A second name for a photo of the export, which takes no room where the file system allows."""
-        first = self.path / of
-        if first.is_symlink():
-            self.put_photo(name, first, copy=False)
-            return
-        file = self.file(name)
-        try:
-            file.hardlink_to(first)
-        except OSError:
-            shutil.copyfile(first, file)
 
     def each(self, dataset: Dataset) -> Iterator[Photo]:
         return tracked(dataset.photos, self.progress)
