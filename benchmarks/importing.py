@@ -1,6 +1,6 @@
-"""Times importing a large COCO file into a project, and editing all of its photos, in Python and in the window.
+"""Times importing a large COCO file into a project, and editing all of its photos, through each interface.
 
-    python benchmarks/importing.py [--photos 60000] [--only python window] [--data DIR]
+    python benchmarks/importing.py [--photos 60000] [--only python command window] [--data DIR]
 
 The file has 250 objects with 17 keypoints for every 60 photos. The window runs off screen; a stall is the longest
 time for which its event loop did not turn.
@@ -9,6 +9,8 @@ time for which its event loop did not turn.
 import argparse
 import json
 import os
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -78,6 +80,13 @@ def in_python(folder: Path) -> None:
     project.close()
 
 
+def by_command(folder: Path) -> None:
+    command = [Path(sys.executable).with_name("poselets"), "convert", folder / "coco.json", folder / "photos"]
+    start = time.perf_counter()
+    subprocess.run([*command, "--to", "project"], check=True, capture_output=True)
+    print(f"Command: {'convert --to project':39}{time.perf_counter() - start:6.2f} s", flush=True)
+
+
 def in_window(folder: Path) -> None:
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     from PySide6.QtCore import QTimer
@@ -122,10 +131,13 @@ def in_window(folder: Path) -> None:
     session.project.close()
 
 
+WAYS = {"python": in_python, "command": by_command, "window": in_window}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--photos", type=int, default=60_000)
-    parser.add_argument("--only", nargs="*", choices=("python", "window"), default=("python", "window"))
+    parser.add_argument("--only", nargs="*", choices=WAYS, default=WAYS)
     parser.add_argument("--data", type=Path, help="where to keep the generated files for another run")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -135,7 +147,7 @@ def main() -> None:
             make_data(folder, arguments.photos)
         for way in arguments.only:
             (folder / "photos/labels.poselets").unlink(missing_ok=True)
-            in_python(folder) if way == "python" else in_window(folder)
+            WAYS[way](folder)
 
 
 if __name__ == "__main__":

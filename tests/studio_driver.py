@@ -134,9 +134,10 @@ class Studio:
     def push(self, text, parent=None):
         """Click the visible button whose text starts so."""
         buttons = (parent or self.window).findChildren(QAbstractButton)
+        found = next(each for each in buttons if each.isVisible() and each.text().startswith(text))
         QTest.mouseClick(
-            next(each for each in buttons if each.isVisible() and each.text().startswith(text)), LEFT
-        )
+            found, LEFT, pos=QPoint(8, found.height() // 2)
+        )  # a check box ends where its text does
 
     def pick(self, combo, text):
         """Choose an entry of a combo box."""

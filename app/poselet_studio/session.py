@@ -187,20 +187,36 @@ class Session(QObject):
 
     def edit(self, text: str, *photos: Photo) -> bool:
         """Give photos new values as one undo step. False, with an alert shown, if that was not saved."""
-        return self._do(text, len(photos), lambda _: self.project.edit(text, photos))
+        return self.apply_made(text, len(photos), lambda _: self.project.edit(text, photos))
 
     def edit_each(self, text: str, photo_ids: Iterable[int], change: Callable[[Photo], Photo]) -> bool:
         """For many photos, `change` is called in another thread."""
         ids = list(photo_ids)
-        return self._do(text, len(ids), lambda job: self.project.edit_each(text, ids, change, job.report))
+        return self.apply_made(
+            text, len(ids), lambda job: self.project.edit_each(text, ids, change, job.report)
+        )
 
     def mark(self, text: str, photo_ids: Iterable[int], change: Callable[[Photo], Photo]) -> bool:
         """A much quicker `edit_each` for `complete`, `excluded`, `held_out` and `note`; it sees no objects."""
         ids = list(photo_ids)
-        return self._do(text, len(ids), lambda _: self.project.mark(text, ids, change))
+        return self.apply_made(text, len(ids), lambda _: self.project.mark(text, ids, change))
 
     def apply(self, edit: Edit) -> bool:
-        return self._do(edit.text, 0, lambda _: edit)
+        return self.apply_made(edit.text, 0, lambda _: edit)
+
+    def apply_made(self, text: str, photo_count: int, make: Callable[[Job], Edit]) -> bool:
+        """`apply`, for an edit that takes time to make from that many photos."""
+
+        def prepare(job: Job) -> Edit:
+            edit = make(job)
+            job.check()
+            return edit
+
+        def write() -> Change | None:
+            edit = self.work_through(f"Preparing: {text}", photo_count, prepare)
+            return self.history.do(edit, self._store) if edit else None
+
+        return self._write(write)
 
     def work_through(self, title: str, photo_count: int, work: Callable[[Job], Result]) -> Result:
         """Do work that the user waits for: with many photos, behind a progress dialog. Raises `Cancelled`."""
@@ -245,18 +261,10 @@ class Session(QObject):
             self.history_changed.emit()
         self._announce(change)
 
-    def _do(self, text: str, photo_count: int, make: Callable[[Job], Edit]) -> bool:
-        def write() -> Change | None:
-            edit = self.work_through(f"Preparing: {text}", photo_count, make)
-            return self.history.do(edit, self._store) if edit else None
-
-        return self._write(write)
-
     def _store(self, edit: Edit) -> None:
         project = self.project
-        self.work_through(
-            f"Saving: {edit.text}", len(edit.photos), lambda job: project.write(edit, job.report)
-        )
+        photo_count = len(edit.photos) + (len(project.names) if edit.categories else 0)
+        self.work_through(f"Saving: {edit.text}", photo_count, lambda job: project.write(edit, job.report))
 
     def _retrace(self, verb: str, edit: Edit, step: Callable[[Write], Change]) -> None:
         saved = self._write(lambda: step(self._store))

@@ -50,10 +50,10 @@ def read_image(path: Path | str, max_side: int | None = None) -> np.ndarray:
         if max_side:
             image.draft("RGB", (max_side, max_side))
         image.load()
-        rgb = _to_rgb(image)
+        rgb = _to_rgb(image if header.decodes_upright else turned(image, header.orientation))
         if max_side:
             rgb.thumbnail((max_side, max_side))
-        return np.asarray(rgb if header.decodes_upright else turned(rgb, header.orientation))
+        return np.asarray(rgb)
 
 
 def image_size(path: Path | str) -> tuple[int, int]:

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from msgspec.structs import replace
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
@@ -78,7 +79,7 @@ def test_every_format_is_exported_opened_and_imported(labelled, photo_folder, tm
     for key in FORMATS:
         dialog = start_export(studio, key, tmp_path / key)
         assert "unfinished photos included: 1" in dialog.counts.text() or key == "project"
-        assert "keypoint" in dialog.losses.text().lower() or key != "voc"
+        assert "poses" in dialog.losses.text().lower() or key != "voc"
         studio.push("Export", dialog)
         assert studio.alert.startswith("Wrote"), key
     for key in FORMATS:
@@ -111,7 +112,7 @@ def test_an_export_splits_copies_omits_and_asks_before_replacing(labelled, tmp_p
     studio.settle()
     studio.push("Export", dialog)
     assert sorted(each.held_out for each in read_dataset(out).photos) == [False, True]
-    assert [each.is_symlink() for each in out.rglob("*.png")] == [False, False]
+    assert [each.is_symlink() for each in out.glob("images/*/*.png")] == [False, False]
 
     dialog = start_export(studio, "yolo", out)
     studio.push("Include unfinished", dialog)
@@ -127,13 +128,16 @@ def test_an_export_splits_copies_omits_and_asks_before_replacing(labelled, tmp_p
         assert len(read_dataset(out).photos) == photos
 
 
-def test_an_export_never_replaces_the_project(labelled):
-    before = labelled.session.project.path.read_bytes()
-    dialog = start_export(labelled, "coco", labelled.session.project.path)
-    labelled.push("Export", dialog)
-    assert dialog.counts.text().startswith("Nothing was written")
-    assert labelled.session.project.path.read_bytes() == before
-    labelled.push("Cancel", dialog)
+def test_an_export_never_replaces_the_project_or_the_data_set_that_was_opened(labelled, tmp_path):
+    studio = labelled
+    studio.push("Export", start_export(studio, "coco", tmp_path / "set.json"))
+    for opened in (studio.session.project.path, tmp_path / "set.json"):
+        studio.open(opened)
+        studio.settle()
+        before, dialog = opened.read_bytes(), start_export(studio, "coco", opened)
+        studio.push("Export", dialog)
+        assert dialog.counts.text().startswith("Nothing was written") and opened.read_bytes() == before
+        studio.push("Cancel", dialog)
 
 
 def test_guessed_mirror_pairs_are_shown_and_corrected(labelled, tmp_path, monkeypatch):
@@ -199,9 +203,13 @@ def test_where_a_labmate_disagrees_both_are_shown_and_the_user_chooses(labelled,
 
     versions = compare()
     studio.push("Do the same", versions)
-    studio.push("Take Theirs", versions)
+    studio.dialog.activateWindow()
+    studio.wait(studio.dialog.isActiveWindow)
+    studio.press("2")
+    studio.session.mark("flag", [3], lambda photo: replace(photo, note="in the background"))
     studio.push("Import", studio.dialog)
-    assert noses(project.photos())["b.png"] == [104, 300]
+    assert noses(project.photos()) == {"a.png": [53, 200], "b.png": [104, 300], "sub/c.png": [80]}
+    assert project.photo(3).note == "in the background"
 
 
 def test_a_bad_file_is_named_and_imports_nothing(labelled, tmp_path, monkeypatch):

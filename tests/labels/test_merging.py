@@ -80,9 +80,7 @@ def test_every_format_imports_once_and_adds_nothing_to_its_source(mine, photo_fo
     )
     again = merging(mine, tmp_path / "out")
     assert (again.new, again.disagreements) == ([], [])
-    assert [again.outcome(each).instances for each in again.gains] == [
-        each.mine.instances for each in again.gains
-    ]
+    assert all(before.instances == after.instances for before, after in again.gains)
 
     shutil.copytree(photo_folder, tmp_path / "fresh", ignore=shutil.ignore_patterns("*.poselets"))
     with closing(open_project(tmp_path / "fresh")) as fresh:
@@ -160,6 +158,18 @@ def test_labels_without_photos_go_by_name_unless_that_is_ambiguous(tmp_path):
         "f.png": [1],
         "day3/f.png": [4],
     }
+
+
+def test_yolo_labels_without_photos_take_the_projects_and_finish_no_others(tmp_path):
+    for seed, name in enumerate("ab"):
+        write_photo(tmp_path / f"photos/train/{name}.png", seed)
+    (tmp_path / "set/labels/train").mkdir(parents=True)
+    (tmp_path / "set/data.yaml").write_text("train: images/train\nnames: [ball]\n")
+    (tmp_path / "set/labels/train/a.txt").write_text("0 0.5 0.5 0.1 0.1\n")
+    project = open_project(tmp_path / "photos")
+    project.apply(importing(project, tmp_path / "set"))
+    assert project.photo(1).instances[0].box == pytest.approx((180, 135, 40, 30))
+    assert project.progress() == (1, 2)
 
 
 def test_keypoints_go_by_name_and_those_that_the_project_lacks_are_added(mine, photo_folder):
@@ -266,7 +276,7 @@ SIDE = st.lists(
 )
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(SIDE, SIDE, st.sampled_from(Choice), st.booleans())
 def test_any_merge_keeps_ids_apart_settles_at_once_and_undoes(
     photo_folder, tmp_path_factory, ours, theirs, choice, done

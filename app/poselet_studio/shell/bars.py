@@ -43,7 +43,8 @@ class Banner(QFrame):
             old.hide()
             old.deleteLater()
         for text, slot in alert.actions:
-            self._buttons.addWidget(button(text, partial(self._choose, slot)))
+            self._buttons.addWidget(made := button(text, partial(self._choose, slot)))
+            made.show()
         self.setProperty("role", "error" if alert.error else "notice")
         self.style().polish(self)
         self.show()

@@ -62,11 +62,11 @@ class Exchange:
 
         session.jobs.run(prepare, self._offer, key="import", title=f"Importing {path.name}")
 
-    def export(self) -> None:
+    def export(self, source: Path | None) -> None:
         from poselet_studio.shell.export_dialog import ExportDialog
 
         if self._session.is_open:
-            ExportDialog(self._window, self._session).open()
+            ExportDialog(self._window, self._session, source).open()
 
     def _offer(self, merge: "Merge") -> None:
         from poselet_studio.shell.import_dialog import ImportDialog

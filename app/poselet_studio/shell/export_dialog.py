@@ -19,21 +19,32 @@ from poselet_studio.jobs import Cancelled, Job
 from poselet_studio.session import Session
 from poselet_studio.shell.opening import is_installed
 from poselet_studio.waiting import wait_for
-from poselet_studio.widgets import boxed, button, column, confirm, count, label, row
+from poselet_studio.widgets import boxed, button, column, confirm, label, row
 from poselets.errors import PoseletsError
 from poselets.formats import FORMATS
-from poselets.formats.export import Options, Plan, Sizes, TargetExists, photo_sizes, plan_export, write_export
+from poselets.formats.export import (
+    Options,
+    Plan,
+    Sizes,
+    TargetExists,
+    check_target,
+    photo_sizes,
+    plan_export,
+    write_export,
+)
 from poselets.labels import Dataset
 from poselets.labels.project import Project
 
 
 class ExportDialog(QDialog):
-    def __init__(self, parent: QWidget, session: Session) -> None:
+    def __init__(self, parent: QWidget, session: Session, source: Path | None) -> None:
+        """`source` is what was opened, which an export never replaces."""
         super().__init__(parent)
         self.setWindowTitle("Export")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._session, self._project = session, session.project
         self._labels: tuple[Dataset, Sizes] | None = None
+        self._sources = [each for each in (session.project.path, source) if each and each.exists()]
         self._suggested = ""
         self.plan: Plan | None = None
         self.format = QComboBox()
@@ -49,7 +60,8 @@ class ExportDialog(QDialog):
         self.copies.setToolTip("Otherwise the export points to the photos where they are")
         self.split = QCheckBox("Split off for validation")
         self.share = QSpinBox(minimum=1, maximum=99, value=20, suffix="%")
-        self.seed = QSpinBox(maximum=999_999, toolTip="The same seed gives the same split")
+        self.seed = QSpinBox(maximum=999_999)
+        self.seed.setToolTip("The same seed gives the same split")
         self.target = QLineEdit()
         self._about, self.counts, self.losses = (
             label(role="muted", wrap=True),
@@ -156,13 +168,13 @@ class ExportDialog(QDialog):
             self._start(self.plan, target, force=False)
 
     def _start(self, plan: Plan, target: Path, force: bool) -> None:
-        session, source = self._session, self._project.path
+        def write(job: Job) -> None:
+            for source in self._sources:
+                check_target(plan, target, True, source)
+            write_export(plan, target, force, job.report)
+
         try:
-            wait_for(
-                self,
-                f"Writing {target.name}",
-                lambda job: write_export(plan, target, force, job.report, source),
-            )
+            wait_for(self, f"Writing {target.name}", write)
         except TargetExists:
             what = (
                 "what the last export wrote there, and files of the same names" if target.is_dir() else "it"
@@ -174,16 +186,16 @@ class ExportDialog(QDialog):
         except (PoseletsError, OSError) as error:
             self.counts.setText(f"Nothing was written. {error}.")
         else:
-            session.alert(f"Wrote {target} ({plan.counts}).", error=False)
+            self._session.alert(f"Wrote {target} ({plan.counts}).", error=False)
             self.accept()
 
 
 def _never_exported(project: Project) -> list[str]:
     statuses = [project.status(each) for each in project.names]
     counts = (
-        (sum(each.proposals for each in statuses), "proposal", "that nobody has accepted"),
-        (sum(each.excluded for each in statuses), "photo", "that you have excluded"),
-        (len(project.replaced), "photo", "whose file is no longer the one that was labelled"),
-        (len(project.misfits), "photo", "whose labels were made at another size"),
+        ("Proposals that nobody has accepted", sum(each.proposals for each in statuses)),
+        ("Photos that you have excluded", sum(each.excluded for each in statuses)),
+        ("Photos whose file is no longer the one that was labelled", len(project.replaced)),
+        ("Photos that their labels do not fit", len(project.misfits)),
     )
-    return [f"Left out: {count(number, noun)} {which}." for number, noun, which in counts if number]
+    return [f"{what} are left out: {number:,}" for what, number in counts if number]

@@ -39,7 +39,7 @@ class FileMenu(QMenu):
         action(self, "Look for New Photos", opener.survey, "F5")
         self.addSeparator()
         action(self, "Save", partial(session.notify, "Every change is saved as you make it"), "Ctrl+S")
-        action(self, "Export…", exchange.export, "Ctrl+Shift+E")
+        action(self, "Export…", lambda: exchange.export(opener.source), "Ctrl+Shift+E")
         action(self, "Save View as Picture…", self._save_view, "Ctrl+Shift+S")
         self.backups = self.addMenu("Restore Backup")
         self.backups.aboutToShow.connect(self._list_backups)
@@ -131,14 +131,10 @@ class FileMenu(QMenu):
             backups.back_up(project.path)  # so that the present can be restored too, even after closing
         except (PoseletsError, OSError) as error:
             session.notify(f"No backup was made: {error}")
-        try:
-            edit = session.work_through(
-                "Reading the backup", len(project.names), lambda _: backups.restoring(project, backup)
-            )
-            if session.apply(edit):
-                session.notify("Restored the backup. Undo takes this back.")
-        except PoseletsError as error:
-            session.alert(str(error))
+        if session.apply_made(
+            "restore backup", len(project.names), lambda _: backups.restoring(project, backup)
+        ):
+            session.notify("Restored the backup. Undo takes this back.")
 
     def _save_view(self) -> None:
         workspace = next((each for each in self._window.findChildren(Workspace) if each.isVisible()), None)

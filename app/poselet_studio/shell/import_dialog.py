@@ -1,6 +1,5 @@
 """What an import will do, and the user's say in it."""
 
-from contextlib import suppress
 from functools import partial
 
 from msgspec.structs import replace
@@ -67,7 +66,8 @@ class ImportDialog(QDialog):
             "They then count as complete: training takes whatever is not labelled for background"
         )
         self.complete.clicked.connect(lambda: self._replan(complete=self.complete.isChecked()))
-        self.score = QDoubleSpinBox(minimum=-1000, maximum=1000, singleStep=0.05, keyboardTracking=False)
+        self.score = QDoubleSpinBox(minimum=-1000, maximum=1000, singleStep=0.05)
+        self.score.setKeyboardTracking(False)
         self.score.setValue(merge.options.lowest_score)
         self.score.valueChanged.connect(lambda value: self._replan(lowest_score=value))
         self.targets, form = dict[int, QComboBox](), QFormLayout()
@@ -132,8 +132,7 @@ class ImportDialog(QDialog):
 
     def _go_on(self) -> None:
         if not self.merge.disagreements or self._pages.currentIndex():
-            with suppress(Cancelled):
-                self._import()
+            self._import()
             return
         if not self.versions:
             self.versions = Versions(self.merge, self._session.jobs)
@@ -145,26 +144,30 @@ class ImportDialog(QDialog):
         self._turn_to(1)
 
     def _import(self) -> None:
-        session, merge = self._session, self.merge
+        session, seen = self._session, self.merge
         choices = self.versions.choices if self.versions else {}
+        if seen.revision != seen.project.revision:  # it was edited meanwhile
+            self._replan()
+            if self.merge is seen or self.merge.disagreements != seen.disagreements:
+                return
+        merge = self.merge
         merge.categories = self.pairs.applied_to(merge.categories)
         self.accept()
-        edit = session.work_through(
-            "Preparing the import", len(merge.arrivals), lambda job: merge.edit(choices, job.report)
-        )
-        if session.apply(edit):
-            changed = f"Imported {merge.incoming.title}: {count(len(edit.photos), 'photo')} changed."
-            session.notify(f"{changed} Undo takes this back." if edit else "Nothing was changed")
+        steps, text = len(session.history.done), f"import of {merge.incoming.title}"
+        if session.apply_made(text, len(merge.arrivals), lambda job: merge.edit(choices, job.report)):
+            changed = len(session.history.done) > steps
+            session.notify(
+                f"Imported {merge.incoming.title}. Undo takes this back."
+                if changed
+                else "Nothing was changed"
+            )
 
 
 def _summary(merge: Merge) -> list[str]:
-    outcomes = [(each.mine, merge.outcome(each)) for each in merge.gains]
-    objects = sum(len(each.instances) for each in merge.new) + sum(
-        len(b.instances) - len(a.instances) for a, b in outcomes
-    )
-    proposals = sum(len(each.proposals) for each in merge.new) + sum(
-        len(b.proposals) - len(a.proposals) for a, b in outcomes
-    )
+    objects = sum(len(each.instances) for each in merge.new)
+    objects += sum(len(after.instances) - len(before.instances) for before, after in merge.gains)
+    proposals = sum(len(each.proposals) for each in merge.new)
+    proposals += sum(len(after.proposals) - len(before.proposals) for before, after in merge.gains)
     outside = sum(each.name.startswith("../") for each in merge.new)
     counts = (
         ("Objects to add", objects),

@@ -15,7 +15,7 @@ from poselets.errors import PoseletsError, UnreadablePhoto
 from poselets.images import holds_any
 from poselets.labels import Photo, folder
 from poselets.labels.edits import Edit
-from poselets.labels.fit import refitted
+from poselets.labels.fit import misfit, refitted
 from poselets.labels.project import Change
 
 
@@ -34,7 +34,7 @@ class LostPhotoBanner(Banner):
             return
         actions: list[tuple[str, Callable[[], object]]] = [("Locate…", self._locate)]
         if session.picture:
-            if session.project.stored_fingerprint(photo.id) is None:
+            if misfit(photo, session.picture.size):
                 actions.insert(0, ("Fit the Labels", partial(self._refit, {photo.id})))
                 if len(misfits := session.project.misfits | {photo.id}) > 1:
                     actions.insert(1, (f"Fit All {len(misfits):,}", partial(self._refit, misfits)))
@@ -72,6 +72,7 @@ class LostPhotoBanner(Banner):
 
         if session.edit_each(f"fit the labels of {count(len(photo_ids), 'photo')}", photo_ids, fitted):
             project.misfits -= photo_ids - hopeless
+            project.replaced -= photo_ids - hopeless
             session.maintain(lambda: Change(frozenset(photo_ids)))
         if hopeless:
             session.alert(

@@ -92,7 +92,7 @@ class MirrorPairsDialog(QDialog):
             None, button("Cancel", self.reject), button("Use These Pairs", self.accept, primary=True)
         )
         self.setLayout(column(label(WHY, wrap=True), self.pairs, buttons, margin=16, spacing=10))
-        self.resize(460, 440)
+        self.resize(460, min(220 + 32 * sum(len(each.rows) for each in self.pairs.editors.values()), 520))
 
     def accept(self) -> None:
         after = self.pairs.applied_to(self._before)

@@ -58,7 +58,7 @@ class Opener(QObject):
     def __init__(self, session: Session, window: QWidget) -> None:
         super().__init__(window)
         self._session, self._window = session, window
-        self._source: Path | None = None
+        self.source: Path | None = None  # what was opened
         self._survey_started, self._survey_rests_until = 0.0, math.inf
         self._survey_soon = QTimer(self, singleShot=True, interval=_SURVEY_DELAY_MS)
         self._survey_soon.timeout.connect(self.survey)
@@ -87,9 +87,9 @@ class Opener(QObject):
     def remember(self) -> None:
         """Note where the user is, for next time."""
         session = self._session
-        if self._source:
+        if self.source:
             photo = session.photo.name if session.photo else None
-            entry = {"path": str(self._source), "title": session.project.title, "photo": photo}
+            entry = {"path": str(self.source), "title": session.project.title, "photo": photo}
             others = [each for each in recent() if each["path"] != entry["path"]]
             preferences.put("recent", [entry | {"workspace": session.workspace}, *others][:_RECENT])
 
@@ -130,7 +130,7 @@ class Opener(QObject):
 
     def _adopt(self, path: Path, photo: str | None, project: Project) -> None:
         self.remember()
-        self._source = path
+        self.source = path
         if is_installed(path) and path.is_dir() and project.root != path:  # the product was reinstalled
             project.set_root(path)
         last = next((each for each in recent() if each["path"] == str(path)), {})
@@ -196,7 +196,8 @@ class Opener(QObject):
                 )
                 for each in backups.list_backups(file)[:1]
             ]
-        self._session.alert(str(error), *actions)
+        text = str(error).replace("give --images", "open their folder and import these labels into it")
+        self._session.alert(text, *actions)
 
     def _recover(self, path: Path, file: Path, backup: backups.Backup) -> None:
         self._session.jobs.run(lambda _: backups.recover(file, backup), lambda _: self.open(path))
@@ -255,6 +256,6 @@ class Opener(QObject):
         except PoseletsError as error:
             return self._ask_where_to_keep(str(error))
         preferences.put(
-            "kept_elsewhere", preferences.get("kept_elsewhere", {}) | {str(self._source): str(project.path)}
+            "kept_elsewhere", preferences.get("kept_elsewhere", {}) | {str(self.source): str(project.path)}
         )
         return True

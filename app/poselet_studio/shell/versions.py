@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QAbstractListModel, QPointF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QColor, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QShortcut, QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QListView, QSizePolicy, QWidget
 
 from poselet_studio import theme
 from poselet_studio.canvas import LegendEntry, palette
 from poselet_studio.canvas.drawing import draw_box, draw_skeleton, pen
-from poselet_studio.canvas.legend import SIDES, draw_legend
+from poselet_studio.canvas.legend import draw_legend
 from poselet_studio.canvas.masks import draw_mask
 from poselet_studio.jobs import Jobs
 from poselet_studio.pictures import Picture
@@ -24,6 +24,7 @@ from poselets.labels.comparing import Difference, differences
 from poselets.labels.fit import misfit
 from poselets.labels.merging import Choice, Meeting, Merge
 
+_SIDES = LegendEntry("Left", palette.LEFT), LegendEntry("Right", palette.RIGHT)
 _CHOSEN = {Choice.MINE: "mine", Choice.THEIRS: "theirs", Choice.BOTH: "both", None: "undecided"}
 
 
@@ -98,7 +99,7 @@ class _Version(QWidget):
             for x, y, state in each.points[list(self.differing.get(id(each), ())) if each.keypoints else []]:
                 if state:
                     painter.drawEllipse(viewport.point(x, y), 9, 9)
-        sides = SIDES if any(each.has_keypoints for each in photo.instances) else ()
+        sides = _SIDES if any(each.has_keypoints for each in photo.instances) else ()
         draw_legend(
             painter,
             viewport,
@@ -136,7 +137,8 @@ class Versions(QWidget):
         super().__init__()
         self.choices: dict[int, Choice] = {}
         self._merge, self._jobs, self._view = merge, jobs, ViewState(self)
-        self.list = QListView(uniformItemSizes=True, textElideMode=Qt.TextElideMode.ElideLeft)
+        self.list = QListView(uniformItemSizes=True)
+        self.list.setTextElideMode(Qt.TextElideMode.ElideLeft)
         self.list.setModel(_Rows(merge.disagreements, self.choices, self))
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.setFixedWidth(210)
@@ -158,7 +160,7 @@ class Versions(QWidget):
             ),
         ):
             self._buttons[choice] = button(f"{text} ({key})", partial(self._choose, choice), tip=tip)
-            self._buttons[choice].setShortcut(key)
+            QShortcut(QKeySequence(key), self, self._buttons[choice].click)
             self._buttons[choice].setCheckable(True)
         panes = row(*(column(title, side) for title, side in zip(self._titles, self.sides, strict=True)))
         self.setLayout(

@@ -1,7 +1,9 @@
 """Reading labels in any format for import into a project."""
 
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from poselets.errors import PoseletsError
 from poselets.formats import project as project_format
@@ -24,12 +26,13 @@ def read_incoming(path: Path, into: Project, progress: Progress = unwatched) -> 
     known = Dataset(into.root, into.categories, tuple(into.bare_photos()))
     try:
         dataset = read_dataset(path, None, progress, into=known)
-    except PoseletsError:  # some formats need their photos, which may be the project's
-        dataset = None
-        with suppress(PoseletsError):
+    except PoseletsError as first:
+        try:  # some formats cannot be read without their photos, which may be the project's
             dataset = read_dataset(path, into.root, progress, into=known)
-        if dataset is None:
-            raise
+        except PoseletsError:
+            raise first from None
+        labelled = tuple(each for each in dataset.photos if each.instances)  # the others may be no part of it
+        dataset = replace(dataset, photos=labelled)
     found = recognise(path)
     return Incoming(path.name, dataset, has_occlusion=not (found and found.key == "dlc"))
 

@@ -32,7 +32,7 @@ class Survey(Struct, frozen=True):
     misfits: frozenset[int] = frozenset()  # not the size at which they were labelled
 
 
-def survey(project: Project, check: Callable[[], None] = lambda: None, sizes: bool = True) -> Survey:
+def survey(project: Project, check: Callable[[], object] = lambda: None, sizes: bool = True) -> Survey:
     """Compare a project with its folder, changing nothing. `check` is called often, and may raise to stop.
 
     A photo gets its fingerprint once its size is known to be that of its labels. Without `sizes`, none does.
@@ -139,7 +139,7 @@ def relink(project: Project, photo_id: int, file: Path) -> Change:
     return project.refresh()
 
 
-def _misfits(project: Project, photo_ids: list[int], check: Callable[[], None]) -> frozenset[int]:
+def _misfits(project: Project, photo_ids: list[int], check: Callable[[], object]) -> frozenset[int]:
     found = set()
     for some in in_slices(photo_ids):
         for photo in read(project.db, some, all_there=False):

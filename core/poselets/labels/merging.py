@@ -9,16 +9,16 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from poselets.labels import database
 from poselets.labels.categories import recategorise, with_sources
 from poselets.labels.comparing import Comparer, not_among
+from poselets.labels.database import BLANK
 from poselets.labels.dataset import Instance, Origin, Photo
 from poselets.labels.edits import Categories, Edit
 from poselets.labels.fit import file_misfit, labelled_size
 from poselets.labels.presets import default_category
 from poselets.labels.project import Project, last_object_id
 from poselets.labels.recognising import Arrival, Incoming, likely_targets, place_categories
-from poselets.labels.rows import Progress, unwatched
+from poselets.labels.rows import Progress, in_slices, unwatched
 
 
 class Choice(Enum):
@@ -56,6 +56,7 @@ class Merge:
         progress: Progress = unwatched,
     ) -> None:
         self.project, self.incoming, self.arrivals, self.options = project, incoming, arrivals, options
+        self.revision = project.revision  # that it was planned for
         self._before, theirs = project.categories, incoming.dataset.categories
         self.kept: Categories = () if theirs and _is_unused(project) else project.categories
         self.targets = likely_targets(self.kept, theirs) | options.targets
@@ -69,7 +70,7 @@ class Merge:
         self._stored = {photo.id: photo for photo in project.photos(known, progress)}
         self._regrown = self._with_more_keypoints(progress)
         self.new: list[Photo] = []
-        self.gains: list[Meeting] = []  # in which they have something to add, and nothing is disputed
+        self.gains: list[tuple[Photo, Photo]] = []  # before and after, where nothing is disputed
         self.disagreements: list[Meeting] = []
         self.unchanged = 0
         self.missing = sum(each.missing for each in arrivals)
@@ -83,8 +84,8 @@ class Merge:
             )
             if meeting.disputed:
                 self.disagreements.append(meeting)
-            elif self.outcome(meeting) != meeting.mine:
-                self.gains.append(meeting)
+            elif (merged := self.outcome(meeting)) != meeting.mine:
+                self.gains.append((meeting.mine, merged))
             else:
                 self.unchanged += 1
 
@@ -94,7 +95,9 @@ class Merge:
         if not same_size and choice != Choice.THEIRS:
             return mine
         instances, complete = mine.instances, mine.complete | (theirs.complete - disputed)
-        if theirs.instances != instances:
+        if not (instances or disputed):
+            instances = theirs.instances
+        elif theirs.instances != instances:
             labelled = {each.category_id for each in instances} | disputed
             added = [each for each in theirs.instances if each.category_id not in labelled]
             contested = [each for each in theirs.instances if each.category_id in disputed]
@@ -108,17 +111,22 @@ class Merge:
         if choice != Choice.MINE:
             complete = (complete - disputed if choice == Choice.THEIRS else complete) | theirs.complete
         sized = theirs if theirs.width and theirs.instances and instances != mine.instances else mine
-        marks = theirs if database.status_of(mine) == database.BLANK else mine
-        gained = [each for each in instances if each not in mine.instances] if mine.proposals else []
-        proposals = tuple(not_among(gained, mine.proposals))
+        marks = theirs if self.project.status(mine.id) == BLANK else mine
+        proposals, rejected = mine.proposals, mine.rejected
+        if proposals or theirs.proposals or theirs.rejected:
+            proposals = tuple(
+                not_among([each for each in instances if each not in mine.instances], proposals)
+            )
+            proposals += tuple(not_among(instances + proposals + rejected, theirs.proposals))
+            rejected += tuple(not_among(rejected, theirs.rejected))
         return replace(
             mine,
             width=sized.width,
             height=sized.height,
             instances=instances,
             complete=complete,
-            proposals=proposals + tuple(not_among(instances + proposals + mine.rejected, theirs.proposals)),
-            rejected=mine.rejected + tuple(not_among(mine.rejected, theirs.rejected)),
+            proposals=proposals,
+            rejected=rejected,
             dismissed=tuple(dict.fromkeys(mine.dismissed + theirs.dismissed)),
             excluded=marks.excluded,
             held_out=marks.held_out,
@@ -128,17 +136,21 @@ class Merge:
 
     def edit(self, choices: Mapping[int, Choice] | None = None, progress: Progress = unwatched) -> Edit:
         """`choices` settles disagreements, by photo id. Those that it leaves out keep the project's labels."""
-        choices, meetings = choices or {}, self.gains + self.disagreements
+        choices = choices or {}
+        settled = [
+            (each.mine, self.outcome(each, choices.get(each.mine.id, Choice.MINE)))
+            for some in in_slices(self.disagreements, progress)
+            for each in some
+        ]
+        changes = self.gains + [(mine, merged) for mine, merged in settled if merged != mine]
         numbers, results = _Numbers(self.project, self.incoming), dict(self._regrown)
-        total = len(meetings) + len(self.new)
-        for done, meeting in enumerate(meetings):
+        total = len(changes) + len(self.new)
+        for done, (mine, merged) in enumerate(changes):
             progress(done, total)
-            merged = self.outcome(meeting, choices.get(meeting.mine.id, Choice.MINE))
-            if merged != meeting.mine:
-                results[merged.id] = numbers.of_objects(merged, meeting.mine)
+            results[mine.id] = numbers.of_objects(merged, mine)
         pairs: list[tuple[Photo | None, Photo | None]] = [(self._stored[e.id], e) for e in results.values()]
         fingerprints = {}
-        for done, photo in enumerate(self.new, len(meetings)):
+        for done, photo in enumerate(self.new, len(changes)):
             progress(done, total)
             photo_id = numbers.of_photo(photo.id)
             pairs.append((None, numbers.of_objects(replace(photo, id=photo_id))))
@@ -192,6 +204,8 @@ class Merge:
         return Comparer((photo.width, photo.height), self.incoming.is_project, self.incoming.has_occlusion)
 
     def _meet(self, mine: Photo, theirs: Photo) -> Meeting:
+        if not (mine.instances or mine.complete):
+            return Meeting(mine, theirs, frozenset())
         ours, others = ({each.category_id for each in photo.instances} for photo in (mine, theirs))
         size, own_size = labelled_size(theirs), labelled_size(mine)
         if (
@@ -240,10 +254,10 @@ class _Numbers:
     def of_objects(self, photo: Photo, before: Photo | None = None) -> Photo:
         """The objects that were in `before` keep their ids."""
         old = before.instances + before.proposals + before.rejected if before else ()
-        ours, by_id = set(old), {each.id: replace(each, note=None) for each in old}
+        by_id = {each.id: replace(each, note=None) for each in old}
 
         def numbered(each: Instance) -> Instance:
-            if old and (each in ours or by_id.get(each.id) == replace(each, note=None)):
+            if old and by_id.get(each.id) == replace(each, note=None):
                 return each
             if each.id < self._first_free or each.id in self._used or each.id in by_id:
                 return replace(each, id=next(self._spare_objects))

@@ -76,13 +76,19 @@ def write(sql: sqlite3.Connection, edit: Edit, seen: int, revision: int, progres
         else:
             statuses = (database.status_of(after) for _, after in changed)
             _write_labels(sql, [after for _, after in changed], checked=len(edit.photos) <= _SLICE)
-        # A fingerprint vouches for labels at one size, so it goes when they start afresh or are refitted.
         sql.executemany(
-            "UPDATE photos SET width = ?1, height = ?2, status = ?3, revision = ?4, fingerprint ="
-            " iif(status IS NULL OR (width AND ?1 AND (width, height) != (?1, ?2)), NULL, fingerprint) WHERE id = ?5",
+            "UPDATE photos SET width = ?, height = ?, status = ?, revision = ?,"
+            " fingerprint = iif(status IS NULL OR ?, NULL, fingerprint) WHERE id = ?",
             [
-                (after.width, after.height, database.encode_status(status), revision, after.id)
-                for (_, after), status in zip(changed, statuses, strict=True)
+                (
+                    new.width,
+                    new.height,
+                    database.encode_status(status),
+                    revision,
+                    _is_resized(old, new),
+                    new.id,
+                )
+                for (old, new), status in zip(changed, statuses, strict=True)
             ],
         )
         sql.executemany("DELETE FROM photos WHERE id = ?", [(b.id,) for b, after in pairs if b and not after])
@@ -99,6 +105,12 @@ def _is_stored(photo: Photo | None, row: tuple | None, seen: int, marks_only: bo
         and database.marks_of(database.decode_status(status)) == database.marks_of(photo)
         and (marks_only or _same_labels(labels, database.labels_of(photo)))
     )
+
+
+def _is_resized(before: Photo, after: Photo) -> bool:
+    """A fingerprint vouches for labels at one size, so it goes with that. Merely learning the size keeps it."""
+    differs = (before.width, before.height) != (after.width, after.height)
+    return differs and bool(after.width and (before.width or not before.instances))
 
 
 def _same_labels(text: str | None, labels: database.Labels) -> bool:
