@@ -101,7 +101,7 @@ def script(window, preset, start_only):
     print(
         f"{models.name} in {ended[0] - began:.0f} s, with {len(session.history.done) - edits} edits meanwhile"
     )
-    print(train.progress.detail.text())
+    print(train.progress.head.detail.text())
     guesses.pop(4, None)
     for quarter, (when, guess) in guesses.items():
         print(

@@ -6,3 +6,4 @@ from pathlib import Path
 RESOURCES = Path(str(files("poselet_data") / "resources"))
 SAMPLE_DATA = Path(str(files("poselet_data") / "sample_data"))
 PERSON_MODEL = RESOURCES / "models" / "person.npz"
+FACE_MODEL = RESOURCES / "models" / "faces.npz"

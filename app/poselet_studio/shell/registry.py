@@ -10,6 +10,7 @@ WORKSPACES = {
     "Poselets": "gallery.workspace:PoseletsWorkspace",
     "Inspect": "inspect.workspace:InspectWorkspace",
     "Evaluate": "evaluate.workspace:EvaluateWorkspace",
+    "Scenes": "scenes.workspace:ScenesWorkspace",
 }
 LIGHT = "Annotate"  # quick enough to import on the UI thread
 SAMPLE_WORKSPACE = "Inspect"

@@ -112,7 +112,7 @@ class AdvancedSettings(QWidget):
         self.boxes = {name: _OptionalNumber(field) for name, field in _FIELDS.items()}
         tip = "A folder of photos that show none of this category, as more background to learn from."
         self._folder = button("", self._choose_folder, tip=tip)
-        form = QFormLayout(self, verticalSpacing=4)
+        self._form = form = QFormLayout(self, verticalSpacing=4)
         form.setContentsMargins(0, 0, 0, 0)
         for name, box in self.boxes.items():
             form.addRow(label(_FIELDS[name].title, tip=_FIELDS[name].tip), box)
@@ -125,6 +125,7 @@ class AdvancedSettings(QWidget):
     def _present(self) -> None:
         choices, plan = self._planner.choices, self._planner.plan
         for name, box in self.boxes.items():
+            self._form.setRowVisible(box, name == "seed" or not choices.scenes)
             box.present(choices.overrides.get(name), getattr(plan.automatic, name) if plan else None)
         name = self.fontMetrics().elidedText(Path(choices.negatives).name, Qt.TextElideMode.ElideMiddle, 110)
         self._folder.setText(literal(name) or "Choose Folder…")

@@ -135,13 +135,8 @@ class ModelList(QWidget):
             self._models.use(chosen.path)
 
     def _save_chosen(self) -> None:
-        if not (chosen := self._chosen):
-            return
-        suggestion = str(Path.home() / chosen.path.name)
-        if name := QFileDialog.getSaveFileName(self, "Save a Copy", suggestion, "Models (*.npz)")[0]:
-            self._session.jobs.run(
-                lambda _: _copy(chosen.path, Path(name)), lambda _: self._session.notify(f"Saved {name}")
-            )
+        if chosen := self._chosen:
+            save_copy(self._session, self, chosen.path)
 
     def _delete_chosen(self) -> None:
         if (chosen := self._chosen) and confirm(
@@ -150,13 +145,25 @@ class ModelList(QWidget):
             self._catalogue.delete(chosen.path)
 
 
-def _make_table() -> QTreeWidget:
+def save_copy(session: Session, parent: QWidget, model: Path) -> None:
+    if name := QFileDialog.getSaveFileName(
+        parent, "Save a Copy", str(Path.home() / model.name), "Models (*.npz)"
+    )[0]:
+        session.jobs.run(lambda _: _copy(model, Path(name)), lambda _: session.notify(f"Saved {name}"))
+
+
+def figure_table(columns: list[str]) -> QTreeWidget:
     table = QTreeWidget()
     table.setRootIsDecorated(False)
     table.setFrameShape(QFrame.Shape.NoFrame)
     table.setStyleSheet("QTreeView { border: none; } QTreeView::item { padding: 2px 4px; }")
     table.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    table.setHeaderLabels(list(_COLUMNS))
+    table.setHeaderLabels(columns)
+    return table
+
+
+def _make_table() -> QTreeWidget:
+    table = figure_table(list(_COLUMNS))
     for index, meaning in enumerate(_COLUMNS.values()):
         table.headerItem().setToolTip(index, tooltip(meaning))
         table.headerItem().setTextAlignment(index, _alignment(index))

@@ -16,6 +16,7 @@ from poselet_studio.jobs import Job
 from poselet_studio.session import Session
 from poselets.labels import Category, Dataset
 from poselets.labels.project import Project
+from poselets.training.scenes.settings import SceneSettings
 from poselets.training.shelf import Shelf
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ _SETTLE_MS = 150
 
 class Choices(Struct, frozen=True):
     category_id: int | None = None  # None takes the one that has the most objects with keypoints
+    scenes: bool = False  # a scene model, in place of a poselet model
     preset: str = "quick"
     any_rotation: bool | None = None  # None leaves it to the labels
     overrides: dict[str, int | float] = {}  # fields of `Settings`
@@ -39,6 +41,7 @@ class Unfinished(NamedTuple):
     category: str
     begun: datetime
     outdated: bool  # labels have been edited since
+    scenes: bool
 
 
 class Plan(NamedTuple):
@@ -56,6 +59,11 @@ class Plan(NamedTuple):
     @property
     def negatives(self) -> list[Path]:
         return [Path(self.choices.negatives)] if self.choices.negatives else []
+
+    @property
+    def scene_settings(self) -> SceneSettings | None:
+        preset = SceneSettings.preset(self.choices.preset)
+        return replace(preset, seed=self.settings.seed) if self.choices.scenes else None
 
 
 class Planner(QObject):
@@ -189,6 +197,7 @@ def _make_plan(
 ) -> Plan:
     with IMPORTING:
         from poselets.training import held_out, measuring, readiness, runs
+        from poselets.training.scenes.readiness import for_scenes
         from poselets.training.settings import Settings
 
     revision, labels = project.revision, project.dataset()
@@ -203,6 +212,8 @@ def _make_plan(
     found = readiness.check_readiness(
         dataset, category, settings, [Path(choices.negatives)] if choices.negatives else []
     )
+    if choices.scenes:
+        found = for_scenes(found, dataset, category)
     turning = found.faces_any_way if choices.any_rotation is None else choices.any_rotation
     candidates = replace(settings, candidates=None, any_rotation=turning).fitted_to(found.objects).candidates
     job.check()
@@ -217,7 +228,9 @@ def _make_plan(
         replace(replace(preset, any_rotation=turning).fitted_to(found.objects), candidates=candidates),
         found,
         measuring.held_out_digest(dataset, category),
-        Unfinished(snapshot.category.name, snapshot.taken, snapshot.outdated_by(labels))
+        Unfinished(
+            snapshot.category.name, snapshot.taken, snapshot.outdated_by(labels), bool(snapshot.scenes)
+        )
         if snapshot
         else None,
     )

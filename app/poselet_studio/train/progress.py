@@ -1,5 +1,7 @@
 """A training as it runs or, between trainings, what the current model's came to."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QProgressBar, QWidget
@@ -19,6 +21,45 @@ from poselets.training.status import STEPS, Selection, Status
 _NOTES_SHOWN = 12
 
 
+class TrainingHead(QWidget):
+    """The title and progress of a training, or a few words on a model."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.title, self.detail = label(role="title"), label(role="muted", wrap=True)
+        self.left = label(role="muted", tip="Estimated from the recent pace.")
+        self.notes = label(wrap=True)
+        self.bar = QProgressBar(maximum=1000, textVisible=False)
+        self.setLayout(column(row(self.title, None, self.left), self.detail, self.notes, self.bar, spacing=3))
+
+    def show_training(self, trainer: Trainer, status: Status) -> None:
+        running, steps = trainer.running, status.steps
+        where = f"Step {steps.index(status.step) + 1} of {len(steps)}: {status.step}" if status.step else ""
+        self._show(
+            f"Training {trainer.category}" if running else "Training has stopped",
+            status.error or where or ("Starting…" if running else "It had not begun."),
+            status.notes,
+            training=True,
+        )
+        self.left.setText(" · ".join(filter(None, (f"{status.fraction:.0%}", time_left(status) * running))))
+        self.bar.setValue(round(1000 * status.fraction))
+
+    def show_model(self, title: str, detail: str, notes: Sequence[str]) -> None:
+        self._show(title, detail, notes, training=False)
+
+    def _show(self, title: str, detail: str, notes: Sequence[str], training: bool) -> None:
+        self.title.setText(title)
+        self.detail.setText(detail)
+        for each in self.bar, self.left:
+            each.setVisible(training)
+        self.notes.setVisible(bool(notes))
+        if notes:
+            self.notes.setText(
+                notes[0] + (f" (and {count(len(notes) - 1, 'more note')})" if notes[1:] else "")
+            )
+            self.notes.setToolTip(tooltip("\n".join(notes[:_NOTES_SHOWN])))
+
+
 class ProgressView(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -27,11 +68,7 @@ class ProgressView(QWidget):
         self._catalogue = session.shared(Catalogue)
         self._order: list[int] = []  # the candidates, selected ones first
         self._drawn: Selection | None = None
-        self.title, self.detail = label(role="title"), label(role="muted", wrap=True)
-        self.left = label(role="muted", tip="Estimated from the recent pace.")
-        self.notes = label(wrap=True)
-        self.bar = QProgressBar(maximum=1000, textVisible=False)
-        self.steps, self.plot = StepList(), CoveragePlot()
+        self.head, self.steps, self.plot = TrainingHead(), StepList(), CoveragePlot()
         self.grid = TileGrid(self._tile, QSize(56, 56))
         self._grid_title = label(
             role="heading", tip="Each picture is the average of a poselet's aligned examples."
@@ -46,10 +83,7 @@ class ProgressView(QWidget):
         self.present()
 
     def present(self) -> None:
-        status = self._trainer.status
-        for each in self.bar, self.left:
-            each.setVisible(status is not None)
-        if status:
+        if status := self._status:
             self._draw_curves(status)
             self._show_training(status)
         else:
@@ -57,6 +91,10 @@ class ProgressView(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.grid.set_picture_size(QSize(1, 1) * (56 if self.width() < 1300 else 80))
+
+    @property
+    def _status(self) -> Status | None:
+        return None if self._trainer.scenes else self._trainer.status
 
     def _lay_out(self) -> None:
         steps = column(label("Steps", "heading"), self.steps, margin=10)
@@ -66,26 +104,19 @@ class ProgressView(QWidget):
         cards = row(*(boxed(each, "card") for each in (steps, curve, poselets)), spacing=10)
         cards.setStretch(1, 4)
         cards.setStretch(2, 5)
-        head = column(row(self.title, None, self.left), self.detail, self.notes, self.bar, spacing=3)
-        layout = column(head, cards, spacing=10)
+        layout = column(self.head, cards, spacing=10)
         layout.setStretch(1, 1)
         self.setLayout(layout)
 
     def _advance(self) -> None:
-        if self.isVisible() and (status := self._trainer.status):
+        if self.isVisible() and (status := self._status):
             if status.selection is not self._drawn:
                 self._draw_curves(status)
             self._show_training(status)
 
     def _show_training(self, status: Status) -> None:
-        running = self._trainer.running
-        self.title.setText(f"Training {self._trainer.category}" if running else "Training has stopped")
-        where = f"Step {STEPS.index(status.step) + 1} of {len(STEPS)}: {status.step}" if status.step else ""
-        self.detail.setText(status.error or where or ("Starting…" if running else "It had not begun."))
-        self.left.setText(" · ".join(filter(None, (f"{status.fraction:.0%}", time_left(status) * running))))
-        self.bar.setValue(round(1000 * status.fraction))
+        self.head.show_training(self._trainer, status)
         self.steps.present(status.step, status.done)
-        self._show_notes(status.notes)
         chosen = status.selection.candidates if status.selection else []
         self._order = chosen + sorted(status.patches.keys() - set(chosen))
         self._grid_title.setText(
@@ -109,26 +140,17 @@ class ProgressView(QWidget):
         models, model = self._models, self._models.model
         record = self._catalogue.records.get(models.path)
         ours = any(each.path == models.path and each.origin == "trained" for each in models.available)
-        self.title.setText(f"Current model: {models.name}")
         advice = "" if ours else " To train one on your own labels, use the panel on the right."
-        self.detail.setText(describe(record) + advice if record else "Loading…")
-        self._show_notes(list(record.notes) if record else [])
+        about = describe(record) + advice if record else "Loading…"
+        self.head.show_model(f"Current model: {models.name}", about, record.notes if record else ())
         self.steps.present(STEPS[-1] if ours else "", 1)
         self.plot.present(model.info.coverage if model else (), "Its training photos")
         self._grid_title.setText(count(len(model.poselets), "poselet") if model else "Poselets")
         self._grid_key.setText("Click one to open it" if model else "")
         self.grid.fill(len(model.poselets) if model else 0, "Loading the model…")
 
-    def _show_notes(self, notes: list[str]) -> None:
-        self.notes.setVisible(bool(notes))
-        if notes:
-            self.notes.setText(
-                notes[0] + (f" (and {count(len(notes) - 1, 'more note')})" if notes[1:] else "")
-            )
-            self.notes.setToolTip(tooltip("\n".join(notes[:_NOTES_SHOWN])))
-
     def _tile(self, index: int) -> Tile:
-        status, model = self._trainer.status, self._models.model
+        status, model = self._status, self._models.model
         if status and index < len(self._order) and self._order[index] in status.patches:
             image, selection = to_qimage(status.patches[self._order[index]]), status.selection
             if selection and index < len(selection.coverage):
@@ -140,7 +162,7 @@ class ProgressView(QWidget):
         return Tile(None)
 
     def _open_poselet(self, index: int) -> None:
-        if self._trainer.status is None:
+        if self._status is None:
             self._session.jump(Place("Poselets", None, PoseletRef(index)))
 
 

@@ -21,6 +21,15 @@ _PRESETS = {
     "quick": ("Quick", "A few dozen poselets: enough to see whether the labels work."),
     "full": ("Full", "As many poselets as the data supports. Slower to train, and better on a large set."),
 }
+_SCENE_PRESETS = {
+    "quick": "Short cascades for the object and each of its parts: enough to see whether the labels work.",
+    "full": "Long cascades, trained on more windows. Slower to train, with fewer false alarms.",
+}
+_KINDS = "Poselets", "Scene model"
+_ABOUT_KIND = (
+    "Poselets suit objects that bend and turn, such as people and animals. "
+    "A scene model is much quicker, and suits rigid ones that face one way, such as faces."
+)
 _ROTATIONS = {None: "Automatic", True: "Any rotation", False: "As labelled"}
 _ABOUT_ROTATION = (
     "Any rotation finds objects that face any way, such as animals seen from above, "
@@ -71,7 +80,11 @@ class SetupPanel(QWidget):
         self.advanced = AdvancedSettings(self._planner)
         self.advanced.hide()
         self._fold = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        form = QFormLayout()
+        self.kind = QComboBox()
+        self.kind.addItems(_KINDS)
+        self.kind.setToolTip(tooltip(_ABOUT_KIND))
+        self._form = form = QFormLayout()
+        form.addRow(label("Kind", tip=_ABOUT_KIND), self.kind)
         form.addRow("Category", self.category)
         form.addRow(label("Facing", tip=_ABOUT_ROTATION), self.rotation)
         form.addRow("Preset", self.preset)
@@ -88,6 +101,7 @@ class SetupPanel(QWidget):
         self.category.activated.connect(
             lambda _: self._planner.choose(category_id=self.category.currentData())
         )
+        self.kind.activated.connect(self._choose_kind)
         self.preset.activated.connect(lambda _: self._planner.choose(preset=self.preset.currentData()))
         self.rotation.activated.connect(lambda index: self._planner.choose(any_rotation=[*_ROTATIONS][index]))
         self._planner.changed.connect(self._present)
@@ -106,6 +120,9 @@ class SetupPanel(QWidget):
         footer = column(self._about_resuming, resume, row(start, discard, stop), margin=12)
         self.setLayout(column(boxed(bordered, "bar"), footer, spacing=0))
         self.setMinimumWidth(290)
+
+    def _choose_kind(self, index: int) -> None:
+        self._planner.choose(scenes=bool(index))
 
     def _toggle_fold(self) -> None:
         self.advanced.setVisible(self.advanced.isHidden())
@@ -126,8 +143,14 @@ class SetupPanel(QWidget):
             self.rotation.setItemText(0, f"Automatic ({_ROTATIONS[plan.readiness.faces_any_way].lower()})")
         self.rotation.setCurrentIndex([*_ROTATIONS].index(choices.any_rotation))
         self.preset.setCurrentIndex(self.preset.findData(choices.preset))
-        self._about_preset.setText(_PRESETS[choices.preset][1])
-        changed = len(choices.overrides) + bool(choices.negatives)
+        self.kind.setCurrentIndex(choices.scenes)
+        self._form.setRowVisible(self.rotation, not choices.scenes)
+        self._about_preset.setText(
+            _SCENE_PRESETS[choices.preset] if choices.scenes else _PRESETS[choices.preset][1]
+        )
+        changed = sum(name == "seed" or not choices.scenes for name in choices.overrides) + bool(
+            choices.negatives
+        )
         self._fold.setText(f"Advanced settings ({changed} set)" if changed else "Advanced settings")
         self._fold.setIcon(theme.icon("unfold" if self.advanced.isHidden() else "fold", "muted"))
         self._choices.setEnabled(not running)

@@ -21,35 +21,39 @@ _MEANINGS = {
     "Learning to verify": "A second look at each whole hypothesis learns to correct its box and its score.",
     "Learning poses": "Learns how keypoints lie together, to propose and complete poses.",
     "Learning shapes": "If objects have masks, each poselet learns where figure and ground lie in its window.",
-    MEASURING: "The model detects in photos that it has never seen, which gives its AP.",
+    "Training cascades": "Each round adds boosted trees to every detector, trained on its false alarms so far.",
+    "Scanning unseen photos": "The detectors run on the quarter of the photos that they did not train on.",
+    "Fitting the scene model": "Those photos show how much an object must add to the likelihood to be believed.",
+    MEASURING: "The model detects in photos that it has never seen, which gives its figures.",
 }  # fmt: skip
 _INDENT = 24
 
 
 class StepList(QWidget):
-    def __init__(self) -> None:
+    def __init__(self, steps: tuple[str, ...] = STEPS) -> None:
         super().__init__()
+        self._steps = steps
         self._reached, self._done = -1, 0.0
-        self.setFixedWidth(_INDENT + max(map(self.fontMetrics().horizontalAdvance, STEPS)) + 8)
+        self.setFixedWidth(_INDENT + max(map(self.fontMetrics().horizontalAdvance, self._steps)) + 8)
 
     def present(self, step: str, done: float) -> None:
         """`step` is empty before the first."""
-        self._reached, self._done = STEPS.index(step) if step else -1, done
+        self._reached, self._done = self._steps.index(step) if step else -1, done
         self.update()
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(self.width(), len(STEPS) * (self.fontMetrics().height() + 1))
+        return QSize(self.width(), len(self._steps) * (self.fontMetrics().height() + 1))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         look = theme.colors()
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for index, step in enumerate(STEPS):
+            for index, step in enumerate(self._steps):
                 line = QRect(0, index * self._pitch, self.width(), self._pitch)
                 mark = QRect(0, line.center().y() - 7, 16, 16)
                 ring = QRectF(mark).adjusted(2, 2, -2, -2)
                 finished = index < self._reached or (
-                    index == len(STEPS) - 1 == self._reached and self._done >= 1
+                    index == len(self._steps) - 1 == self._reached and self._done >= 1
                 )
                 if finished:
                     theme.draw_icon(painter, mark, "done", look.good)
@@ -66,11 +70,11 @@ class StepList(QWidget):
                 painter.drawText(line.adjusted(_INDENT, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, step)
 
     def event(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and (index := event.y() // self._pitch) < len(STEPS):
-            QToolTip.showText(event.globalPos(), tooltip(_MEANINGS.get(STEPS[index], "")), self)
+        if isinstance(event, QHelpEvent) and (index := event.y() // self._pitch) < len(self._steps):
+            QToolTip.showText(event.globalPos(), tooltip(_MEANINGS.get(self._steps[index], "")), self)
             return True
         return super().event(event)
 
     @property
     def _pitch(self) -> int:
-        return max(min(self.height() // len(STEPS), self.fontMetrics().height() + 12), 1)
+        return max(min(self.height() // len(self._steps), self.fontMetrics().height() + 12), 1)

@@ -6,9 +6,11 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from poselet_studio.jobs import Job
 from poselet_studio.models.state import Models
+from poselet_studio.scenes.models import SceneModels
 from poselet_studio.session import Session
 from poselet_studio.train.planner import Plan, Planner
 from poselets.training.process import TrainingProcess
+from poselets.training.scenes.settings import STEPS as SCENE_STEPS
 from poselets.training.shelf import Shelf
 from poselets.training.status import Status
 
@@ -25,6 +27,7 @@ class Trainer(QObject):
         self.status: Status | None = None  # of the training that is running, or that ended without a model
         self.process: TrainingProcess | None = None
         self.category = ""
+        self.scenes = False  # whether `status` is of a scene model's training
         self._job: Job | None = None  # the preparation, and then the training
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._follow)
@@ -38,12 +41,14 @@ class Trainer(QObject):
     def start(self) -> None:
         """Train on the labels as they are now."""
         if not self.running:
+            self.scenes = self._planner.choices.scenes
             job = self._planner.with_plan(self._begin, key="train", failed=self._fail, on_cancel=self._end)
             self._started(job, self._planner.plan.category.name if self._planner.plan else "")
 
     def resume(self) -> None:
         """Carry on with the unfinished training, on the labels as they were when it began."""
         if not self.running and (plan := self._planner.plan) and plan.unfinished:
+            self.scenes = plan.unfinished.scenes
             self._launch(plan.unfinished.category)
 
     def stop(self) -> None:
@@ -80,7 +85,7 @@ class Trainer(QObject):
     def _launch(self, category: str) -> None:
         project = self._session.project
         try:
-            self.process = TrainingProcess(Shelf(project.path), project.root)
+            self.process = TrainingProcess(Shelf(project.path), project.root, self._new_status())
         except OSError as error:
             self._fail(error)
             return
@@ -89,8 +94,11 @@ class Trainer(QObject):
 
     def _started(self, job: Job, category: str) -> None:
         self._job, self.category = job, category
-        self.status = self.process.status if self.process else Status()
+        self.status = self.process.status if self.process else self._new_status()
         self.changed.emit()
+
+    def _new_status(self) -> Status:
+        return Status(SCENE_STEPS) if self.scenes else Status()
 
     def _follow(self) -> None:
         assert self.process and self._job
@@ -99,7 +107,8 @@ class Trainer(QObject):
         if status.model:
             self.status = None
             self._end()
-            self._session.shared(Models).use(status.model)
+            models = self._session.shared(SceneModels) if self.scenes else self._session.shared(Models)
+            models.use(status.model)
             self._session.notify(f"Training has finished: {status.model.stem} is the current model")
         elif status.ended:
             self._fail(status.error)
@@ -123,7 +132,7 @@ class Trainer(QObject):
 
     def _make_way(self) -> None:
         """A stopped training stays in view until another model is chosen."""
-        if self.status and not self.running:
+        if self.status and not (self.running or self.scenes):
             self.status = None
             self.changed.emit()
 
@@ -148,4 +157,12 @@ def time_left(status: Status) -> str:
 def _take_snapshot(shelf: Shelf, plan: Plan, job: Job) -> None:
     from poselets.training.runs import begin
 
-    begin(shelf, plan.dataset, plan.category, plan.settings, plan.choices.preset, plan.negatives)
+    begin(
+        shelf,
+        plan.dataset,
+        plan.category,
+        plan.settings,
+        plan.choices.preset,
+        plan.negatives,
+        plan.scene_settings,
+    )

@@ -1,6 +1,6 @@
 """Train: make a model from the project's labels, and compare it with earlier ones."""
 
-from PySide6.QtWidgets import QTabWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 
 from poselet_studio.models.state import Models
 from poselet_studio.session import Session
@@ -8,6 +8,7 @@ from poselet_studio.train.held_out import HeldOutView
 from poselet_studio.train.model_list import ModelList
 from poselet_studio.train.planner import Planner
 from poselet_studio.train.progress import ProgressView
+from poselet_studio.train.scene_progress import SceneProgressView
 from poselet_studio.train.setup import Commands, SetupPanel
 from poselet_studio.train.trainer import Trainer
 from poselet_studio.widgets import action, boxed, column, split
@@ -60,12 +61,17 @@ class TrainWorkspace(Workspace):
         training = column(self.progress, self.models, margin=12, spacing=10)
         training.setStretch(0, 1)
         self.pages = QTabWidget()
-        self.pages.addTab(boxed(training), "Training")
+        self._kinds = QStackedWidget()  # of model: poselets, and scenes once they are chosen
+        self._kinds.addWidget(boxed(training))
+        self.scene_progress: SceneProgressView | None = None
+        self.pages.addTab(self._kinds, "Training")
         self.pages.addTab(self.held_out, "Held-Out Photos")
         self.setLayout(column(split(self.pages, self.setup, 310)))
 
         self.pages.currentChanged.connect(self.held_out.enable_commands)
         trainer.changed.connect(self._show_training)
+        self.planner.changed.connect(self._show_kind)
+        self._show_kind()
 
     def activated(self) -> None:
         self.planner.watch(True)
@@ -86,3 +92,11 @@ class TrainWorkspace(Workspace):
     def _show_training(self) -> None:
         if self.trainer.running:
             self.pages.setCurrentIndex(0)
+        self._show_kind()
+
+    def _show_kind(self) -> None:
+        scenes = self.trainer.scenes if self.trainer.running else self.planner.choices.scenes
+        if scenes and self.scene_progress is None:
+            self.scene_progress = SceneProgressView(self.session)
+            self._kinds.addWidget(self.scene_progress)
+        self._kinds.setCurrentIndex(scenes)

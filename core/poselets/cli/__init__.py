@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from poselets.cli import scene
+from poselets.cli.check import check
 from poselets.cli.convert import convert
 from poselets.cli.detect import detect
 from poselets.cli.evaluate import evaluate
@@ -20,6 +22,8 @@ app.command()(train)
 app.command()(detect)
 app.command()(evaluate)
 app.command()(convert)
+app.command()(check)
+app.add_typer(scene.app, name="scene")
 
 
 def main() -> None:

@@ -19,8 +19,9 @@ NICENESS = 10
 class TrainingProcess:
     """Runs `runs.finish`. The child is a fresh interpreter on every system, so the caller needs no main guard."""
 
-    def __init__(self, shelf: Shelf, root: Path) -> None:
-        self.status = Status()
+    def __init__(self, shelf: Shelf, root: Path, status: Status | None = None) -> None:
+        """`status` must have the steps of the unfinished training, if those are not a poselet model's."""
+        self.status = status or Status()
         self._log = shelf.folder / "training.log"
         self._messages: deque[Message] = deque()
         self._stopped = False

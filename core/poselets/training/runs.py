@@ -15,10 +15,17 @@ from poselets.errors import PoseletsError
 from poselets.files import replacing
 from poselets.labels import Category, Dataset, Photo
 from poselets.labels.database import to_json
-from poselets.training.measuring import measure
+from poselets.scenes.detector import SceneDetector
+from poselets.scenes.evaluation import judge_photos, scene_report
+from poselets.scenes.model import SceneModel
+from poselets.scenes.model_file import save_scene_model
+from poselets.scenes.report import SceneReport
+from poselets.training.measuring import measure, measuring_photos
 from poselets.training.pipeline import train
+from poselets.training.scenes.pipeline import train_scene_model
+from poselets.training.scenes.settings import SceneSettings
 from poselets.training.settings import Settings
-from poselets.training.shelf import Shelf
+from poselets.training.shelf import Record, SceneRecord, Shelf
 from poselets.training.status import MEASURING, NotingObserver
 
 _SNAPSHOT = "snapshot.jsonl"  # a line for each photo, so that no one call keeps other threads waiting
@@ -34,6 +41,7 @@ class Snapshot(Struct, frozen=True):
     preset: str
     negatives: tuple[str, ...]
     taken: datetime
+    scenes: SceneSettings | None = None  # given, it trains a scene model and `settings` is not used
 
     def outdated_by(self, dataset: Dataset) -> bool:
         """Whether those labels would train or measure differently."""
@@ -47,10 +55,13 @@ def begin(
     settings: Settings,
     preset: str = "",
     negatives: Sequence[Path] = (),
+    scenes: SceneSettings | None = None,
 ) -> None:
     """Take the snapshot for `finish`, in place of any unfinished training."""
     places = tuple(str(path.resolve()) for path in negatives)
-    snapshot = Snapshot(category, _labels(dataset, category), settings, preset, places, datetime.now(UTC))
+    snapshot = Snapshot(
+        category, _labels(dataset, category), settings, preset, places, datetime.now(UTC), scenes
+    )
     shelf.discard_unfinished()
     with shelf.locked(), replacing(shelf.unfinished / _SNAPSHOT) as partial, partial.open("wb") as file:
         for line in replace(snapshot, photos=()), *snapshot.photos:
@@ -72,28 +83,64 @@ def finish(shelf: Shelf, root: Path, observer: NotingObserver | None = None) -> 
         snapshot = unfinished(shelf)
         if snapshot is None:
             raise PoseletsError("There is no unfinished training to resume")
-        category = snapshot.category
-        dataset = Dataset(root, (category,), snapshot.photos)
+        dataset, draft = Dataset(root, (snapshot.category,), snapshot.photos), shelf.unfinished / _MODEL
         negatives = [Path(each) for each in snapshot.negatives]
-        model = train(
-            [dataset], snapshot.settings, negatives=negatives, checkpoints=shelf.unfinished, observer=observer
-        )
-        observer.progress(MEASURING, 0)
-        measurement = measure(model, dataset, category, lambda done: observer.progress(MEASURING, done))
-        draft, path = shelf.unfinished / _MODEL, shelf.new_path(category.name)
-        save_model(model, draft)
-        record = replace(
-            shelf.record(draft),
-            measurement=measurement,
-            finished=datetime.now(UTC),
-            preset=snapshot.preset,
-            notes=tuple(observer.notes),
-            settings=msgspec.to_builtins(snapshot.settings),
-        )
-        shelf.keep_record(draft, record)
+        make = _make_scene_model if snapshot.scenes else _make_poselet_model
+        shelf.keep_record(draft, make(shelf, snapshot, dataset, negatives, observer))
+        path = shelf.new_path(snapshot.category.name, scenes=bool(snapshot.scenes))
+        path.parent.mkdir(exist_ok=True)
         draft.replace(path)
         shutil.rmtree(shelf.unfinished)
     return path
+
+
+def _make_poselet_model(
+    shelf: Shelf, snapshot: Snapshot, dataset: Dataset, negatives: list[Path], observer: NotingObserver
+) -> Record:
+    model = train(
+        [dataset], snapshot.settings, negatives=negatives, checkpoints=shelf.unfinished, observer=observer
+    )
+    observer.progress(MEASURING, 0)
+    measurement = measure(model, dataset, snapshot.category, lambda done: observer.progress(MEASURING, done))
+    save_model(model, shelf.unfinished / _MODEL)
+    return replace(
+        shelf.record(shelf.unfinished / _MODEL),
+        measurement=measurement,
+        finished=datetime.now(UTC),
+        preset=snapshot.preset,
+        notes=tuple(observer.notes),
+        settings=msgspec.to_builtins(snapshot.settings),
+    )
+
+
+def _make_scene_model(
+    shelf: Shelf, snapshot: Snapshot, dataset: Dataset, negatives: list[Path], observer: NotingObserver
+) -> SceneRecord:
+    model = train_scene_model(
+        [dataset], snapshot.scenes, negatives=negatives, checkpoints=shelf.unfinished, observer=observer
+    )
+    observer.progress(MEASURING, 0)
+    report = _measure_scenes(model, dataset, snapshot.category, observer)
+    save_scene_model(model, shelf.unfinished / _MODEL)
+    return SceneRecord(
+        report=report, finished=datetime.now(UTC), preset=snapshot.preset, notes=tuple(observer.notes)
+    )
+
+
+def _measure_scenes(
+    model: SceneModel, dataset: Dataset, category: Category, observer: NotingObserver
+) -> SceneReport | None:
+    """On the readable held-out photos that it was not trained on; None if they show nothing to find."""
+    photos = [
+        each for each in measuring_photos(dataset, category) if not model.trained_on(dataset.path(each))
+    ]
+    judged = []
+    for done, outcome in enumerate(judge_photos(SceneDetector(model), dataset, category, photos), 1):
+        observer.progress(MEASURING, done / len(photos))
+        if isinstance(outcome, list):
+            judged.append(outcome)
+    found = any(each[0].objects for each in judged)
+    return scene_report(category, model.layout.detectors, judged) if found else None
 
 
 def _labels(dataset: Dataset, category: Category) -> tuple[Photo, ...]:

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from poselets.errors import PoseletsError
 from poselets.files import content_digest, replacing
+from poselets.scenes.report import SceneReport
 
 _LOCK_SECONDS = 3  # long enough for a training that was just stopped to end
 
@@ -41,22 +42,32 @@ class Record(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()  # such as the photos that were left out
 
 
+class SceneRecord(Struct, frozen=True, kw_only=True):
+    version: int = 1
+    report: SceneReport | None  # on the held-out photos
+    finished: datetime
+    preset: str
+    notes: tuple[str, ...]
+
+
 class Shelf:
     def __init__(self, project_file: Path) -> None:
         self.project_file = project_file
         self.folder = project_file.parent / f"{project_file.stem}.models"
         self.unfinished = self.folder / ".unfinished"  # what a training needs to resume
 
-    def models(self) -> list[Path]:
-        """The model files, newest first."""
-        files = self.folder.glob("[!.]*.npz")
+    def models(self, scenes: bool = False) -> list[Path]:
+        """The files of the poselet models, or of the scene models, newest first."""
+        files = self._home(scenes).glob("[!.]*.npz")
         return sorted(files, key=lambda path: path.stat().st_mtime, reverse=True)
 
-    def new_path(self, category: str) -> Path:
+    def new_path(self, category: str, scenes: bool = False) -> Path:
         """Where the next model goes: person-1.npz, person-2.npz..."""
         stem = re.sub(r"\W+", "_", category.casefold())[:40].strip("_") or "model"
-        taken = (re.fullmatch(rf"{stem}-(\d+)", path.stem.casefold()) for path in self.models())
-        return self.folder / f"{stem}-{max((int(each[1]) for each in taken if each), default=0) + 1}.npz"
+        taken = (re.fullmatch(rf"{stem}-(\d+)", path.stem.casefold()) for path in self.models(scenes))
+        return (
+            self._home(scenes) / f"{stem}-{max((int(each[1]) for each in taken if each), default=0) + 1}.npz"
+        )
 
     def record(self, model: Path) -> Record:
         """What is known of any model file, under any name. Failing a stored record, it is read from the model."""
@@ -72,7 +83,13 @@ class Shelf:
             coverage=info.coverage[-1],
         )
 
-    def keep_record(self, model: Path, record: Record) -> None:
+    def scene_record(self, model: Path) -> SceneRecord | None:
+        """Of a scene model that was trained for this project."""
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            return msgspec.json.decode(self._record_path(model).read_bytes(), type=SceneRecord)
+        return None
+
+    def keep_record(self, model: Path, record: Record | SceneRecord) -> None:
         with replacing(self._record_path(model)) as partial:
             partial.write_bytes(msgspec.json.format(msgspec.json.encode(record)))
 
@@ -80,7 +97,7 @@ class Shelf:
         """Its record goes too, unless an identical model is left."""
         record = self._record_path(model)
         model.unlink()
-        if record not in map(self._record_path, self.models()):
+        if record not in map(self._record_path, self.models() + self.models(scenes=True)):
             record.unlink(missing_ok=True)
 
     @contextmanager
@@ -100,6 +117,9 @@ class Shelf:
     def discard_unfinished(self) -> None:
         with self.locked(), suppress(FileNotFoundError):
             shutil.rmtree(self.unfinished)
+
+    def _home(self, scenes: bool) -> Path:
+        return self.folder / "scenes" if scenes else self.folder
 
     def _record_path(self, model: Path) -> Path:
         return self.folder / "records" / f"{content_digest(model)}.json"

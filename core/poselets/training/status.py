@@ -1,5 +1,6 @@
 """How far a training in another process is, from the messages that it sends."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -62,7 +63,8 @@ Message = Advanced | Patch | Selection | Note | Ended
 
 @dataclass
 class Status:
-    step: str = ""  # one of STEPS; empty until the process is up
+    shares: Mapping[str, float] = field(default_factory=lambda: progress.STEPS)  # the steps before MEASURING
+    step: str = ""  # one of those; empty until the process is up
     done: float = 0  # of that step
     fraction: float = 0  # of the whole
     patches: dict[int, np.ndarray] = field(default_factory=dict)  # each candidate's average example, RGB
@@ -77,6 +79,10 @@ class Status:
     _timed_seconds: float = 0
 
     @property
+    def steps(self) -> tuple[str, ...]:
+        return *self.shares, MEASURING
+
+    @property
     def seconds_left(self) -> float | None:
         """At the recent pace; None until that is known."""
         if self._timed_work < _LEAST_TIMED:
@@ -86,7 +92,7 @@ class Status:
     def take(self, message: Message) -> None:
         match message:
             case Advanced(step, done, clock):
-                fraction = _overall(step, done)
+                fraction = _overall(self.shares, step, done)
                 if step == self.step:  # a leap to another step may pass over work that was resumed
                     work = fraction - self.fraction
                     kept = np.exp(-work / _MEMORY)
@@ -105,7 +111,12 @@ class Status:
                 self.ended, self.model, self.error = True, Path(model) if model else None, error
 
 
-def _overall(step: str, done: float) -> float:
+def share_done(shares: Mapping[str, float], step: str, done: float) -> float:
+    """Of a whole training, whose steps take those shares of the time."""
+    return sum(list(shares.values())[: list(shares).index(step)]) + done * shares[step]
+
+
+def _overall(shares: Mapping[str, float], step: str, done: float) -> float:
     if step == MEASURING:
         return 1 - _MEASURING_SHARE * (1 - done)
-    return (1 - _MEASURING_SHARE) * progress.overall(step, done)
+    return (1 - _MEASURING_SHARE) * share_done(shares, step, done)

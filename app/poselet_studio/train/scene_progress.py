@@ -1,0 +1,110 @@
+"""A scene model's training as it runs or, between trainings, the current scene model and its figures."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+
+from poselet_studio.scenes.models import SceneModelChooser, SceneModels
+from poselet_studio.session import Place, Session
+from poselet_studio.train.model_list import figure_table, save_copy
+from poselet_studio.train.progress import TrainingHead
+from poselet_studio.train.steps import StepList
+from poselet_studio.train.trainer import Trainer
+from poselet_studio.widgets import boxed, button, column, confirm, count, label, row, tooltip
+from poselets.scenes.report import SceneReport
+from poselets.shipped import FACE_MODEL
+from poselets.training.scenes.settings import STEPS
+from poselets.training.status import MEASURING
+
+_COLUMNS = {
+    "Detectors": "Each detector by itself, and then all of them in one scene model.",
+    "Precision": "The share of the objects found that are labelled ones, at IoU 0.3.",
+    "Recall": "The share of the labelled objects that were found.",
+    "Landmark error": "The mean distance of the keypoints from their labels, as a share of the {unit}.",
+}
+
+
+class SceneProgressView(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._trainer = session, session.shared(Trainer)
+        self._models = models = session.shared(SceneModels)
+        self.head, self.steps, self.table = TrainingHead(), StepList((*STEPS, MEASURING)), _make_table()
+        self.measured = label(role="muted", wrap=True)
+        self._delete = button("Delete…", self._delete_current, tip="Delete this model's file")
+        commands = row(
+            SceneModelChooser(session),
+            None,
+            button("Open in Scenes", lambda: session.jump(Place("Scenes")), tip="See it at work on a photo"),
+            button(
+                "Save a Copy…", lambda: save_copy(session, self, models.path), tip="Copy this model's file"
+            ),
+            self._delete,
+        )
+        steps = column(label("Steps", "heading"), self.steps, margin=10)
+        steps.setStretch(1, 1)
+        figures = column(
+            label("Scene model", "heading"), commands, self.measured, self.table, margin=10, spacing=8
+        )
+        cards = row(boxed(steps, "card"), boxed(figures, "card"), spacing=10)
+        cards.setStretch(1, 1)
+        self.setLayout(layout := column(self.head, cards, margin=12, spacing=10))
+        layout.setStretch(1, 1)
+        self._trainer.advanced.connect(self._advance)
+        self._trainer.changed.connect(self.present)
+        models.changed.connect(self.present)
+        self.present()
+
+    def present(self) -> None:
+        models, model = self._models, self._models.model
+        ours = models.path in models.trained
+        record = models.shelf.scene_record(models.path) if ours else None
+        self._delete.setEnabled(ours)
+        self._show_report(record.report if record else None)
+        if self._trainer.status and self._trainer.scenes:
+            self._advance()
+            return
+        about = "Loading…"
+        if model:
+            about = f"Detectors of {', '.join(model.layout.detectors)}, from {count(model.info.objects, 'object')}."
+            about += "" if ours else " To train one on your own labels, use the panel on the right."
+        self.head.show_model(f"Current scene model: {models.name}", about, record.notes if record else ())
+        self.steps.present(MEASURING if ours else "", 1)
+
+    def _advance(self) -> None:
+        if self._trainer.scenes and (status := self._trainer.status):
+            self.head.show_training(self._trainer, status)
+            self.steps.present(status.step, status.done)
+
+    def _show_report(self, report: SceneReport | None) -> None:
+        self.table.clear()
+        self.table.setHeaderHidden(report is None)
+        if report is None:
+            self.measured.setText("A model that is trained here is measured on the complete held-out photos.")
+            return
+        self.measured.setText(
+            f"Measured on {count(report.objects, 'object')} in {count(report.photos, 'held-out photo')}."
+        )
+        for name, each in report.rows.items():
+            error = "–" if each.landmark_error is None else f"{each.landmark_error:.1%}"
+            self.table.addTopLevelItem(
+                QTreeWidgetItem([name, f"{each.precision:.1%}", f"{each.recall:.1%}", error])
+            )
+        for item in self.table.headerItem(), *self.table.findItems("", Qt.MatchFlag.MatchContains):
+            for index, meaning in enumerate(_COLUMNS.values()):
+                item.setToolTip(index, tooltip(meaning.format(unit=report.landmark_unit)))
+
+    def _delete_current(self) -> None:
+        models, path = self._models, self._models.path
+        if confirm(self, f"Delete {path.name}? This cannot be undone.", "Delete"):
+            try:
+                models.shelf.delete(path)
+            except OSError as error:
+                self._session.alert(f"{path.name} was not deleted: {error.strerror}")
+            else:
+                models.use(next(iter(models.trained), FACE_MODEL))
+
+
+def _make_table() -> QTreeWidget:
+    table = figure_table(list(_COLUMNS))
+    table.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+    return table

@@ -1,0 +1,72 @@
+"""A scene model made ready to run on photos."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from poselets.detection.trace import Detections
+from poselets.errors import PoseletsError
+from poselets.scenes.cascades import RawDetections, scan
+from poselets.scenes.grid import to_grey
+from poselets.scenes.layout import Scene
+from poselets.scenes.likelihood import Likelihood
+from poselets.scenes.model import SceneModel
+from poselets.scenes.model_file import load_scene_model
+from poselets.scenes.search import Search, search
+from poselets.shipped import FACE_MODEL
+
+
+@dataclass(frozen=True)
+class SceneTrace:
+    """Every stage of the work on one photo."""
+
+    model: SceneModel
+    size: tuple[int, int]  # the photo's width and height
+    raw: RawDetections
+    likelihood: Likelihood
+    search: Search
+
+    @property
+    def detections(self) -> Detections:
+        return self.describe(self.search.scene, self.search.gains)
+
+    def describe(self, scene: Scene, gains: np.ndarray) -> Detections:
+        """Any scene as boxes, scores and keypoints. An object's `torso` is its pose, upright."""
+        whole, places = scene.pose[:, 0], scene.pose[:, 1:, :2]
+        shown = scene.present[:, 1:] & ((places >= 0) & (places <= self.size)).all(axis=-1)
+        return Detections(
+            box=np.clip(self.model.layout.box(whole), 0, np.tile(self.size, 2)),
+            score=self.model.acceptance.score(gains, whole[:, 2]),
+            torso=np.column_stack([whole, np.zeros(len(scene))]),
+            keypoints=np.dstack([places, shown * self.model.prior.presence]),
+            hypothesis=np.arange(len(scene)),
+        )
+
+
+def estimate(model: SceneModel, raw: RawDetections, size: tuple[int, int], seed: int = 0) -> SceneTrace:
+    """The most likely scene, given the detections in a photo of (width, height)."""
+    likelihood = Likelihood(model, raw, size)
+    return SceneTrace(model, size, raw, likelihood, search(model, raw, likelihood, seed))
+
+
+class SceneDetector:
+    """Finds the most likely scene in photos. One detector can serve several threads at once."""
+
+    def __init__(self, model: SceneModel | Path | str | None = None, *, seed: int = 0) -> None:
+        """`model` defaults to the shipped face model. The same seed and photo give the same scene."""
+        self.model = model if isinstance(model, SceneModel) else load_scene_model(model or FACE_MODEL)
+        self.seed = seed
+
+    def trace(self, image: np.ndarray) -> SceneTrace:
+        """`image` is uint8: (height, width, 3) RGB or (height, width) grey."""
+        if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,)) or not image.size:
+            raise PoseletsError(
+                f"A photo must be (height, width, 3) or (height, width) uint8, not {image.shape} {image.dtype}"
+            )
+        raw = scan(self.model.cascades, to_grey(image))
+        return estimate(self.model, raw, (image.shape[1], image.shape[0]), self.seed)
+
+    def detect(self, image: np.ndarray) -> Detections:
+        """The objects of the chosen scene, highest score first."""
+        return self.trace(image).detections

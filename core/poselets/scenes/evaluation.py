@@ -1,0 +1,129 @@
+"""The paper's Table 1: precision and recall of each detector by itself, and of all together."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import astuple
+
+from poselets.errors import UnreadablePhoto
+from poselets.evaluation.curves import Curve
+from poselets.evaluation.matching import Matches, Outcome, Truth, match
+from poselets.evaluation.report import measurable_photos
+from poselets.keypoints import keypoint_columns, take_keypoints
+from poselets.labels import Category, Dataset, Photo, Skeleton
+from poselets.labels.fit import read_labelled
+from poselets.parallel import parallel_map
+from poselets.results import Result, group_by_photo
+from poselets.scenes.detector import SceneDetector, estimate
+from poselets.scenes.layout import MIN_OVERLAP, Scene
+from poselets.scenes.report import Figures, SceneReport
+
+
+class Judged(NamedTuple):
+    """One set of detections in one photo."""
+
+    matches: Matches
+    errors: np.ndarray  # of each labelled keypoint of the hits
+    objects: int
+
+
+def judge(
+    box: np.ndarray, score: np.ndarray, points: np.ndarray | None, photo: Photo, category: Category
+) -> Judged:
+    """(n, 4) boxes and, if known, (n, K, 3) keypoints in the category's order; all 0 for one that is not found."""
+    truth = Truth.of(photo.instances_of(category), len(category.skeleton.names))
+    matches, errors = match(box, score, truth, MIN_OVERLAP), np.empty(0)
+    if points is not None:
+        hit = matches.outcome == Outcome.HIT
+        labels = truth[matches.nearest[hit]]
+        unit = _landmark_units(labels, category.skeleton)[:, None]
+        distances = np.linalg.norm(points[hit, :, :2] - labels.points[..., :2], axis=-1)
+        known = (labels.points[..., 2] > 0) & points[hit].any(axis=-1) & (unit > 0)
+        errors = (distances / np.maximum(unit, 1e-9))[known]
+    return Judged(matches, errors, int(truth.required.sum()))
+
+
+def figures(photos: Sequence[Judged]) -> Figures:
+    matches, errors = Matches.concatenate([each.matches for each in photos]), [each.errors for each in photos]
+    objects, every = sum(each.objects for each in photos), np.concatenate(errors)
+    hits, false = (int((matches.outcome == kind).sum()) for kind in (Outcome.HIT, Outcome.FALSE))
+    return Figures(
+        hits / max(hits + false, 1),
+        hits / max(objects, 1),
+        hits,
+        false,
+        Curve.of(matches.score, matches.outcome, objects).ap,
+        float(every.mean()) if len(every) else None,
+    )
+
+
+def judge_photos(
+    detector: SceneDetector, dataset: Dataset, category: Category, photos: Sequence[Photo]
+) -> Iterator[list[Judged] | UnreadablePhoto]:
+    """For each photo in turn, the combined detectors and then each alone; or why it cannot be measured."""
+    model = detector.model
+    alone = [model.only(d) for d in range(len(model.cascades))]
+    columns = keypoint_columns(category.skeleton, model.layout.skeleton)
+
+    def run(photo: Photo) -> list[Judged] | UnreadablePhoto:
+        try:
+            trace = detector.trace(read_labelled(dataset, photo))
+        except UnreadablePhoto as error:
+            return error
+        traces = trace, *(estimate(each, trace.raw, trace.size, detector.seed) for each in alone)
+        every = (each.detections for each in traces)
+        return [
+            judge(found.box, found.score, take_keypoints(found.keypoints, columns), photo, category)
+            for found in every
+        ]
+
+    return parallel_map(run, photos)
+
+
+def scene_report(category: Category, detectors: Sequence[str], photos: Sequence[list[Judged]]) -> SceneReport:
+    """From what `judge_photos` gave for at least one photo."""
+    together, *alone = (figures(each) for each in zip(*photos, strict=True))
+    return SceneReport(
+        *astuple(together),
+        category=category.name,
+        photos=len(photos),
+        objects=sum(each[0].objects for each in photos),
+        landmark_unit="eye distance" if _eyes(category.skeleton) else "object size",
+        alone=dict(zip(detectors, alone, strict=True)),
+    )
+
+
+def evaluate_scenes(detector: SceneDetector, dataset: Dataset, category: str | None = None) -> SceneReport:
+    """Measure a model on a data set's complete photos, all of which must be readable."""
+    layout, judged = detector.model.layout, []
+    chosen = dataset.category(category or layout.category)
+    for outcome in judge_photos(detector, dataset, chosen, measurable_photos(dataset, chosen)):
+        if isinstance(outcome, UnreadablePhoto):
+            raise outcome
+        judged.append(outcome)
+    return scene_report(chosen, layout.detectors, judged)
+
+
+def evaluate_results(dataset: Dataset, category: Category, results: Sequence[Result]) -> SceneReport:
+    """Measure any detector's records in the same way."""
+    grouped, count, judged = group_by_photo(results, dataset, category), len(category.skeleton.names), []
+    posed = all(len(each.keypoints) == 3 * count for each in results)
+    for photo in measurable_photos(dataset, category):
+        own = grouped[photo.id]
+        box = np.array([each.corners for each in own]).reshape(-1, 4)
+        points = np.array([each.keypoints for each in own]).reshape(len(own), count, 3) if posed else None
+        judged.append([judge(box, np.array([each.score for each in own]), points, photo, category)])
+    return scene_report(category, (), judged)
+
+
+def _eyes(skeleton: Skeleton) -> tuple[int, int] | None:
+    return next((pair for pair in skeleton.mirror_pairs if "eye" in skeleton.names[pair[0]].casefold()), None)
+
+
+def _landmark_units(truth: Truth, skeleton: Skeleton) -> np.ndarray:
+    """(m,) the distance between the eyes, 0 if one is unlabelled; or the object's size if the skeleton has none."""
+    if (eyes := _eyes(skeleton)) is None:
+        return Scene.of(truth).pose[:, 0, 2]
+    left, right = truth.points[:, eyes[0]], truth.points[:, eyes[1]]
+    return np.linalg.norm(left[:, :2] - right[:, :2], axis=1) * (left[:, 2] * right[:, 2] > 0)

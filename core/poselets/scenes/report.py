@@ -1,0 +1,32 @@
+"""The figures of a scene model on labelled photos."""
+
+from msgspec import Struct
+
+
+class Figures(Struct, omit_defaults=True):
+    """Rates run from 0 to 1."""
+
+    precision: float
+    recall: float
+    hits: int
+    false_alarms: int
+    ap: float  # VOC2007's 11-point measure, over the objects of the chosen scenes
+    landmark_error: float | None = (
+        None  # the mean distance of a found object's keypoints, in `landmark_unit`s
+    )
+
+
+class SceneReport(Figures, kw_only=True):
+    """The figures are those of the combined detectors."""
+
+    category: str
+    photos: int
+    objects: int
+    landmark_unit: str
+    alone: dict[str, Figures]  # by detector
+
+    @property
+    def rows(self) -> dict[str, Figures]:
+        """Those of the paper's Table 1."""
+        alone = {f"{name} alone": each for name, each in self.alone.items()}
+        return alone | {"combined" if alone else "results": self}

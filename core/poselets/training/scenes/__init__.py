@@ -1,0 +1,1 @@
+"""Training scene models: the cascades, and then the statistics of their detections."""

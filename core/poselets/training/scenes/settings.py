@@ -1,0 +1,21 @@
+"""What a user can choose about training a scene model."""
+
+from msgspec import Struct
+
+# Each step in order, with its usual share of the time.
+STEPS = {
+    "Checking photos": 0.03,
+    "Training cascades": 0.88,
+    "Scanning unseen photos": 0.04,
+    "Fitting the scene model": 0.05,
+}
+
+
+class SceneSettings(Struct, frozen=True):
+    seed: int = 0
+    rounds: int = 7  # of hard negatives, from 2 to 7; each makes the cascades longer and stricter
+    windows: int = 20_000  # positive ones, and as many negative, for each detector in each round
+
+    @classmethod
+    def preset(cls, name: str) -> "SceneSettings":
+        return cls() if name == "full" else cls(rounds=5, windows=6000)
