@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from msgspec.structs import replace
+from PIL import Image
 from typer.testing import CliRunner
 
 from figures import FIGURES
@@ -18,7 +19,6 @@ from poselets.labels import Box, Category, Dataset, Instance, Photo, Skeleton, p
 from poselets.labels.edits import with_instance
 from poselets.labels.project import Project
 from standing import PERSON, people, person, spoilt
-from studio_driver import write_photo
 
 MOUSE = Category(1, "mouse", Skeleton.from_names(["snout", "left_ear", "right_ear", "neck", "tail"]))
 
@@ -73,6 +73,19 @@ def test_any_skeleton_facing_any_way_is_learnt_from_its_own_labels():
     found = {each.photo.id: each for each in likely(Dataset(FIGURES, (MOUSE,), tuple(photos)))}
     assert {key: each.kind for key, each in found.items()} == {3: Kind.PAIR_SWAPPED, 7: Kind.DISPLACED}
     assert found[7].keypoints == (3,) and np.hypot(*(found[7].place - right.points[3, :2])) < 6
+
+
+def test_three_keypoints_with_no_sides_are_enough():
+    worm = Category(1, "worm", Skeleton(("head", "neck", "tail")))
+    photos = []
+    for photo in mice(30):
+        points = photo.instances[0].points[[0, 3, 4]]
+        if photo.id == 5:
+            points[1, :2] += (points[0, 1::-1] - points[2, 1::-1]) * (0.6, -0.6)
+        box = poses.box_around(points, None, (400, 300))
+        photos.append(replace(photo, instances=(Instance(photo.id, 1, box, tuple(points.ravel().tolist())),)))
+    first = check_labels(Dataset(FIGURES, (worm,), tuple(photos))).findings[0]
+    assert (first.photo.id, first.kind) == (5, Kind.DISPLACED)
 
 
 def test_too_few_poses_are_said_to_be_unchecked():
@@ -216,8 +229,8 @@ def test_frames_of_one_video_are_taken_far_apart():
 
 def test_photos_with_doubtful_objects_come_before_empty_ones_and_copies(figures_model, tmp_path):
     figures = (FIGURES / "images" / "test_001.jpg").read_bytes()
-    write_photo(tmp_path / "empty.png", size=(20, 20))
-    write_photo(tmp_path / "done.png", 1)
+    Image.new("RGB", (20, 20)).save(tmp_path / "empty.png")
+    Image.radial_gradient("L").save(tmp_path / "done.png")
     for name in "one.jpg", "copy.jpg":
         (tmp_path / name).write_bytes(figures)
     photos = [

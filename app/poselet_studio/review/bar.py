@@ -1,5 +1,6 @@
 """The strip above the photo that presents one finding at a time, and the menu that drives it."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtGui import QPainter
@@ -47,10 +48,9 @@ class ReviewBar(QFrame):
         steps.setProperty("role", "")
         steps.setStyleSheet("QToolBar { background: transparent; border: none; }")
         steps.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        layout = column(
-            self.reason, row(self.detail, self._fix_button, self._dismiss_button, steps), spacing=0
-        )
-        layout.itemAt(1).layout().setStretch(0, 1)
+        controls = row(self.detail, self._fix_button, self._dismiss_button, steps)
+        controls.setStretch(0, 1)
+        layout = column(self.reason, controls, spacing=0)
         layout.setContentsMargins(12, 7, 4, 2)
         self.setLayout(layout)
         self.setProperty("role", "notice")
@@ -66,8 +66,8 @@ class ReviewBar(QFrame):
             "Check Labels, or Next Finding", queue.next, "Space", icon="next", tip="Next finding"
         )
         self._previous = add("Previous Finding", queue.previous, "Shift+Space", icon="previous")
-        self._fix = add("Fix It", lambda: self._canvas.isVisible() and queue.fix(), "Y")
-        self._dismiss = add("Dismiss It", lambda: self._canvas.isVisible() and queue.dismiss(), "J")
+        self._fix = add("Fix It", partial(self._if_seen, queue.fix), "Y")
+        self._dismiss = add("Dismiss It", partial(self._if_seen, queue.dismiss), "J")
         for each in (self._next, self._fix, self._dismiss):
             each.setAutoRepeat(False)
         menu.addSeparator()
@@ -80,6 +80,11 @@ class ReviewBar(QFrame):
         for kind, text in _KINDS.items():
             action(kinds, text, partial(queue.show_kind, kind), checked=True)
         menu.addSeparator()
+
+    def _if_seen(self, act: Callable[[], None]) -> None:
+        """Not while the keypoint grid hides the photo."""
+        if self._canvas.isVisible():
+            act()
 
     def _refresh(self) -> None:
         queue = self.queue

@@ -52,9 +52,11 @@ class KeypointCheck:
         self._outside[blamed] = 0
 
     def findings(self, min_score: float) -> Iterator[Finding]:
-        yield from map(self._of_pose, np.flatnonzero((self._scores >= min_score) & (self._scores > 0)))
+        yield from map(
+            self._of_pose, np.flatnonzero((self._scores >= min_score) & (self._scores > 0)).tolist()
+        )
         outside = self._outside.max(axis=1)
-        yield from map(self._of_box, np.flatnonzero((outside >= min_score) & (outside > 0)))
+        yield from map(self._of_box, np.flatnonzero((outside >= min_score) & (outside > 0)).tolist())
 
     def _of_pose(self, row: int) -> Finding:
         objects, score = self._objects, min(self._scores[row], 1)

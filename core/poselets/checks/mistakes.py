@@ -41,7 +41,8 @@ def orders(skeleton: Skeleton) -> np.ndarray:
 
 def possible(placed: np.ndarray, skeleton: Skeleton) -> np.ndarray:
     """(n, classes) which mistakes poses with (n, K) placed keypoints can show."""
-    pairs = placed[:, np.array(skeleton.mirror_pairs, int).reshape(-1, 2)].any(axis=2)
+    left, right = np.array(skeleton.mirror_pairs, int).reshape(-1, 2).T
+    pairs = placed[:, left] | placed[:, right]
     alone = pairs.sum(axis=1, keepdims=True) == 1  # then the pair is all that the body has to swap
     return np.column_stack([np.ones(len(placed), bool), pairs.any(axis=1), pairs & ~alone, placed])
 

@@ -13,6 +13,7 @@ from poselets.images import read_image
 from poselets.labels import Category, Dataset, Origin, Photo
 
 _FORGOTTEN = 0.05  # the share of objects that are expected to have been overlooked
+_STRAY = 0.3  # and of false detections, that lie away from every labelled object
 _MIN_CONFIDENCE = 0.5
 
 
@@ -23,7 +24,7 @@ def find_unlabelled(
     detector, scan = reviewer.detector, reviewer.review(dataset, photo, category).scan
     found = scan.detections.above(max(detector.threshold, _MIN_CONFIDENCE))
     # Most true detections have their label, so among the rest the false ones are far more common.
-    scores = _FORGOTTEN * found.score / (_FORGOTTEN * found.score + 1 - found.score)
+    scores = _FORGOTTEN * found.score / (_FORGOTTEN * found.score + _STRAY * (1 - found.score))
     rows = np.flatnonzero((scores >= min_score) & ~accounted_for(found.box, photo, category))
     if not len(rows):
         return []
@@ -35,7 +36,7 @@ def find_unlabelled(
         Finding(
             Kind.UNLABELLED,
             float(score),
-            f"The model sees a {category.name} here ({instance.score:.0%} sure) that has no label.",
+            f"The model sees a {category.name} here that has no label.",
             photo,
             category,
             changed(instance, origin=Origin.MODEL),
