@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from label_sets import CAT, random_set, write_photo, write_text
 from poselets.cli import main
 from poselets.errors import PoseletsError
-from poselets.formats import open_project, read_dataset
+from poselets.formats import is_dataset, open_project, read_dataset
 from poselets.formats.export import plan_export, write_export
 from poselets.labels import Box, Dataset, Instance, Photo
 from poselets.labels.backups import list_backups
@@ -89,6 +89,12 @@ def test_edits_in_another_tool_win_over_the_manifest(tmp_path):
     column = dataset.categories[0].skeleton.names.index("whisker")
     assert photos["sub/a.png"].instances[0].points[column].tolist() == [3, 4, 2]
     assert not photos["new.png"].complete and not photos["deep/er/=1+1.png"].complete
+
+
+@pytest.mark.parametrize("key", ["labelme", "berkeley"])
+def test_an_export_inside_a_folder_of_photos_does_not_take_it_over(tmp_path, key):
+    write_export(plan_export(random_set(tmp_path, 0), key), tmp_path / "export")
+    assert not is_dataset(tmp_path)
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):

@@ -129,9 +129,25 @@ def test_yolo_settings(tmp_path, settings, row, names, pairs):
 
 def test_yolo_without_flags_and_with_a_background_photo(tmp_path):
     settings = POSE.replace("[2, 3]", "[3, 2]") + "val: images/val"
-    a, b = read_dataset(yolo_set(tmp_path, settings, "0 .5 .5 .2 .2 .1 .2 0 0 -1 -1")).photos
+    write_photo(tmp_path / "images/train/empty.png")
+    a, empty, b = read_dataset(yolo_set(tmp_path, settings, "0 .5 .5 .2 .2 .1 .2 0 0 -1 -1")).photos
     assert a.instances[0].keypoints == (40, 60, 2, *[0] * 6)
-    assert (a.held_out, b.held_out, b.instances, b.complete) == (False, True, (), {1})
+    assert (empty.held_out, empty.instances, empty.complete) == (False, (), {1})
+    assert (b.held_out, b.complete) == (True, set())  # nobody has labelled that split
+
+
+def test_yolo_labels_without_settings_or_photos_of_their_own(tmp_path):
+    write_text(tmp_path / "set/labels/val/a.txt", ROW)
+    write_text(tmp_path / "set/labels/val/gone.txt", ROW)
+    for name in ("a.png", "unlabelled.png"):
+        write_photo(tmp_path / "flat" / name)
+    with pytest.raises(PoseletsError, match="give --images"):
+        read_dataset(tmp_path / "set")
+    dataset = read_dataset(tmp_path / "set", tmp_path / "flat")
+    assert [(each.name, each.held_out, len(each.instances)) for each in dataset.photos] == [
+        ("a.png", True, 1)
+    ]
+    assert dataset.remarks == ("Label files without a photo, which were not read: 1",)
 
 
 def shape(label, kind, points, group=None, **fields):

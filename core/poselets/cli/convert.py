@@ -53,7 +53,7 @@ def convert(
             images=images,
             force=force,
             unfinished=unfinished,
-            progress=lambda done, total: total and bar.update(task, completed=done / total),
+            progress=lambda done, total: bar.update(task, completed=done / total if total else None),
             tell=console.print,
         )
     typer.echo(f"Wrote {target} ({written})")

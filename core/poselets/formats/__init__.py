@@ -155,15 +155,12 @@ def _read(kind: Format, path: Path, reading: Reading) -> Dataset:
 def _in_folder(dataset: Dataset, images: Path) -> Dataset:
     """With its photos in another folder, which may be further down than the names start."""
     names = [photo.name for photo in dataset.photos]
+    if dataset.root.resolve().is_relative_to(images.resolve()) and holds_any(dataset.root, names):
+        return dataset
     while names and not holds_any(images, names) and all("/" in name for name in names):
         names = [name.partition("/")[2] for name in names]
     if not holds_any(images, names) or len(set(names)) < len({photo.name for photo in dataset.photos}):
-        return (
-            dataset
-            if holds_any(dataset.root, (each.name for each in dataset.photos))
-            and dataset.root.absolute().is_relative_to(images.absolute())
-            else replace(dataset, root=images)
-        )
+        return replace(dataset, root=images)
     photos = (replace(photo, name=name) for photo, name in zip(dataset.photos, names, strict=True))
     return replace(dataset, root=images, photos=tuple(photos))
 
@@ -171,10 +168,14 @@ def _in_folder(dataset: Dataset, images: Path) -> Dataset:
 @contextmanager
 def _gc_paused() -> Iterator[None]:
     """Labels hold no cycles, and searching millions of new objects for them takes as long as making them."""
-    enabled = gc.isenabled()
+    if not gc.isenabled():
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if enabled:
-            gc.enable()
+        if gc.get_count()[0] > 100_000 and not gc.get_freeze_count():
+            gc.freeze()  # with the next line, this moves them to the oldest generation unsearched
+            gc.unfreeze()
+        gc.enable()

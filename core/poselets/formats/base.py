@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from poselets.errors import PoseletsError, UnreadablePhoto
-from poselets.images import MAX_PIXELS, PHOTO_SUFFIXES, holds_any, image_size, natural_order
+from poselets.images import EXPORT_MARK, MAX_PIXELS, PHOTO_SUFFIXES, holds_any, image_size, natural_order
 from poselets.labels import Dataset, Photo
 
 MAX_SET_BYTES = 2 * 2**30  # a file with the labels of a whole set
@@ -70,7 +70,9 @@ class Listing:
         return [self.path / name for name in names[:most]]
 
     def folders(self, most: int | None = None) -> list["Listing"]:
-        return [self._child(name) for name in sorted(self._entries.get("/", ()))[:most]]
+        """The sub-folders, less our own exports."""
+        names = sorted(self._entries.get("/", ()))[:most]
+        return [self._child(name) for name in names if not os.path.lexists(self.path / name / EXPORT_MARK)]
 
     def folder(self, name: str) -> "Listing | None":
         """The sub-folder of that lower-case name, in any letter case."""
@@ -84,7 +86,11 @@ def files_below(folder: Path, *suffixes: str) -> list[str]:
     """Relative POSIX paths of the visible files with these lower-case suffixes, in natural order."""
     names = []
     for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+        folders[:] = [
+            each
+            for each in folders
+            if each[0] != "." and not os.path.lexists(Path(parent, each, EXPORT_MARK))
+        ]
         prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
         names += [prefix + name for name in files if name.lower().endswith(suffixes) and name[0] != "."]
     names.sort()

@@ -153,7 +153,8 @@ def _dataset(
         photo = Photo(number, name, width, height, tuple(instances), declared, extra=extra)
         if marks := image.poselet_studio:
             complete = declared if marks.complete is None else marks.complete & declared
-            photo = replace(photo, complete=complete, held_out=marks.held_out)
+            name = image.file_name if marks.backslashes else name
+            photo = replace(photo, name=name, complete=complete, held_out=marks.held_out)
         photos.append(photo)
     remarks = (
         (f"Image ids that are not numbers, and were replaced: {ids.count(None):,}",) if None in ids else ()
@@ -204,10 +205,11 @@ def _image_record(photo: Photo, declared: frozenset[int]) -> dict[str, Any]:
         "width": photo.width,
         "height": photo.height,
     }
-    if photo.held_out or not photo.complete >= declared:
-        record["poselet_studio"] = ImageMarks(
-            None if photo.complete >= declared else photo.complete, photo.held_out
-        )
+    marks = ImageMarks(
+        None if photo.complete >= declared else photo.complete, photo.held_out, "\\" in photo.name
+    )
+    if marks != ImageMarks():
+        record["poselet_studio"] = marks
     return _with_extra(record, photo.extra)
 
 

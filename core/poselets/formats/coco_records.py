@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from operator import attrgetter
+from types import GenericAlias
 from typing import Annotated, Any, Literal, cast
 
 import msgspec
@@ -26,6 +27,7 @@ class _Record(Struct, forbid_unknown_fields=True, gc=False):
 class ImageMarks(Struct, omit_defaults=True):
     complete: frozenset[int] | None = None  # category ids; None for all
     held_out: bool = False
+    backslashes: bool = False  # are part of the name, not a Windows path
 
 
 class ImageRecord(_Record):
@@ -68,7 +70,7 @@ class CategoryRecord(_Record):
 @cache
 def usual_annotation(keypoint_count: int) -> type[_Record]:
     """An annotation with nothing to mend, whose keypoints the decoder itself checks."""
-    points = tuple[(float, float, Literal[0, 1, 2]) * keypoint_count]  # type: ignore[misc]
+    points = GenericAlias(tuple, (float, float, Literal[0, 1, 2]) * keypoint_count)
     fields: list[Any] = [
         ("image_id", int),
         ("id", Id),

@@ -52,7 +52,7 @@ def read(path: Path, reading: Reading) -> Dataset:
     files, exported = find(Listing(path)) if path.is_dir() else [path], path if path.is_dir() else path.parent
     ours = read_manifest(exported).format == "cvat"
     collector = Collector(exported / PHOTO_FOLDER, exported) if ours else Collector(exported, path)
-    names = []
+    names: list[str] = []
     for done, file in enumerate(files):
         with naming(file):
             for element in elements(file, MAX_SET_BYTES, part_of(reading.progress, done, len(files))):

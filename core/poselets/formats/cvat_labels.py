@@ -59,7 +59,7 @@ def attributes(instance: Instance) -> dict[str, str]:
 def definitions(dataset: Dataset) -> list[dict[str, Any]]:
     """The labels as CVAT's Raw editor takes them."""
     used: dict[int, set[str]] = defaultdict(set)
-    examples = defaultdict(list)
+    examples: dict[int, list[Instance]] = defaultdict(list)
     for instance in (each for photo in dataset.photos for each in photo.instances):
         used[instance.category_id].update(attributes(instance))
         if instance.keypoints and len(examples[instance.category_id]) < 100:

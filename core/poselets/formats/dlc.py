@@ -30,6 +30,21 @@ _DATA, _SCORER = "labeled-data", "PoseletStudio"
 _SINGLE = "single"  # the individual that holds the parts of which a scene has only one
 _HEADER = re.compile(r'^"?scorer"? *([,;\t])', re.IGNORECASE | re.MULTILINE)
 _ABSENT = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none"})
+_USUAL_SETTINGS = {
+    "TrainingFraction": [0.95],
+    "iteration": 0,
+    "engine": "pytorch",
+    "default_net_type": "resnet_50",
+    "default_augmenter": "imgaug",
+    "snapshotindex": -1,
+    "batch_size": 8,
+    "cropping": False,
+    "pcutoff": 0.6,
+    "dotsize": 8,
+    "alphavalue": 0.7,
+    "colormap": "jet",
+    "skeleton_color": "black",
+}
 
 Parts = dict[str, dict[str, int]]  # for each body part of an individual, the column of "x" and of "y"
 Objects = dict[str, list[Found]]  # by photo
@@ -112,13 +127,14 @@ def write(dataset: Dataset, output: Output) -> None:
     edges = (
         tuple(each.skeleton.names[end] for end in edge) for each in posed for edge in each.skeleton.edges
     )
+    crops = {each.name.split("/")[1]: f"0, {each.width}, 0, {each.height}" for each in dataset.photos}
     config = {
         "Task": output.target.name,
         "scorer": _SCORER,
         "date": "",
         "project_path": str(output.target.absolute()),
         "multianimalproject": several,
-        "video_sets": {f"videos/{video}.mp4": {} for video in tables},
+        "video_sets": {f"videos/{video}.mp4": {"crop": crop} for video, crop in crops.items()},
         "bodyparts": "MULTI!" if several else parts,
         "skeleton": [list(edge) for edge in dict.fromkeys(edges)],
     }
@@ -126,7 +142,7 @@ def write(dataset: Dataset, output: Output) -> None:
         config["individuals"] = [who for who, category, *_ in individuals if category is not single]
         config["multianimalbodyparts"] = parts
         config["uniquebodyparts"] = list(single.skeleton.names) if single else []
-    output.put("config.yaml", yaml_text(config))
+    output.put("config.yaml", yaml_text(config | _USUAL_SETTINGS))
 
 
 def _cells(photo: Photo, category: Category, index: int, names: list[str]) -> Iterator[str]:

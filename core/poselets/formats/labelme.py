@@ -75,7 +75,10 @@ def claims(path: Path, head: bytes) -> Path | None:
 
 
 def find(folder: Listing) -> list[Path]:
-    files = (file for each in (folder, *folder.folders(10)) for file in each.files(".json", most=5))
+    below = (
+        () if folder.files(".json", ".xml", most=1) or folder.folder("annotations") else folder.folders(10)
+    )
+    files = (file for each in (folder, *below) for file in each.files(".json", most=5))
     return [folder.path] if any(claims(file, head_of(file)) for file in files) else []
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from enum import Flag, auto
+from typing import Any
 
 from msgspec import Raw
 from msgspec.structs import replace
@@ -54,7 +55,7 @@ def restrict(dataset: Dataset, holds: Holds, fields: tuple[str, ...] = ()) -> tu
                 photo, instances=instances, complete=photo.complete - dropped if dropped else photo.complete
             )
         )
-    everything = [each for photo in dataset.photos for each in (photo, *photo.instances)]
+    everything: list[Any] = [each for photo in dataset.photos for each in (photo, *photo.instances)]
     if not has["NOTES"]:
         lost["Flags and their notes are left out"] = sum(each.note is not None for each in everything)
         lost["Proposals are not labels, and are left out"] = sum(

@@ -20,6 +20,7 @@ from poselets.formats.base import (
     naming,
     number,
     numbered,
+    photos_by_stem,
     read_text,
     read_yaml,
     stem,
@@ -36,7 +37,10 @@ PHOTO_FOLDER = "images/"
 _YAML = (".yaml", ".yml")
 _SPLITS = ("train", "val", "test")
 _SETTINGS = re.compile(rb"^[\"']?(kpt_shape|names|has_visible)[\"']?\s*:", re.MULTILINE)
+_ROW = re.compile(rb"\d+([ \t]+-?([01]?\.\d+|[01]|\d(\.\d+)?e-\d+)){4}(\s|$)")
 _FARTHEST = 10  # photo sizes; a row with more is in pixels
+
+_Files = dict[str, tuple[Path, bool]]  # by a photo's full path: its label file, and whether it is held out
 
 
 class _Rows(NamedTuple):
@@ -44,11 +48,11 @@ class _Rows(NamedTuple):
 
     classes: dict[int, str]  # empty if no file names them
     keypoints: dict[int, tuple[str, ...]]
-    count: int  # of keypoints in a row
+    points: int  # in a row
     dims: int  # numbers for each
 
     def names(self, index: int) -> tuple[str, ...]:
-        return self.keypoints.get(index) or numbered(self.count)
+        return self.keypoints.get(index) or numbered(self.points)
 
 
 def claims(path: Path, head: bytes) -> Path | None:
@@ -58,13 +62,10 @@ def claims(path: Path, head: bytes) -> Path | None:
 def find(folder: Listing) -> list[Path]:
     if files := [each for each in folder.files(*_YAML, most=50) if claims(each, head_of(each))]:
         return files
-    labels = folder.folder("labels") if folder.folder("images") else None
-    texts = (
-        (file for each in (labels, *labels.folders(3)) for file in each.files(".txt", most=5))
-        if labels
-        else ()
-    )
-    return [folder.path] if any(re.match(rb"\d+( +[\d.e-]+){4}", head_of(each)) for each in texts) else []
+    labels = folder.folder("labels")
+    places = (labels, *labels.folders(3)) if labels else (folder,)
+    texts = (file for each in places for file in each.files(".txt", most=5))
+    return [folder.path] if any(_ROW.match(head_of(each)) for each in texts) else []
 
 
 def read(path: Path, reading: Reading) -> Dataset:
@@ -72,31 +73,38 @@ def read(path: Path, reading: Reading) -> Dataset:
     manifest = read_manifest(folder)
     with naming(path):
         settings = {} if path.is_dir() else read_yaml(path)
-        files = _photo_files(settings, folder, reading.images, manifest.photos)
-    root = Path(os.path.commonpath([os.path.dirname(file) for file in files] or [folder]))  # noqa: PTH120
-    labels = {file: _label_file(file, folder, reading.images) for file in files}
-    with naming(path):
-        rows = _meaning(settings, list(labels.values()))
-        collector = Collector(root, folder, manifest)
+        files = (
+            _paired_by_stem(folder, reading.images)
+            if reading.images
+            else _paired(settings, folder, manifest.photos)
+        )
+        if not files:
+            raise PoseletsError("its photos cannot be found; give --images, the folder that holds them")
+        rows = _meaning(settings, [labels for labels, _ in files.values()])
+        root = os.path.commonpath(list(set(map(os.path.dirname, files))))
+        collector = Collector(Path(root), folder, manifest)
         for index, name in rows.classes.items():
             collector.declare(name, rows.names(index), mirror_pairs=_pairs(settings, rows.names(index)))
+    unpaired = {
+        each: set(Listing(each).files(".txt")) for each in {labels.parent for labels, _ in files.values()}
+    }
+    labelled = {
+        each for each, found in unpaired.items() if found
+    }  # a split with no label file is not background
     for file in tracked(list(files), reading.progress):
-        name = file[len(str(root)) :].lstrip(os.sep).replace(os.sep, "/")
+        name, (labels, held_out) = file[len(root) :].lstrip(os.sep).replace(os.sep, "/"), files[file]
         size, objects = collector.size(name), []
-        if labels[file].exists():
-            with naming(labels[file]):
-                if lines := _lines(labels[file]):
+        if labels.exists():
+            unpaired[labels.parent].discard(labels)
+            with naming(labels):
+                if lines := _lines(labels):
                     size = size if all(size) else image_size(file)  # raises, saying what is wrong
                 objects = [_object(line, cells, rows, size) for line, cells in lines]
         for each in objects if not rows.classes else ():
             collector.declare(each.category, rows.names(0))
-        collector.add(name, size, objects, held_out=files[file])
-    paired = set(map(str, labels.values()))
-    for each in {file.parent for file in labels.values()}:
-        lone = [
-            file for file in Listing(each).files(".txt") if str(file) not in paired and file.stem != "classes"
-        ]
-        collector.remark("Label files without a photo, which were not read", len(lone))
+        collector.add(name, size, objects, finished=labels.parent in labelled, held_out=held_out)
+    lone = [file for each in unpaired.values() for file in each if _ROW.match(head_of(file))]
+    collector.remark("Label files without a photo, which were not read", len(lone))
     return collector.dataset()
 
 
@@ -168,31 +176,41 @@ def _by_class(value: Any, key: str) -> dict[int, Any]:
     )
 
 
-def _photo_files(
-    settings: dict[str, Any], folder: Path, images: Path | None, exported: dict[str, Entry]
-) -> dict[str, bool]:
-    """The full path of each photo, and whether it is held out of training."""
+def _paired(settings: dict[str, Any], folder: Path, exported: dict[str, Entry]) -> _Files:
     stated = [Path(each.replace("\\", "/")) for each in _texts(settings.get("path", ""), "path")]
     bases = [*(base / each for each in stated for base in (folder, folder.parent)), folder]
     entries = [(split, each) for split in _SPLITS for each in _texts(settings.get(split, ""), split)]
-    files: dict[str, bool] = {}
-    for split, entry in dict.fromkeys(entries or [("train", "images")]):
+    held_out: dict[Path, bool] = {}
+    for split, entry in dict.fromkeys(
+        entries or [("train", "images" if (folder / "images").is_dir() else ".")]
+    ):
         entry = entry.replace("\\", "/")
         tail = entry[max(entry.rfind("images"), 0) :]  # of a path on the machine that it was made on
-        places = [base / each for each in (entry, entry.removeprefix("../"), tail) for base in bases]
-        places = [images.absolute() / tail.removeprefix("images").lstrip("/"), *places] if images else places
-        found = next((each for each in places if os.path.exists(each)), None)  # noqa: PTH110 (never raises)
-        for file in _photos_at(found) if found else ():
-            files.setdefault(os.path.normpath(file), split != "train")
+        places = (base / each for each in (entry, entry.removeprefix("../"), tail) for base in bases)
+        found = next(filter(os.path.exists, places), None)
         if found is None and split == "train" and not exported:
-            raise PoseletsError(
-                f"the photos of {entry} cannot be found; if they are elsewhere, give --images"
-            )
-    for name, each in exported.items() if not images else ():  # sizes are known even where photos are missing
-        if _label_file(file := os.path.normpath(folder / name), folder, None).exists():
-            files.setdefault(file, each.held_out)
-    if not files:
-        raise PoseletsError("names no photos that can be found; if they are elsewhere, give --images")
+            return {}
+        for file in _photos_at(found) if found else ():
+            held_out.setdefault(file, split != "train")
+    for name, each in exported.items():  # their sizes are known even where the photos are missing
+        if folder / name not in held_out and _label_file(str(folder / name)).exists():
+            held_out[folder / name] = each.held_out
+    files: _Files = {}
+    for photo, apart in held_out.items():
+        files.setdefault(full := os.path.normpath(photo), (_label_file(full), apart))
+    return files
+
+
+def _paired_by_stem(folder: Path, images: Path) -> _Files:
+    """The photos of another folder that have a label file, with or without the folder of its split."""
+    labels = folder / "labels" if (folder / "labels").is_dir() else folder
+    photos, files = photos_by_stem(images), _Files()
+    for name in files_below(labels, ".txt"):
+        split, _, rest = stem(name).partition("/")
+        if photo := photos.get(stem(name)) or photos.get(rest):
+            pair = labels / name, bool(rest) and split.startswith(_SPLITS[1:])
+            if files.setdefault(os.path.normpath(images.absolute() / photo), pair) != pair:
+                raise PoseletsError(f"more than one label file fits {photo}")
     return files
 
 
@@ -208,9 +226,7 @@ def _photos_at(place: Path) -> list[Path]:
     return [place.parent / name for name in names]  # CVAT puts data/ before each
 
 
-def _label_file(photo: str, folder: Path, images: Path | None) -> Path:
-    if images and Path(photo).is_relative_to(images := Path(os.path.normpath(images.absolute()))):
-        return folder / "labels" / f"{stem(str(Path(photo).relative_to(images)))}.txt"
+def _label_file(photo: str) -> Path:
     swapped = f"{os.sep}labels{os.sep}".join(stem(photo).rsplit(f"{os.sep}images{os.sep}", 1))
     return Path(f"{swapped}.txt")
 
@@ -273,13 +289,13 @@ def _object(line: int, cells: list[str], rows: _Rows, size: Size) -> Found:
             values = np.array(cells, float)
         except ValueError:
             values = np.array([number(each, "a value") for each in cells])
-        index, wanted = int(number(cells[0], "the class")), 5 + rows.count * rows.dims
+        index, wanted = int(number(cells[0], "the class")), 5 + rows.points * rows.dims
         if index != values[0] or index < 0 or (rows.classes and index not in rows.classes):
             raise PoseletsError(f"the class {cells[0]} is not among the names")
         if not np.abs(values[1:]).max(initial=0) <= _FARTHEST:
             raise PoseletsError("coordinates must be fractions of the photo's size")
         found = Found(rows.classes.get(index, f"class_{index}"))
-        if not rows.count and rows.classes and len(cells) > 5 and len(cells) % 2:
+        if not rows.points and rows.classes and len(cells) > 5 and len(cells) % 2:
             found.mask = Polygons((tuple((values[1:].reshape(-1, 2) * size).round(3).ravel().tolist()),))
             return found
         if len(cells) not in (5, wanted):

@@ -1,0 +1,173 @@
+"""Planning an export: which photos go out, in which split, and what is lost."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from poselets.errors import PoseletsError, UnreadablePhoto
+from poselets.formats.base import Progress, Size, silent, tracked
+from poselets.formats.losses import Holds, restrict
+from poselets.formats.registry import FORMATS, Format
+from poselets.images import image_size
+from poselets.labels import Dataset, Photo
+from poselets.labels.categories import check_categories
+from poselets.labels.fit import misfit
+
+Sizes = Mapping[int, Size]  # by photo id, of the files that can be read
+
+
+class Options(Struct, frozen=True):
+    complete_only: bool = False
+    copy_photos: bool = False  # otherwise a folder gets links to them
+    validation: float = 0.0  # the share of the photos that go into a split of their own
+    seed: int = 0
+
+
+class Counts(NamedTuple):
+    photos: int
+    objects: int
+    unfinished: int  # photos that went out although they are not complete
+    left_out: int  # unfinished photos that did not
+    validation: int = 0
+
+    def __str__(self) -> str:
+        parts = [f"photos: {self.photos:,}", f"objects: {self.objects:,}"]
+        parts += [f"for validation: {self.validation:,}"] if self.validation else []
+        parts += [f"unfinished photos included: {self.unfinished:,}"] if self.unfinished else []
+        parts += [f"unfinished photos left out: {self.left_out:,}"] if self.left_out else []
+        return ", ".join(parts)
+
+
+class Plan(Struct, frozen=True):
+    """An export, ready to be shown to the user and then written."""
+
+    format: Format
+    options: Options
+    dataset: Dataset  # as it will be written
+    counts: Counts
+    losses: tuple[str, ...]
+    readable: frozenset[int] = frozenset()  # the photos whose files can go out
+
+    @property
+    def needs_folder(self) -> bool:
+        wanted = self.options.copy_photos or self.options.validation > 0
+        return not self.format.suffix or (wanted and self.format.key != "project")
+
+    def is_folder(self, target: Path) -> bool:
+        """CVAT and DeepLabCut have more than one file to give, unless a single one is asked for by its suffix."""
+        whole = self.format.key in ("coco", "project")
+        return self.needs_folder or not (whole or target.suffix.lower() == self.format.suffix)
+
+
+def photo_sizes(dataset: Dataset, progress: Progress | None = None) -> Sizes:
+    sizes = {}
+    for photo in tracked(dataset.photos, progress or silent):
+        with suppress(UnreadablePhoto):
+            sizes[photo.id] = image_size(dataset.path(photo))
+    return sizes
+
+
+def plan_export(
+    dataset: Dataset, to: str, options: Options | None = None, sizes: Sizes | None = None
+) -> Plan:
+    """An unfinished photo without labels is left out: other tools would take it to hold no objects."""
+    if to not in FORMATS:
+        raise PoseletsError(f"There is no format {to!r}; there are: {', '.join(FORMATS)}")
+    kind, options = FORMATS[to], options or Options()
+    if to == "project" and options.copy_photos:
+        raise PoseletsError("A project refers to its photos where they are; copy their folder with it")
+    if Holds.IDS not in kind.holds:  # so it has only names to tell things apart by
+        check_categories(dataset.categories)
+    declared = frozenset(each.id for each in dataset.categories)
+    finished = {photo.id for photo in dataset.photos if photo.complete >= declared}
+    wanted = tuple(
+        photo
+        for photo in dataset.photos
+        if photo.id in finished or (not options.complete_only and (photo.instances or to == "project"))
+    )
+    chosen, losses = replace(dataset, photos=wanted), list[str]()
+    if to != "project":
+        sizes = photo_sizes(chosen) if sizes is None else sizes
+        photos, unfit = _fitting(wanted, sizes, kind)
+        chosen, losses = restrict(replace(dataset, photos=photos), kind.holds, kind.fields)
+        losses = unfit + losses
+    if not chosen.photos and (dataset.photos or Holds.IDS not in kind.holds):
+        why = "; ".join(losses[:2]) if wanted else _why_none(dataset, options)
+        raise PoseletsError(f"Nothing can go out as {kind.title}: {why}")
+    if options.validation:
+        chosen = _split(chosen, options)
+    counts = Counts(
+        len(chosen.photos),
+        sum(len(photo.instances) for photo in chosen.photos),
+        sum(photo.id not in finished for photo in chosen.photos) if to != "project" else 0,
+        len(dataset.photos) - len(wanted),
+        sum(photo.held_out for photo in chosen.photos) if options.validation or to == "yolo" else 0,
+    )
+    plan = Plan(kind, options, chosen, counts, (), frozenset(sizes or ()))
+    return replace(plan, losses=(*losses, *_cautions(plan)))
+
+
+def _why_none(dataset: Dataset, options: Options) -> str:
+    if options.complete_only:
+        return "no photo is finished"
+    if any(photo.proposals for photo in dataset.photos):
+        return "proposals are not labels until they are accepted"
+    return "no photo is finished or has labels"
+
+
+def _cautions(plan: Plan) -> Iterator[str]:
+    key, missing = plan.format.key, sum(photo.id not in plan.readable for photo in plan.dataset.photos)
+    if missing and (plan.options.copy_photos or key not in ("coco", "project")):
+        yield f"Photos whose files cannot be read go out as labels only: {missing:,}"
+    if key == "yolo" and plan.counts.validation in (0, plan.counts.photos):
+        yield "Without a validation split, Ultralytics will measure on the photos that it trains on"
+    if key == "dlc":
+        yield "DeepLabCut trains from an H5 file: make it with deeplabcut.convertcsv2h5"
+        if plan.options.validation:
+            yield "DeepLabCut makes its own split, and will not see this one"
+
+
+def _fitting(photos: Iterable[Photo], sizes: Sizes, kind: Format) -> tuple[tuple[Photo, ...], list[str]]:
+    """The photos with their true sizes, less those whose labels would land in the wrong place."""
+    kept, reasons, unknown = [], [], 0
+    for photo in photos:
+        size = sizes.get(photo.id)
+        if size and (reason := misfit(photo, size)):
+            reasons.append(reason)
+        elif size or photo.width or Holds.OUTSIDE in kind.holds:
+            kept.append(replace(photo, width=size[0], height=size[1]) if size else photo)
+        else:
+            unknown += 1
+    losses = (
+        [f"Photos that their labels do not fit are left out: {len(reasons):,} ({reasons[0]})"]
+        if reasons
+        else []
+    )
+    return tuple(kept), losses + (
+        [f"Missing photos of unknown size are left out: {unknown:,}"] if unknown else []
+    )
+
+
+def _split(dataset: Dataset, options: Options) -> Dataset:
+    """Held-out photos first, then others in an order that only the seed and their names decide."""
+    if not 0 < options.validation < 1:
+        raise PoseletsError("The share for validation must be from 0 to under 1, such as 0.2")
+    if len(dataset.photos) < 2:
+        raise PoseletsError("A split needs at least two photos")
+
+    def rank(photo: Photo) -> tuple[bool, bytes]:
+        return not photo.held_out, hashlib.sha256(b"%d %b" % (options.seed, os.fsencode(photo.name))).digest()
+
+    wanted = max(
+        round(options.validation * len(dataset.photos)), 1, sum(each.held_out for each in dataset.photos)
+    )
+    chosen = {photo.id for photo in sorted(dataset.photos, key=rank)[: min(wanted, len(dataset.photos) - 1)]}
+    return replace(
+        dataset, photos=tuple(replace(each, held_out=each.id in chosen) for each in dataset.photos)
+    )
