@@ -75,9 +75,7 @@ class Exchange:
             ImportDialog(self._window, self._session, merge).open()
 
     def _ask(self, path: Path) -> None:
-        question = (
-            f"Import the labels of {path.name} into {self._session.project.title}, or open them on their own?"
-        )
+        question = f"Import the labels of “{path.name}” into the open project, or open them on their own?"
         box = QMessageBox(
             QMessageBox.Icon.Question,
             "Import or Open",
