@@ -1,6 +1,7 @@
 """`poselets train`"""
 
 import time
+from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +11,8 @@ import typer
 from rich.progress import Progress
 
 from poselets.cli import common
-from poselets.training.progress import Observer, overall
+from poselets.training.progress import STEPS, Observer
+from poselets.training.status import share_done
 
 
 class Preset(StrEnum):
@@ -64,7 +66,7 @@ def train(
     )
     checkpoints = out.with_name(f"{out.name}.checkpoints")
     with common.progress_bar() as bar:
-        observer = _ConsoleObserver(bar)
+        observer = ConsoleObserver(bar)
         model = pipeline.train(
             datasets,
             settings,
@@ -82,8 +84,9 @@ def train(
     raise typer.Exit(common.SOME_SKIPPED if observer.any_skipped else 0)
 
 
-class _ConsoleObserver(Observer):
-    def __init__(self, bar: Progress) -> None:
+class ConsoleObserver(Observer):
+    def __init__(self, bar: Progress, steps: Mapping[str, float] = STEPS) -> None:
+        self._steps = steps
         self._bar, self._task = bar, bar.add_task("Starting", total=1)
         self._start, self._step = time.monotonic(), ""
         self.any_skipped = False
@@ -96,7 +99,7 @@ class _ConsoleObserver(Observer):
         if step != self._step:
             self._step = step
             self.say(step)
-        self._bar.update(self._task, description=step, completed=overall(step, done))
+        self._bar.update(self._task, description=step, completed=share_done(self._steps, step, done))
 
     def skipped(self, reason: str) -> None:
         self.any_skipped = True

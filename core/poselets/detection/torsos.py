@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from poselets import boxes
 from poselets.detection.activations import Activations
 from poselets.detection.clustering import DROPPED, Clusters
 from poselets.kernels import kernel, pair_iou
@@ -76,10 +77,11 @@ def _torso_ends(activations: Activations, skeleton: Skeleton) -> tuple[np.ndarra
     if skeleton.torso:
         variance = np.diagonal(activations.covariance, axis1=-2, axis2=-1)
         return torso_ends(activations.keypoints, skeleton), torso_ends(variance, skeleton)
-    left, top, right, bottom = activations.bounds.T
-    x, y, half = (left + right) / 2, (top + bottom) / 2, np.maximum(right - left, bottom - top) / 2
+    # It lies along their longer side and has their area, so that thin objects side by side stay apart.
+    center, size = boxes.centers(activations.bounds), boxes.sizes(activations.bounds).clip(1)
+    half = np.sqrt(ASPECT * size.prod(axis=1, keepdims=True)) / 2 * np.eye(2)[size.argmax(axis=1)]
     variance = activations.bounds_variance.mean(axis=1, keepdims=True)
-    return np.column_stack([x, y - half, x, y + half]), variance.repeat(4, axis=1)
+    return np.hstack([center - half, center + half]), variance.repeat(4, axis=1)
 
 
 @kernel

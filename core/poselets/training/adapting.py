@@ -12,7 +12,7 @@ from poselets.training.settings import Settings
 _SAMPLE = 500  # objects that the long axis is chosen on
 _ANY_WAY = np.radians(90)  # that the middle 70% of slopes span; objects that face every way alike give 126°
 _TURNING_SHAPES = (9, 7), (8, 8), (7, 9)
-_TURNED_BACKGROUNDS, _TURNED_SURVEY = 150, 300  # photos
+_TURNED_BACKGROUNDS, _TURNED_SURVEY = 270, 300  # photos
 _AMPLE_CELLS = 16  # along a small object: its parts have poselets of their own, and finer scales add nothing
 _LEAST_CELLS = 12  # along a typical object: with fewer, only the whole of it fills a window
 _FEWEST_PIXELS, _MOST_PIXELS, _MOST_ENLARGEMENT = 200_000, 9_000_000, 4.0
@@ -79,6 +79,6 @@ def _scales(corpus: Corpus, usual: Scales) -> Scales:
         )
     if ample >= usual.min_pixels:
         return usual
-    # Only if the training photos need shrinking are all: otherwise a larger photo may well be a wider view.
+    # Unless the training photos themselves need shrinking, a larger photo may well be a wider view.
     shrunk = np.median(sizes.prod(axis=1)) > 2 * ample
     return replace(usual, min_pixels=ample, max_pixels=2 * ample if shrunk else usual.max_pixels)

@@ -15,7 +15,8 @@ from poselets.evaluation.matching import Truth
 from poselets.files import content_digest
 from poselets.images import find_photos, read_image
 from poselets.keypoints import keypoint_columns, take_keypoints
-from poselets.labels import Category, Dataset, Instance, Skeleton
+from poselets.labels import Category, Dataset, Instance, Photo, Skeleton
+from poselets.labels.fit import misfit
 from poselets.training.progress import Observer, Progress
 from poselets.training.settings import FOLDS
 
@@ -191,8 +192,8 @@ def _verified(photo: TrainingPhoto) -> TrainingPhoto | str:
         height, width = read_image(photo.path).shape[:2]
     except UnreadablePhoto as error:
         return str(error)
-    if all(photo.size) and photo.size != (width, height):
-        return f"{photo.path} is {width}×{height}, but its labels are for {photo.size[0]}×{photo.size[1]}"
+    if reason := misfit(Photo(0, str(photo.path), *photo.size, photo.instances), (width, height)):
+        return reason
     return replace(photo, size=(width, height), digest=content_digest(photo.path))
 
 
