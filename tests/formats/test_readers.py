@@ -105,7 +105,7 @@ POSE = "train: images/train\nnames: [fly]\nkpt_shape: [2, 3]\n"
     ("settings", "row", "names", "pairs"),
     [
         (POSE, ROW, ("point_1", "point_2"), ()),
-        (POSE + "flip_idx: [1, 0]", ROW, ("point_1", "point_2"), ((0, 1),)),
+        (POSE.replace("\n", "\r") + "flip_idx: [1, 0]", ROW, ("point_1", "point_2"), ((0, 1),)),
         (POSE + "kpt_names: {0: [earR, earL]}", ROW, ("earR", "earL"), ((1, 0),)),
         (POSE + "kpt_names: {fly: [earR, earL]}\nflip_idx: [1, 0]", ROW, ("earR", "earL"), ((1, 0),)),
         (POSE + "kpt_names: [earR, earL]\nflip_idx: [0, 1]", ROW, ("earR", "earL"), ()),
@@ -164,8 +164,8 @@ def test_labelme_groups_and_loose_shapes(tmp_path):
         shape("eye", "point", [[5, 5]], 0, difficult=True),
         shape("cat", "rectangle", [[1, 2], [30, 2], [30, 40], [1, 40]], 0),
         shape("paw", "point", [[9, 9]], 0, visible=False),
-        shape("cat", "rectangle", [[200, 200], [100, 100]]),
-        shape("paw", "point", [[150, 150]]),
+        shape("Cat ", "rectangle", [[200, 200], [100, 100]]),
+        shape("PAW", "point", [[150, 150]]),
         shape("ball", "circle", [[50, 50], [53, 54]]),
         shape("road", "line", [[1, 1], [2, 2]]),
     )
@@ -247,6 +247,7 @@ def test_berkeley_files_join_by_photo_and_count_from_one(tmp_path):
     assert len(skeleton.names) == 21 and skeleton.torso and skeleton.edges
 
 
+PAIRS = "".join(f",p{number},p{number}" for number in range(200))
 BAD = [
     ("t.csv", TABLE.replace("10.5", "ten"), "line 4: the x of leftear is 'ten'"),
     ("t.csv", TABLE.replace(",25", ","), "line 4: the y of rightear"),
@@ -256,6 +257,11 @@ BAD = [
     ("t.csv", TABLE.replace(",", ";").replace("10.5", "10,5"), "both points and commas"),
     ("t.csv", TABLE.replace("x,y\n", "x,likelihood\n"), "predictions"),
     ("t.csv", TABLE[:40], "header rows"),
+    (
+        "t.csv",
+        "scorer,a\nindividuals" + PAIRS + "\nbodyparts" + PAIRS + "\ncoords" + ",x,y" * 200,
+        "limit of 100",
+    ),
     ("CollectedData_me.h5", "HDF", "can hold code"),
     ("a.json", labelme_text(shape("a", "rectangle", [[1, 1]])), r"shapes\[0\] is a rectangle of 1"),
     ("a.json", labelme_text(shape("a", "point", [[1, "x"]])), r"shapes\[0\]\.points"),

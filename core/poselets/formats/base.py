@@ -111,7 +111,14 @@ def head_of(path: Path) -> bytes:
     if not path.is_file():
         return b""
     with path.open("rb") as file:
-        return file.read(_HEAD_BYTES).replace(b"\0", b"").lstrip(_BOM + b"\xff\xfe \t\r\n")
+        return (
+            file.read(_HEAD_BYTES).replace(b"\0", b"").replace(b"\r", b"\n").lstrip(_BOM + b"\xff\xfe \t\r\n")
+        )
+
+
+def is_json_object(path: Path, head: bytes) -> bool:
+    """Or is meant to be one, so that its reader can say what is wrong."""
+    return head.startswith(b"{") or (path.suffix.lower() == ".json" and not head.startswith(b"["))
 
 
 def tracked(items: Sequence[Item], progress: Progress) -> Iterator[Item]:
@@ -132,7 +139,7 @@ def naming(place: object) -> Iterator[None]:
     try:
         yield
     except (PoseletsError, msgspec.DecodeError) as error:
-        raise PoseletsError(f"{place}: {error}") from None
+        raise PoseletsError(f"{place}: {error}".replace("\n", " ")) from None
     except UnicodeDecodeError:
         raise PoseletsError(f"{place}: is not UTF-8 text; save it as UTF-8") from None
     except RecursionError:
@@ -153,20 +160,25 @@ def check_file(path: Path, limit: int) -> int:
     return size
 
 
-def read_text(path: Path, limit: int) -> str:
+def check_text(path: Path, limit: int) -> None:
     check_file(path, limit)
+    with path.open("rb") as file:
+        if b"\0" in file.read(4096):
+            raise PoseletsError("is not UTF-8 text; save it as UTF-8")
+
+
+def read_text(path: Path, limit: int) -> str:
+    check_text(path, limit)
     text = path.read_text("utf-8-sig")
     if "\0" in text:
-        raise PoseletsError("is not UTF-8 text; save it as UTF-8")
+        raise PoseletsError("has zero bytes in it, so it is damaged or is not text")
     return text
 
 
 def read_json(path: Path, kind: Any, limit: int) -> Any:
     """NaN is not JSON, but Python writes it for points that are absent; it is read as null."""
-    check_file(path, limit)
+    check_text(path, limit)
     content = path.read_bytes().removeprefix(_BOM)
-    if b"\0" in content[:4]:
-        raise PoseletsError("is not UTF-8 text; save it as UTF-8")
     try:
         return msgspec.json.decode(content, type=kind, strict=False)
     except msgspec.DecodeError:

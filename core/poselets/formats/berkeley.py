@@ -58,7 +58,7 @@ def read(path: Path, reading: Reading) -> Dataset:
             record = read_record(records.folder / name)
             if not (image := text_of(record, "image").replace("\\", "/")):
                 raise PoseletsError("names no image, so it is not a Berkeley annotation")
-            objects.setdefault(image, []).append(_object(record))
+            objects.setdefault(image, []).append(_object(record, collector))
         collector.remark("H3D region maps that were not read", len(record.findall("segments")))
     exported = (each.removeprefix(PHOTO_FOLDER) for each in collector.manifest.photos)
     photos = {stem(name): name for name in exported} | photos_by_stem(records.photos)
@@ -82,8 +82,8 @@ def _from_one(text: str | None, what: str) -> float:
     return round(number(text, what) - 1, 6)
 
 
-def _object(record: Element) -> Found:
-    found = Found(text_of(record, "category") or "person")
+def _object(record: Element, collector: Collector) -> Found:
+    found = Found(collector.spelled(text_of(record, "category")) or "person")
     if (bounds := record.find("visible_bounds")) is not None:
         left, top, width, height = (number(bounds.get(each), f"the {each} of the bounds") for each in _BOUNDS)
         if min(width, height) < 0:

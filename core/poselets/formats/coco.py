@@ -24,6 +24,7 @@ from poselets.formats.base import (
     extra_fields,
     extra_text,
     head_of,
+    is_json_object,
     naming,
     numbered,
     part_of,
@@ -54,7 +55,7 @@ class _Marks(Struct):
 
 
 def claims(path: Path, head: bytes) -> Path | None:
-    return path if head.startswith(b"{") and _KEYS.search(head) else None
+    return path if is_json_object(path, head) and _KEYS.search(head) else None
 
 
 def find(folder: Listing) -> list[Path]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from msgspec import Struct
@@ -70,6 +71,9 @@ class Collector:
         self._category_ids = count(max((each.id for each in self._known.values()), default=0) + 1)
         self._object_ids = count(1)
         self._photos: list[tuple[Photo, bool | None]] = []
+        exact = (name for each in self._known.values() for name in (each.name, *each.skeleton.names))
+        self._spellings = {name: name for name in exact}
+        self._firsts = {normalize("NFC", name).casefold(): name for name in self._spellings}
         self._remarks: Counter[str] = Counter()
 
     def declare(
@@ -87,6 +91,14 @@ class Collector:
             )
         kind = self._kind(category, names)
         kind.declared, kind.edges, kind.mirror_pairs, kind.layout = True, edges, mirror_pairs, layout
+
+    def spelled(self, name: str) -> str:
+        """Where names are typed anew for each object, "Dog " is the "dog" of an earlier one."""
+        if name not in self._spellings:
+            self._spellings[name] = self._firsts.setdefault(
+                normalize("NFC", name).strip().casefold(), name.strip()
+            )
+        return self._spellings[name]
 
     def remark(self, what: str, times: int = 1) -> None:
         """Count something to tell the user, such as "Lines that were not read"."""

@@ -28,6 +28,7 @@ from poselets.labels import Category, Dataset, Photo, Visibility
 PHOTO_FOLDER = ""
 _DATA, _SCORER = "labeled-data", "PoseletStudio"
 _SINGLE = "single"  # the individual that holds the parts of which a scene has only one
+_MOST_KINDS = 100
 _HEADER = re.compile(r'^"?scorer"? *([,;\t])', re.IGNORECASE | re.MULTILINE)
 _ABSENT = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none"})
 _USUAL_SETTINGS = {
@@ -214,30 +215,35 @@ def _read_table(
     objects: Objects = {}
     try:
         first, width, individuals = _read_header(rows)
-        categories = {
-            who: _category(who, parts, collector, kinds, edges) for who, parts in individuals.items()
+        categories = {who: _category(who, each, collector, kinds, edges) for who, each in individuals.items()}
+        owners = {
+            at: who for who, parts in individuals.items() for each in parts.values() for at in each.values()
         }
         marks: set[str] = set()
         for row in rows:
             with naming(f"line {skipped + reader.line_num}"):
-                name = "/".join(row[:first]).replace("\\", "/")
-                if not all(row[:first]) or len(row) < first or not re.search("[./]", name):
-                    raise PoseletsError(f"{name[:80]!r} is not the name of a photo")
+                name = _row_name(row, first, width)
                 if name in objects:
                     raise PoseletsError(f"{name} has a row already")
-                if any(row[width:]):
-                    raise PoseletsError(f"has {len(row)} cells, but the header has {width}")
-                if len(row) < width and any(row[first:]) and not text.endswith("\n") and not next(rows, None):
+                if len(row) < width and not text.endswith("\n") and not next(rows, None):
                     raise PoseletsError(f"has {len(row)} of {width} cells; the file is cut short")
                 cells = _decimal_points(row[first:], marks) if delimiter != "," else row[first:]
+                present = dict.fromkeys(owners[at] for at, cell in enumerate(cells) if cell and at in owners)
                 cells += [""] * (width - len(row))
-                found = (
-                    Found(categories[who], points=_points(cells, each)) for who, each in individuals.items()
-                )
+                found = (Found(categories[who], points=_points(cells, individuals[who])) for who in present)
                 objects[name] = [each for each in found if each.points]
     except csv.Error as error:
         raise PoseletsError(f"line {skipped + reader.line_num}: {error}") from None
     return objects
+
+
+def _row_name(row: list[str], first: int, width: int) -> str:
+    name = "/".join(row[:first]).replace("\\", "/")
+    if not all(row[:first]) or len(row) < first or not re.search("[./]", name):
+        raise PoseletsError(f"{name[:80]!r} is not the name of a photo")
+    if any(row[width:]):
+        raise PoseletsError(f"has {len(row)} cells, but the header has {width}")
+    return name
 
 
 def _read_header(rows: Iterator[list[str]]) -> tuple[int, int, dict[str, Parts]]:
@@ -286,6 +292,8 @@ def _category(
         )
         name = next(alike, f"animal_{len(set(kinds.values())) + 1}" if kinds else "animal")
         kinds[frozenset(parts)] = name
+        if len(kinds) > _MOST_KINDS:
+            raise PoseletsError(f"has more than the limit of {_MOST_KINDS} different sets of body parts")
     collector.declare(name, list(parts), edges)
     return name
 

@@ -30,6 +30,7 @@ from poselets.formats.base import (
     extra_fields,
     files_below,
     head_of,
+    is_json_object,
     naming,
     read_json,
     stem,
@@ -71,7 +72,7 @@ class _File(Struct, rename="camel"):
 
 
 def claims(path: Path, head: bytes) -> Path | None:
-    return path if head.startswith(b"{") and _KEYS.search(head) else None
+    return path if is_json_object(path, head) and _KEYS.search(head) else None
 
 
 def find(folder: Listing) -> list[Path]:
@@ -165,7 +166,7 @@ def _shapes(shapes: list[_Shape], size: Size, collector: Collector) -> list[Shap
     regions: list[Shape] = []
     points: list[_Shape] = []
     for index, shape in enumerate(shapes):
-        kind = shape.shape_type or "polygon"
+        kind, shape.label = shape.shape_type or "polygon", collector.spelled(shape.label)
         if not shape.label or len(shape.points) not in _CORNER_COUNTS.get(kind, (len(shape.points) or 1,)):
             raise PoseletsError(
                 f"shapes[{index}] is a {kind} of {len(shape.points)} points called {shape.label!r}"

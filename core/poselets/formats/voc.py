@@ -59,7 +59,9 @@ def read(path: Path, reading: Reading) -> Dataset:
             record = read_record(records.folder / name)
             if record.tag != "annotation":
                 raise PoseletsError("is not a PASCAL VOC annotation")
-            objects = [_object(each, place) for place, each in enumerate(record.findall("object"), 1)]
+            objects = [
+                _object(each, place, collector) for place, each in enumerate(record.findall("object"), 1)
+            ]
             sides = (
                 number(text_of(record, f"size/{side}") or "0", f"the {side}") for side in ("width", "height")
             )
@@ -100,8 +102,8 @@ def _listed(path: Path, folder: Path) -> list[str]:
     return [each.replace("\\", "/") + ".xml" for each in dict.fromkeys(stems)]
 
 
-def _object(element: Element, place: int) -> Found:
-    if not (name := text_of(element, "name")):
+def _object(element: Element, place: int, collector: Collector) -> Found:
+    if not (name := collector.spelled(text_of(element, "name"))):
         raise PoseletsError(f"object {place} has no name")
     corners = [number(element.findtext(f"bndbox/{tag}"), f"the {tag} of object {place}") for tag in _CORNERS]
     left, top, right, bottom = corners

@@ -56,7 +56,8 @@ class _Rows(NamedTuple):
 
 
 def claims(path: Path, head: bytes) -> Path | None:
-    return path if path.suffix.lower() in _YAML and _SETTINGS.search(head) else None
+    usual = path.name == "data.yaml" and (path.parent / "labels").is_dir()
+    return path if usual or (path.suffix.lower() in _YAML and _SETTINGS.search(head)) else None
 
 
 def find(folder: Listing) -> list[Path]:
@@ -241,7 +242,7 @@ def _meaning(settings: dict[str, Any], labels: list[Path]) -> _Rows:
     classes = _by_class(settings.get("names", ""), "names")
     if isinstance(own := settings.get("classes"), dict):  # X-AnyLabeling's list of classes
         classes, named = dict(enumerate(own)), dict(enumerate(own.values()))
-        dims = "2" if str(settings.get("has_visible")).lower() == "false" else "3"
+        dims = "2" if settings.get("has_visible") in ("false", "False") else "3"
         shape = [str(max(map(len, own.values()), default=0)), dims]
     elif isinstance(named, list) and all(isinstance(each, str) for each in named):
         named = dict.fromkeys(classes, named)

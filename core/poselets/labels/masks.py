@@ -85,7 +85,8 @@ def mask_patch(mask: Rle) -> tuple[int, int, np.ndarray]:
 def patch_mask(left: int, top: int, pixels: np.ndarray, height: int, width: int) -> Rle:
     """The inverse of `mask_patch`, in a photo of that size. What lies outside the photo is cut off."""
     pixels = pixels[max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
-    columns, rows = np.nonzero(np.diff(pixels.T, axis=1, prepend=False, append=False))
+    edges = np.flatnonzero(np.diff(pixels, axis=0, prepend=False, append=False))
+    rows, columns = np.divmod(edges, max(pixels.shape[1], 1))
     changes, times = np.unique((columns + max(left, 0)) * height + rows + max(top, 0), return_counts=True)
     changes = changes[(times == 1) & (changes < height * width)]  # a run may go on into the next column
     runs = np.diff(changes, prepend=0, append=height * width).tolist()
