@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from poselets.arrays import sigmoid
 from poselets.detection.keypoint_maps import Window
 from poselets.detection.model import Model
 from poselets.detection.pose_prior import TEMPER, Beliefs, PosePrior, as_complex, as_pairs, weigh_by_maps
@@ -69,7 +70,7 @@ class Poser:
     def estimate(self, octaves: Octaves, clues: Clues, prior: PosePrior | None = None) -> np.ndarray:
         """(K, 3) x, y and how likely the object is to show each keypoint. The clues must `suffice`."""
         places, cues = self.locate(octaves, clues, prior)
-        return _settled(places, self.poses.presence(cues), clues)
+        return _settled(places, sigmoid(self.poses.presence(cues.reshape(-1, 1)))[:, 0], clues)
 
     def locate(
         self, octaves: Octaves, clues: Clues, prior: PosePrior | None = None

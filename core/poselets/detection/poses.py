@@ -4,25 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poselets.arrays import sigmoid
 from poselets.detection.keypoint_maps import DILATIONS, FIELD, MAX_REACH, SAMPLES, KeypointNetwork
+from poselets.detection.perceptron import Perceptron
 from poselets.detection.pose_prior import PosePrior, Template
 from poselets.features.hog import CHANNELS
 
 CUES = 4  # of each keypoint, that tell whether the object has it
-
-
-@dataclass(frozen=True)
-class Presence:
-    """A perceptron that says which keypoints an annotator would place. Each bias is a last row."""
-
-    hidden: np.ndarray  # (K × CUES + 1, units)
-    output: np.ndarray  # (units + 1, K)
-
-    def __call__(self, cues: np.ndarray) -> np.ndarray:
-        """The (K,) probabilities for (K, CUES)."""
-        units = np.maximum(cues.ravel() @ self.hidden[:-1] + self.hidden[-1], 0)
-        return sigmoid(units @ self.output[:-1] + self.output[-1])
 
 
 @dataclass(frozen=True)
@@ -31,12 +18,12 @@ class Poses:
     prior: PosePrior
     network: KeypointNetwork
     vote_spread: np.ndarray  # (K,) how far off the activations' vote usually is, in units of the template
-    presence: Presence
+    presence: Perceptron  # from K × CUES to the log-odds that an annotator would place each keypoint
 
     def __post_init__(self) -> None:
         """Kernels do not check their indices, so the sizes must agree."""
         prior, network, presence = self.prior, self.network, self.presence
-        (k,), (c,), (_, width), (_, units) = (
+        (k,), (c,), (_, width), (units, _) = (
             each.shape for each in (self.vote_spread, prior.count, network.first, presence.hidden)
         )
         shapes = (
@@ -51,8 +38,8 @@ class Poses:
             (network.first, (FIELD**2 * CHANNELS + 1, width)),
             (network.middle, (len(DILATIONS), 9 * width + 1, width)),
             (network.last, (width + 1, SAMPLES**2 * k)),
-            (presence.hidden, (k * CUES + 1, units)),
-            (presence.output, (units + 1, k)),
+            (presence.hidden, (units, k * CUES + 1)),
+            (presence.output, (k, units + 1)),
         )
         if not (
             c

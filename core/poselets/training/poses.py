@@ -1,30 +1,30 @@
 """Learning whole poses: their prior, their look, and how far to trust the activations."""
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
 
+from poselets.arrays import sigmoid
 from poselets.detection.activations import Peaks
 from poselets.detection.model import Model
+from poselets.detection.perceptron import Perceptron
 from poselets.detection.pose_prior import Template, as_complex
 from poselets.detection.poser import Clues, Poser
-from poselets.detection.poses import CUES, Poses, Presence
+from poselets.detection.poses import CUES, Poses
 from poselets.detection.trace import interpret
 from poselets.evaluation.matching import Outcome, match
 from poselets.features.pyramid import Octaves
 from poselets.training.corpus import Corpus
 from poselets.training.keypoint_maps import fit_network
 from poselets.training.layers import photo_evidence
+from poselets.training.perceptrons import Recipe, fit_perceptron
 from poselets.training.pose_prior import fit_prior, fit_template, usable
 from poselets.training.progress import Progress
 
 _REHEARSED = 1300  # objects at most, on which the votes are measured and the poser is tried out
 _MATCH_OVERLAP = 0.4
 _USUAL_SPREAD = 0.25  # of a vote, until some are measured
-_UNITS = 64
-_RETELLINGS = 12  # of each rehearsal, with other keypoints said to be there or not
-_PRESENCE_STEPS = 700
+_RECIPE = Recipe(units=128, passes=80, rate=0.005, decay=0.3)
 
 
 def fit_poses(corpus: Corpus, peaks: list[Peaks], model: Model, progress: Progress) -> Poses:
@@ -40,7 +40,7 @@ def fit_poses(corpus: Corpus, peaks: list[Peaks], model: Model, progress: Progre
     network = fit_network([corpus.photos[index] for index in order], corpus.skeleton, template, for_network)
     found = list(for_votes.map(lambda index: _votes(corpus, index, peaks[index], model), rehearsed))
     spread = _vote_spread([pair for pairs in found for pair in pairs], template)
-    unsure = Presence(np.zeros((keypoints * CUES + 1, 1)), np.zeros((2, keypoints)))
+    unsure = Perceptron(np.zeros((1, keypoints * CUES + 1)), np.zeros((keypoints, 2)))
     poses = Poses(template, prior, network, spread, unsure)
     poser = Poser(replace(model, poses=poses))
 
@@ -91,23 +91,20 @@ def _some_clues(truth: np.ndarray, votes: np.ndarray | None, random: np.random.G
     return clues if clues.suffice else Clues(truth)
 
 
-def _fit_presence(cues: np.ndarray, present: np.ndarray, mirror_order: list[int]) -> Presence:
+def _fit_presence(cues: np.ndarray, present: np.ndarray, mirror_order: list[int]) -> Perceptron:
     """From (n, K, CUES), whose first cue is what the user has said, and the (n, K) truth."""
-    from sklearn.exceptions import ConvergenceWarning  # takes a second to import
-    from sklearn.neural_network import MLPClassifier
-
+    cues, present = (np.concatenate([each, each[:, mirror_order]]) for each in (cues, present))
     random = np.random.default_rng(0)
-    cues, present = (
-        np.concatenate([each, each[:, mirror_order]] * (_RETELLINGS // 2)) for each in (cues, present)
-    )
-    told = random.random(present.shape) < 0.4 * random.random((len(present), 1)) ** 2
-    cues[told, 0] = np.where(present, 2, -2)[told]
-    cues[cues[..., 0] != 0, 1] = 0  # the maps are not asked about those
-    batch = min(256, len(cues))
-    passes = -(-_PRESENCE_STEPS * batch // len(cues))
-    network = MLPClassifier(
-        (_UNITS,), alpha=0.05, batch_size=batch, learning_rate_init=0.004, max_iter=passes, random_state=0
-    )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        network.fit(cues.reshape(len(cues), -1).astype(np.float32), present)
-    return Presence(*(np.vstack(layer) for layer in zip(network.coefs_, network.intercepts_, strict=True)))
+
+    def retold(rows: np.ndarray) -> np.ndarray:
+        """Each time, the user has said of other keypoints whether they are there."""
+        given = cues[rows].astype(np.float32)
+        told = random.random(given.shape[:2]) < 0.5 * random.random((len(rows), 1)) ** 2
+        given[told, 0] = np.where(present[rows], 2, -2)[told]
+        given[given[..., 0] != 0, 1] = 0  # the maps are not asked about those
+        return given.reshape(len(rows), -1)
+
+    def gradient(outputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return sigmoid(outputs) - present[rows]
+
+    return fit_perceptron(retold, np.arange(len(cues)), gradient, _RECIPE, present.shape[1])
