@@ -15,6 +15,7 @@ from poselets.analysis.examples import TrainingPhotos
 from poselets.cli import app
 from poselets.detection.detector import Detector
 from poselets.detection.model_file import load_model
+from poselets.detection.trace import interpret
 from poselets.features.hog import CELL
 from poselets.formats import read_dataset
 from poselets.labels.poses import box_around
@@ -87,7 +88,7 @@ def trained(newts, *options):
 
 @pytest.fixture(scope="module")
 def turning_model(newts):
-    return trained(newts, "--any-rotation", "--poselets", "24", "--candidates", "24")
+    return trained(newts, "--any-rotation", "--poselets", "32", "--candidates", "32")
 
 
 def share_found(model, headings):
@@ -100,10 +101,18 @@ def share_found(model, headings):
 
 
 def test_a_wide_category_is_learned_as_it_is_labelled(newts):
-    model = trained(newts, "--poselets", "4")
+    model = trained(newts, "--poselets", "12", "--candidates", "16")
     assert (model.poselets.filters.shape[:, 1] > model.poselets.filters.shape[:, 0]).all()
     assert share_found(model, [np.pi] * 10) >= 0.9
     assert share_found(model, [np.pi / 2] * 10) == 0
+
+    image, places = draw_newt(np.pi, np.random.default_rng(2))
+    top = round(places[1].imag) - 12
+    image[30:78] = np.tile(image[top : top + 24], (2, 1, 1))
+    image[:30] = image[78:] = 120
+    trace = Detector(model).trace(image)
+    found = interpret(trace, changed(trace.layers, tau=4), "Q").detections  # lone objects teach a loose τ
+    assert np.allclose(np.sort(found.keypoints[:2, 1, 1]), (42, 66), atol=5)  # two, side by side
 
 
 def test_any_rotation_finds_objects_that_face_as_no_labelled_one_does(turning_model):

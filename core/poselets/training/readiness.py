@@ -1,7 +1,7 @@
 """What a data set lacks for training, and what would make its model better."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,8 +58,9 @@ def check_readiness(
     category: Category,
     settings: Settings = Settings(),  # noqa: B008 (it is frozen)
     negatives: Sequence[Path] = (),
+    model_advice: Callable[[Corpus], Iterable[Finding]] | None = None,
 ) -> Readiness:
-    """It looks for the photos' files, but does not read them."""
+    """It looks for the photos' files, but does not read them. `model_advice` replaces the advice on poselets."""
     labelled = [
         photo for photo in dataset.photos if photo.instances_of(category) or category.id in photo.complete
     ]
@@ -75,7 +76,7 @@ def check_readiness(
         findings.append(_about(missing, "Photos whose file is missing are left out"))
     findings += _label_advice(dataset, category)
     if ready:
-        findings += _model_advice(corpus, adapt(settings, corpus))
+        findings += model_advice(corpus) if model_advice else _model_advice(corpus, adapt(settings, corpus))
         findings += _measuring_advice(dataset, category)
     return Readiness(len(corpus.photos), int(corpus.objects.posed.sum()), findings, faces_any_way(corpus))
 
@@ -99,7 +100,7 @@ def _label_advice(dataset: Dataset, category: Category) -> Iterator[Finding]:
         )
     ]
     if boxed:
-        yield _about(boxed, "Objects with only a box train no poselet; keypoints on them would")
+        yield _about(boxed, "Objects with only a box teach no part; keypoints on them would")
 
 
 def _model_advice(corpus: Corpus, settings: Settings) -> Iterator[Finding]:
