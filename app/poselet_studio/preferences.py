@@ -1,19 +1,11 @@
 """What the application remembers between launches, outside any project."""
 
 import json
-import os
-from pathlib import Path
 from typing import Any
 
-from platformdirs import user_data_path
 from PySide6.QtCore import QSettings
 
-
-def data_folder() -> Path:
-    """The user's folder for the application's files; POSELET_STUDIO_HOME moves it."""
-    folder = Path(os.environ.get("POSELET_STUDIO_HOME") or user_data_path("poselet-studio", appauthor=False))
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+from poselets.files import data_folder
 
 
 def get(key: str, default: Any = None) -> Any:

@@ -9,6 +9,15 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
+from platformdirs import user_data_path
+
+
+def data_folder() -> Path:
+    """The user's folder for the application's files; POSELET_STUDIO_HOME moves it."""
+    folder = Path(os.environ.get("POSELET_STUDIO_HOME") or user_data_path("poselet-studio", appauthor=False))
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:

@@ -5,7 +5,7 @@ import os
 import re
 import struct
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
@@ -87,7 +87,11 @@ def crop_square(pixels: np.ndarray, left: int, top: int, side: int, out_side: in
 
 
 def find_photos(folder: Path) -> list[str]:
-    """Sorted relative POSIX paths of the photos below `folder`, leaving out hidden files, and exports."""
+    return find_files(folder, PHOTO_SUFFIXES)
+
+
+def find_files(folder: Path, suffixes: Container[str]) -> list[str]:
+    """Sorted relative POSIX paths of such files below `folder`, leaving out hidden files, and exports."""
     names, folder = [], _unlimited(folder)
     for parent, folders, files in os.walk(folder):
         if EXPORT_MARK in files and Path(parent) != folder:
@@ -98,7 +102,7 @@ def find_photos(folder: Path) -> list[str]:
         names += [
             prefix + name
             for name in files
-            if name[name.rfind(".") :].lower() in PHOTO_SUFFIXES and not name.startswith(".")
+            if name[name.rfind(".") :].lower() in suffixes and not name.startswith(".")
         ]
     return sorted(names)
 

@@ -14,7 +14,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from poselets.errors import PoseletsError, UnreadablePhoto
-from poselets.images import EXPORT_MARK, MAX_PIXELS, PHOTO_SUFFIXES, holds_any, image_size, natural_order
+from poselets.images import (
+    EXPORT_MARK,
+    MAX_PIXELS,
+    PHOTO_SUFFIXES,
+    find_files,
+    holds_any,
+    image_size,
+    natural_order,
+)
 from poselets.labels import Dataset, Photo
 
 MAX_SET_BYTES = 2 * 2**30  # a file with the labels of a whole set
@@ -84,16 +92,7 @@ class Listing:
 
 def files_below(folder: Path, *suffixes: str) -> list[str]:
     """Relative POSIX paths of the visible files with these lower-case suffixes, in natural order."""
-    names = []
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [
-            each
-            for each in folders
-            if each[0] != "." and not os.path.lexists(Path(parent, each, EXPORT_MARK))
-        ]
-        prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
-        names += [prefix + name for name in files if name.lower().endswith(suffixes) and name[0] != "."]
-    names.sort()
+    names = find_files(folder, suffixes)
     return [names[index] for index in natural_order(names)]
 
 

@@ -32,7 +32,9 @@ def whole(value: int | str) -> int | None:
 
 def unique_ids(ids: list[Any]) -> list[int]:
     """The ids, with new numbers for those that are None or repeated."""
-    if len(left := set(ids) - {None}) == len(ids):
+    left = set(ids)
+    left.discard(None)
+    if len(left) == len(ids):
         return ids
     spare = count(max(left, default=0) + 1)
     unique = []

@@ -16,10 +16,9 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Raw, Struct
 from PIL import Image
-from platformdirs import user_data_path
 
 from poselets.errors import PoseletsError
-from poselets.files import write_new
+from poselets.files import data_folder, write_new
 from poselets.formats.base import (
     MAX_COORDINATE,
     MAX_RECORD_BYTES,
@@ -148,8 +147,7 @@ def _photo_name(file: _File, name: str, folder: Path, by_stem: dict[str, str], i
         raise PoseletsError("has no imagePath")
     if images is None and (data := msgspec.json.decode(file.image_data, type=str | None)):
         content = _decoded(data, "imageData")
-        home = os.environ.get("POSELET_STUDIO_HOME") or user_data_path("poselet-studio", appauthor=False)
-        unpacked = Path(home, "unpacked", hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16])
+        unpacked = data_folder() / "unpacked" / hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
         suffix = bare[len(stem(bare)) :] if bare.lower().endswith(tuple(PHOTO_SUFFIXES)) else ".png"
         return relative_name(write_new(unpacked / safe_name(stem(name) + suffix), content), folder)
     return photo

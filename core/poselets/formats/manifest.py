@@ -5,6 +5,7 @@ It only adds to what those files say, so they may be edited in another tool and 
 
 import os
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,7 +14,7 @@ from msgspec.structs import replace
 from poselets.errors import PoseletsError
 from poselets.formats.base import MAX_SET_BYTES, Size, naming, read_json
 from poselets.images import EXPORT_MARK, holds_any
-from poselets.labels import Category, Dataset, Photo
+from poselets.labels import Category, Dataset
 
 NAME = EXPORT_MARK
 OWN_NAMES = ".photos"  # a folder of links, where the format's layout cannot keep the photos' names
@@ -96,5 +97,8 @@ def restore_names(dataset: Dataset, manifest: Manifest, folder: Path, prefix: st
         root = folder / OWN_NAMES
         if holds_any(folder, known) and not holds_any(root, (entry.name for entry in known.values())):
             return dataset
-    photos: list[Photo] = [replace(by_path[path], id=each.id, name=each.name) for path, each in known.items()]
+    photos, ids = [], count(1)
+    for path, entry in known.items():
+        instances = tuple(replace(each, id=next(ids)) for each in by_path[path].instances)
+        photos.append(replace(by_path[path], id=entry.id, name=entry.name, instances=instances))
     return replace(dataset, root=root, photos=tuple(photos))
