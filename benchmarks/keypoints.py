@@ -13,6 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
@@ -37,13 +38,14 @@ def accuracy(dataset: Dataset, photos: tuple[Photo, ...], model: Path | None) ->
     poser, category = Poser(detector.model), dataset.category(detector.model.info.category)
     results: dict[str, dict] = {"votes": {}, "refined": {}}
     seconds, likely = [], 0
+    cv2.setNumThreads(0)  # so that the refinement is all on this thread
     for photo in photos:
         image = read_image(dataset.path(photo))
         voted = detector.detect(image)
         with threadpool_limits(1):
-            start = time.process_time()
+            start = time.thread_time()
             refined = poser.refine(image, voted, detector.threshold)
-            seconds.append(time.process_time() - start)
+            seconds.append(time.thread_time() - start)
         likely += len(voted.above(detector.threshold))
         for name, found in zip(results, (voted, refined), strict=True):
             results[name][photo.id] = to_results(found, poser.skeleton, photo.name, photo.id, category)

@@ -11,18 +11,13 @@ from poselet_studio.session import ObjectRef
 from poselets.formats import read_dataset
 from poselets.labels import Origin
 from poselets.labels.edits import with_instance, with_proposals
-from poselets.labels.project import Project
 
 TEST = read_dataset(FIGURES / "test.json")
 TRUTH = next(each for each in TEST.photos if each.name.endswith("test_001.jpg"))  # of two figures
 
 
 def saved(studio, photo_id=None):
-    project = Project.open(studio.session.project.path)
-    try:
-        return project.photo(photo_id or studio.session.photo_id)
-    finally:
-        project.close()
+    return studio.session.project.photo(photo_id or studio.session.photo_id)
 
 
 def press(studio, *keys):

@@ -22,6 +22,7 @@ from PySide6.QtWidgets import (
 
 from poselet_studio.annotate.editor import Editor
 from poselet_studio.annotate.skeleton_figure import Mode, SkeletonFigure
+from poselet_studio.jobs import Cancelled
 from poselet_studio.widgets import action, button, column, confirm, count, label, row
 from poselets.errors import PoseletsError
 from poselets.labels import Category, Skeleton, Visibility
@@ -79,10 +80,15 @@ class SkeletonDialog(QDialog):
         self.setFocus()  # ends the editing of a cell
         session = self._session
         if self.categories != self._opened_with:
+            project, change = session.project, (self._before, tuple(self.categories), self._sources)
             try:
-                edit = recategorise(
-                    session.project.photos(), self._before, tuple(self.categories), self._sources
+                edit = session.work_through(
+                    "Carrying labels over",
+                    len(project.names),
+                    lambda job: recategorise(project.photos(progress=job.report), *change),
                 )
+            except Cancelled:
+                return
             except PoseletsError as error:
                 self.problem.setText(f"{error}.")
                 return

@@ -21,6 +21,9 @@ LIKELY = 0.5  # from this probability on, a predicted keypoint is put in
 _SAME_BOX = 0.5  # IoU
 _SAME_POSE = 0.08  # the median gap between keypoints, as a share of the longer side of the proposal's box
 _IN_CROWD = 0.5
+_LEAST_POINTS = (
+    3  # a proposal shows its likeliest keypoints however unlikely, so that there is something to correct
+)
 
 
 def as_labels(predicted: np.ndarray, size: Size) -> np.ndarray:
@@ -33,9 +36,9 @@ def instances_of(
     detections: "Detections", skeleton: Skeleton, category: Category, size: Size, masks: Sequence[Rle] = ()
 ) -> list[Instance]:
     """Detections with that skeleton as objects of a category, all with id 0. `masks` belong to the first."""
-    points = take_keypoints(
-        as_labels(detections.keypoints, size), keypoint_columns(category.skeleton, skeleton)
-    )
+    predicted = detections.keypoints.copy()
+    np.put_along_axis(predicted[..., 2], np.argsort(-predicted[..., 2])[:, :_LEAST_POINTS], 1, axis=1)
+    points = take_keypoints(as_labels(predicted, size), keypoint_columns(category.skeleton, skeleton))
     return [
         Instance(
             0,

@@ -55,9 +55,8 @@ def neighbours(inside: np.ndarray, dilation: int) -> np.ndarray:
     count, rows, columns = inside.shape
     index = np.full((count, rows + 2 * dilation, columns + 2 * dilation), -1)
     index[:, dilation:-dilation, dilation:-dilation][inside] = np.arange(inside.sum())
-    window, row, column = (each[:, None] for each in np.nonzero(inside))
-    down, across = dilation * np.indices((3, 3)).reshape(2, -1)
-    return index[window, row + down, column + across]
+    steps = np.array([-dilation, 0, dilation])
+    return index.take(np.flatnonzero(index >= 0)[:, None] + (steps[:, None] * index.shape[2] + steps).ravel())
 
 
 def gather(values: np.ndarray, near: np.ndarray) -> np.ndarray:

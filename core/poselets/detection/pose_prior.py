@@ -19,7 +19,7 @@ def as_complex(points: np.ndarray) -> np.ndarray:
 
 def as_pairs(points: np.ndarray) -> np.ndarray:
     """The inverse of `as_complex`."""
-    return np.stack([points.real, points.imag], axis=-1)
+    return np.array(points, complex, order="C")[..., None].view(float)
 
 
 @dataclass(frozen=True)
@@ -71,22 +71,26 @@ class PosePrior(Table):
     presence: np.ndarray  # (C, K) the share of its poses that have each keypoint
     turns: np.ndarray  # (C,) whether it may be laid over an object at any angle
 
-    def given(self, places: np.ndarray, variance: np.ndarray) -> Beliefs:
-        """`places` (K, 2) were seen with (K,) variance in pixels², which is inf for all but two or more."""
+    def given(self, places: np.ndarray, variance: np.ndarray, most: int | None = None) -> Beliefs:
+        """`places` (K, 2) were seen with (K,) variance in pixels², which is finite for two or more.
+
+        `most` saves time by keeping only so many components: those whose means lie closest.
+        """
         seen = np.isfinite(variance)
         z, own = as_complex(places)[seen], as_complex(self.mean)
-        weights = 1 / (variance[seen] + 0.02 * z.var() + 1e-6)
-        weights /= weights.sum()
-        middle, own_middle = z @ weights, own[:, seen] @ weights
-        own = own - own_middle[:, None]
-        size = np.sqrt((abs(z - middle) ** 2 @ weights + 0.25) / (abs(own[:, seen]) ** 2 @ weights + 5e-4))
-        turn = np.exp(1j * self.turns * np.angle(own[:, seen].conj() @ (weights * (z - middle))))
-        mean = as_pairs((size * turn)[:, None] * own + middle)
-        covariance = _transformed(self.covariance, size * turn)
+        precision = 1 / (variance[seen] + 0.02 * z.var() + 1e-6)
+        weights = precision / precision.sum()
+        middle = z @ weights
+        z, own = z - middle, own - (own[:, seen] @ weights)[:, None]
+        size = np.sqrt((abs(z) ** 2 @ weights + 0.25) / (abs(own[:, seen]) ** 2 @ weights + 5e-4))
+        factor = size * np.exp(1j * self.turns * np.angle(own[:, seen].conj() @ (weights * z)))
+        own *= factor[:, None]
+        rows = np.argsort(abs(own[:, seen] - z) ** 2 @ precision - 2 * np.log(self.count))[:most]
+        mean, covariance = as_pairs(own[rows] + middle), _transformed(self.covariance[rows], factor[rows])
         fit = _observe(mean.reshape(len(mean), -1), covariance, places.astype(float), variance.astype(float))
         # Every place and, for those that turn, every angle is as likely as another.
         share = self.count * size**2 * np.where(self.turns, TURN_SPREAD / np.sqrt(2 * np.pi), 1)
-        return Beliefs(np.log(share) + fit, mean, covariance, self.presence)
+        return Beliefs(np.log(share[rows]) + fit, mean, covariance, self.presence[rows])
 
     def or_turned(self, share: float) -> "PosePrior":
         """This prior, allowing for that share of objects to face in ways that none has so far."""

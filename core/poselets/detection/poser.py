@@ -17,6 +17,7 @@ _CLICK_NOISE = 0.25  # pixels²
 _VOTE_DOUBT = 4.0  # on the variance of votes, whose errors go together
 _FADE = 0.5  # and how much more with each click
 _SWAP = 0.3  # the odds that the votes have left and right the wrong way round
+_SHORTLIST = 3  # components for each side when only votes are known; few, so that the photo gets to see both
 _KEPT = 5  # components that are held against the photo
 _LOOKS, _WELL_FRAMED = 3, 0.25  # look again, up to so often, if the window turns out to be this far off
 _MODE_REACH = 0.15  # components further than this from the best, relative to its size, are another mode
@@ -92,7 +93,8 @@ class Poser:
             if max(abs(factor - old_factor), abs(origin - old_origin)) < _WELL_FRAMED * abs(factor):
                 break
         # The beliefs are averages, which may lie between two peaks of a map: let each keypoint climb its own.
-        own = np.tensordot(share, beliefs.covariance, 1) * np.kron(np.eye(len(places)), np.ones((2, 2)))
+        keypoint = np.arange(places.size) // 2
+        own = np.einsum("c,cij->ij", share, beliefs.covariance) * (keypoint[:, None] == keypoint)
         alone = Beliefs(np.zeros(1), places[None], 2 * own[None], np.ones((1, len(places))))
         places = weigh_by_maps(alone, *evidence)[0].mean[0]
         margin = np.minimum(places, (octaves.width, octaves.height) - places).min(axis=1) / abs(factor)
@@ -128,29 +130,28 @@ class Poser:
         noise, placed = _click_noise(clues), clues.placed[:, 2] > 0
         if clues.votes is None:
             return prior.given(clues.placed[:, :2], noise)
-        sides = []
-        for order, odds in ((slice(None), 1), (self.skeleton.mirror_order, _SWAP))[
-            : 1 + bool(self.skeleton.mirror_pairs)
-        ]:
-            votes = clues.votes[order]
-            variance = self._misfit(votes, clues.placed)[1] * _VOTE_DOUBT * (1 + _FADE * placed.sum())
-            beliefs = prior.given(
-                np.where(placed[:, None], clues.placed, votes)[:, :2], np.where(placed, noise, variance)
-            )
-            sides.append(_best(replace(beliefs, log_weight=beliefs.log_weight + np.log(odds)), clues, False))
-        return Beliefs.concatenate(sides)
+        variance = self._misfit(clues.votes, clues.placed)[1] * _VOTE_DOUBT * (1 + _FADE * placed.sum())
+        most = None if clues.states.any() else _SHORTLIST
+
+        def side(order: list[int] | slice, odds: float) -> Beliefs:
+            places = np.where(placed[:, None], clues.placed, np.asarray(clues.votes)[order])[:, :2]
+            beliefs = prior.given(places, np.where(placed, noise, variance[order]), most)
+            return replace(beliefs, log_weight=beliefs.log_weight + np.log(odds))
+
+        swapped = [side(self.skeleton.mirror_order, _SWAP)] if self.skeleton.mirror_pairs else []
+        return Beliefs.concatenate([side(slice(None), 1), *swapped])
 
 
 def _click_noise(clues: Clues) -> np.ndarray:
     return np.where(clues.placed[:, 2] > 0, _CLICK_NOISE, np.inf)
 
 
-def _best(beliefs: Beliefs, clues: Clues, final: bool = True) -> Beliefs:
+def _best(beliefs: Beliefs, clues: Clues) -> Beliefs:
     """The likeliest components, given which keypoints are known to be there or not."""
     states, presence = clues.states, beliefs.presence
     weight = beliefs.log_weight + np.log(np.where(states > 0, presence, 1 - presence)) @ abs(states)
     rows = np.argsort(-weight)[:_KEPT]
-    return replace(beliefs, log_weight=TEMPER * weight)[rows] if final else beliefs[rows]
+    return replace(beliefs, log_weight=TEMPER * weight)[rows]
 
 
 def _mode(beliefs: Beliefs) -> tuple[np.ndarray, np.ndarray]:
