@@ -166,7 +166,8 @@ def _response_card(model: SceneModel, detector: int) -> QWidget:
         turn = np.linspace(0, 2 * np.pi, 60)
         circle = np.linalg.cholesky(covariance[np.ix_(axes, axes)]) @ np.array([np.cos(turn), np.sin(turn)])
         for deviations in 1, 2:
-            plot.line(*(mean[axes, None] + deviations * circle), palette.ORANGE, 1.5, dashed=deviations == 2)
+            across, down = mean[axes, None] + deviations * circle
+            plot.line(across, down, palette.ORANGE, 1.5, dashed=deviations == 2)
         plot.setMinimumHeight(170)
         plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         plots.append(plot)
@@ -207,7 +208,7 @@ def _density(model: SceneModel, axis: int) -> Plot:
 def _shade(plot: Plot, values: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
     """(rows, columns) values between two corners, from clear to the accent colour."""
     pixels = np.empty((*values.shape, 4), np.uint8)
-    pixels[:] = QColor(theme.colors().accent).getRgb()
+    pixels[:] = np.array(QColor(theme.colors().accent).getRgb())
     pixels[..., 3] = 255 * values / max(values.max(), 1e-12)
     image = pg.ImageItem(pixels, axisOrder="row-major", levels=(0, 255))
     image.setRect(QRectF(*low, *(high - low)))

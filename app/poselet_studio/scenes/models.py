@@ -124,7 +124,8 @@ def model_name(path: Path) -> str:
 
 
 def _ready_detector(path: Path) -> "SceneDetector":
-    """One that has run once, so that the kernels of its scan are compiled."""
+    """One that has searched and edited a scene, so that no kernel is left to compile on the UI thread."""
     detector = imported("poselets.scenes.detector").SceneDetector(path)
-    detector.detect(np.zeros((32, 32), np.uint8))
+    editing, trace = imported("poselets.scenes.editing"), detector.trace(np.zeros((32, 32), np.uint8))
+    editing.appraise(trace, editing.settled(trace, editing.with_object(trace, trace.search.scene, 0, 0), 0))
     return detector

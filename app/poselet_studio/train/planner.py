@@ -197,7 +197,7 @@ def _make_plan(
 ) -> Plan:
     with IMPORTING:
         from poselets.training import held_out, measuring, readiness, runs
-        from poselets.training.scenes.readiness import for_scenes
+        from poselets.training.scenes.readiness import scene_advice
         from poselets.training.settings import Settings
 
     revision, labels = project.revision, project.dataset()
@@ -209,11 +209,10 @@ def _make_plan(
     dataset = split.applied_to(labels)
     preset = Settings.preset("full" if choices.preset == "full" else "quick")
     settings = replace(preset, any_rotation=choices.any_rotation, **choices.overrides)
+    negatives = [Path(choices.negatives)] if choices.negatives else []
     found = readiness.check_readiness(
-        dataset, category, settings, [Path(choices.negatives)] if choices.negatives else []
+        dataset, category, settings, negatives, scene_advice if choices.scenes else None
     )
-    if choices.scenes:
-        found = for_scenes(found, dataset, category)
     turning = found.faces_any_way if choices.any_rotation is None else choices.any_rotation
     candidates = replace(settings, candidates=None, any_rotation=turning).fitted_to(found.objects).candidates
     job.check()

@@ -16,7 +16,7 @@ from poselets.training.scenes.settings import STEPS
 from poselets.training.status import MEASURING
 
 _COLUMNS = {
-    "Detectors": "Each detector by itself, and then all of them in one scene model.",
+    "Detectors": "Each detector's clustered detections, and then all of them in one scene model.",
     "Precision": "The share of the objects found that are labelled ones, at IoU 0.3.",
     "Recall": "The share of the labelled objects that were found.",
     "Landmark error": "The mean distance of the keypoints from their labels, as a share of the {unit}.",

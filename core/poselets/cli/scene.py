@@ -8,11 +8,10 @@ import msgspec
 import typer
 
 from poselets.cli import common
-from poselets.cli.train import Preset, _ConsoleObserver
+from poselets.cli.train import ConsoleObserver, Preset
 from poselets.errors import PoseletsError, UnreadablePhoto
 from poselets.scenes.report import SceneReport
 from poselets.training.scenes.settings import STEPS, SceneSettings
-from poselets.training.status import share_done
 
 Found = TypeVar("Found")
 
@@ -59,7 +58,7 @@ def train(
     common.check_output(out, [*paths, *(negatives or ())])
     checkpoints = out.with_name(f"{out.name}.checkpoints")
     with common.progress_bar() as bar:
-        observer = _SceneObserver(bar)
+        observer = ConsoleObserver(bar, STEPS)
         model = train_scene_model(
             [as_unfinished(each) for each in datasets] if unfinished else datasets,
             msgspec.structs.replace(SceneSettings.preset(preset), seed=seed),
@@ -145,14 +144,6 @@ def evaluate(
             common.console.print(f"The model was trained on {seen} of these photos, which flatters it")
     print(msgspec.json.encode(report).decode() if json else _describe(report))
     raise typer.Exit(common.SOME_SKIPPED if report.photos < len(photos) else 0)
-
-
-class _SceneObserver(_ConsoleObserver):
-    def progress(self, step: str, done: float) -> None:
-        if step != self._step:
-            self._step = step
-            self.say(step)
-        self._bar.update(self._task, description=step, completed=share_done(STEPS, step, done))
 
 
 def _readable(outcomes: Iterable[Found | UnreadablePhoto], total: int) -> list[Found]:

@@ -1,11 +1,13 @@
 """The paper's Table 1: precision and recall of each detector by itself, and of all together."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import astuple
 
+from poselets import boxes
 from poselets.errors import UnreadablePhoto
 from poselets.evaluation.curves import Curve
 from poselets.evaluation.matching import Matches, Outcome, Truth, match
@@ -15,7 +17,8 @@ from poselets.labels import Category, Dataset, Photo, Skeleton
 from poselets.labels.fit import read_labelled
 from poselets.parallel import parallel_map
 from poselets.results import Result, group_by_photo
-from poselets.scenes.detector import SceneDetector, estimate
+from poselets.scenes.detector import SceneDetector, SceneTrace
+from poselets.scenes.grouping import group
 from poselets.scenes.layout import MIN_OVERLAP, Scene
 from poselets.scenes.report import Figures, SceneReport
 
@@ -63,7 +66,6 @@ def judge_photos(
 ) -> Iterator[list[Judged] | UnreadablePhoto]:
     """For each photo in turn, the combined detectors and then each alone; or why it cannot be measured."""
     model = detector.model
-    alone = [model.only(d) for d in range(len(model.cascades))]
     columns = keypoint_columns(category.skeleton, model.layout.skeleton)
 
     def run(photo: Photo) -> list[Judged] | UnreadablePhoto:
@@ -71,12 +73,9 @@ def judge_photos(
             trace = detector.trace(read_labelled(dataset, photo))
         except UnreadablePhoto as error:
             return error
-        traces = trace, *(estimate(each, trace.raw, trace.size, detector.seed) for each in alone)
-        every = (each.detections for each in traces)
-        return [
-            judge(found.box, found.score, take_keypoints(found.keypoints, columns), photo, category)
-            for found in every
-        ]
+        found = trace.detections
+        together = judge(found.box, found.score, take_keypoints(found.keypoints, columns), photo, category)
+        return [together, *_judge_alone(trace, photo, category)]
 
     return parallel_map(run, photos)
 
@@ -115,6 +114,27 @@ def evaluate_results(dataset: Dataset, category: Category, results: Sequence[Res
         points = np.array([each.keypoints for each in own]).reshape(len(own), count, 3) if posed else None
         judged.append([judge(box, np.array([each.score for each in own]), points, photo, category)])
     return scene_report(category, (), judged)
+
+
+def _judge_alone(trace: SceneTrace, photo: Photo, category: Category) -> Iterator[Judged]:
+    """Each detector's clusters against the labels of what it finds. An object that lacks that part is ignored."""
+    layout, raw = trace.model.layout, trace.raw
+    truth = Truth.of(photo.instances_of(category), len(category.skeleton.names))
+    columns = keypoint_columns(layout.skeleton, category.skeleton)
+    labels = Scene.of(replace(truth, points=take_keypoints(truth.points, columns)))
+    for detector in range(len(layout.detectors)):
+        own, wanted = raw[raw.detector == detector], truth
+        box = boxes.around(own.pose[:, :2], own.pose[:, 2:]) if detector else layout.box(own.pose)
+        if detector:
+            rows, elements = np.indices(labels.present.shape)[:, :, layout.detector_of == detector].reshape(
+                2, -1
+            )
+            pose, known = labels.pose[rows, elements], labels.present[rows, elements]
+            squares = np.where(known[:, None], boxes.around(pose[:, :2], pose[:, 2:]), truth.box[rows])
+            wanted = replace(truth[rows], box=squares, crowd=~known)
+        yield Judged(
+            match(*group(box, own.score), wanted, MIN_OVERLAP), np.empty(0), int(wanted.required.sum())
+        )
 
 
 def _eyes(skeleton: Skeleton) -> tuple[int, int] | None:

@@ -56,7 +56,7 @@ class Layout(Struct, frozen=True, dict=True):
     @cached_property
     def detectors(self) -> tuple[str, ...]:
         """Their names: that of twins is what is left without the side."""
-        names = []
+        names: list[str] = []
         for detector in range(self.detector_of.max() + 1):
             first, *twin = (self.elements[e] for e in np.flatnonzero(self.detector_of == detector))
             name = re.sub(r"(?i)[\W_]*(left|right)[\W_]*|^[lr][\W_]|[\W_][lr]$", " ", first).strip()

@@ -152,7 +152,7 @@ def element_gain(field: Field, pose: np.ndarray, present: np.ndarray, element: i
 
 @kernel
 def _key(detector: int, level: int, row: int, column: int) -> int:
-    return (((detector * 128 + level) << _BITS) + row << _BITS) + column
+    return ((detector * 128 + level) << 2 * _BITS) + (row << _BITS) + column
 
 
 @kernel

@@ -28,7 +28,7 @@ def save_scene_model(model: SceneModel, path: Path | str) -> None:
 
 def load_scene_model(path: Path | str) -> SceneModel:
     with read_archive(path, Header(KIND, FORMAT_VERSION)) as (text, arrays):
-        parts = [unflatten(field.type, arrays, field.name) for field in _PARTS]  # type: ignore[arg-type,var-annotated]
+        parts = [unflatten(field.type, arrays, field.name) for field in _PARTS]  # type: ignore[arg-type]
         model = SceneModel(msgspec.json.decode(text, type=_Metadata).info, *parts)
         if not (model.layout.skeleton.is_sound and _has_its_shapes(model) and _is_in_range(model)):
             raise ValueError("the arrays do not fit together")

@@ -58,7 +58,7 @@ class Prior:
 
     def log_probability(self, scene: Scene, size: tuple[int, int], aspect: float) -> float:
         """Equation 1, but for the constant that the overlap limit would add. `size` is the photo's."""
-        whole = scene.pose[:, 0]
+        whole = scene.pose[:, 0].copy()
         if any(crowds(whole[i], whole[:i], aspect) for i in range(len(scene))):
             return -np.inf
         places = self.log_density(relative_pose(whole, photo_frame(size))).sum()

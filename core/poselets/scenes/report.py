@@ -23,7 +23,7 @@ class SceneReport(Figures, kw_only=True):
     photos: int
     objects: int
     landmark_unit: str
-    alone: dict[str, Figures]  # by detector
+    alone: dict[str, Figures]  # each detector's clustered detections, against the labels of its own part
 
     @property
     def rows(self) -> dict[str, Figures]:

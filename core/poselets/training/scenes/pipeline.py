@@ -19,10 +19,12 @@ from poselets.scenes.prior import Prior, fit_prior
 from poselets.training.checkpoints import Checkpoints
 from poselets.training.corpus import Corpus, gather, verify
 from poselets.training.progress import Observer, Progress
-from poselets.training.scenes.readiness import size_problem
+from poselets.training.scenes.readiness import scene_advice
 from poselets.training.scenes.rounds import ROUNDS, Lessons, train_cascades
 from poselets.training.scenes.settings import STEPS, SceneSettings
 from poselets.training.scenes.statistics import fit_acceptance, measure_responses, scan_unseen
+
+_MOST_WINDOWS = 160_000  # of each class, for all the detectors together: it bounds the memory
 
 
 def train_scene_model(
@@ -40,8 +42,13 @@ def train_scene_model(
         raise PoseletsError(f"Training needs 2 to {len(ROUNDS)} rounds, and at least 100 windows")
     checking, boosting, scanning, fitting = (Progress(observer, step) for step in STEPS)
     corpus = verify(gather(datasets, category, negatives), observer, checking)
+    for finding in scene_advice(corpus):
+        if finding.blocking:
+            raise PoseletsError(finding.text.removesuffix("."))
     layout, prior = _layout(corpus), _prior(corpus, len(datasets), settings.seed)
     held_back = _held_back(corpus)
+    windows = min(settings.windows, _MOST_WINDOWS // len(layout.detectors))
+    settings = msgspec.structs.replace(settings, windows=windows)
     lessons = Lessons(
         list(compress(corpus.photos, ~held_back)),
         layout,
@@ -87,8 +94,6 @@ def as_unfinished(dataset: Dataset) -> Dataset:
 
 
 def _layout(corpus: Corpus) -> Layout:
-    if lack := size_problem(corpus.objects):
-        raise PoseletsError(lack)
     width, height = np.maximum(boxes.sizes(corpus.objects.box[corpus.objects.required]), 1).T
     return Layout(corpus.category, corpus.skeleton, float(np.median(width / height)))
 

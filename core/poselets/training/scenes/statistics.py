@@ -68,7 +68,7 @@ def fit_acceptance(model: SceneModel, photos: Sequence[Scanned], progress: Progr
         found = trace.detections
         outcome = match(found.box, found.score, photo.view.truth, MIN_OVERLAP).outcome
         rows = np.column_stack([trace.search.gains, trace.search.scene.pose[:, 0, 2], outcome == Outcome.HIT])
-        return rows[outcome != Outcome.IGNORED]
+        return rows[(outcome == Outcome.HIT) | ((outcome == Outcome.FALSE) & photo.view.complete)]
 
     rows = np.concatenate(list(progress.map(judged, photos)))
     typical = max(np.median(rows[rows[:, 2] == 1, 0]) if rows[:, 2].any() else 100, 2)
@@ -77,7 +77,8 @@ def fit_acceptance(model: SceneModel, photos: Sequence[Scanned], progress: Progr
         (gain, size, gain == typical) for gain in (typical / 30, typical) for size in (SMALLEST, FULL_SIZE)
     ]
     gains, sizes, real = np.concatenate([rows, assumed]).T
-    signs, costs = np.where(real, 1, -1), np.where(real, 1, _FALSE_COST)
+    complete = np.mean([photo.view.complete for photo in photos])  # only those show which objects are false
+    signs, costs = np.where(real, 1, -1), np.where(real, 1, _FALSE_COST / complete)
 
     def acceptance(values: np.ndarray) -> Acceptance:
         return Acceptance(np.exp([values[0] - values[1], values[0]]), np.array(values[2]))
