@@ -65,6 +65,8 @@ def _carry_over(old: Path, new: Path, prefix: str, outdated: Collection[str]) ->
             if not any(entry.iterdir()):
                 kept.mkdir(parents=True, exist_ok=True)
             _carry_over(entry, kept, f"{prefix}{entry.name}/", outdated)
+            if kept.is_dir():
+                shutil.copymode(entry, kept)
         elif prefix + entry.name not in outdated and not os.path.lexists(kept):
             new.mkdir(parents=True, exist_ok=True)
             try:

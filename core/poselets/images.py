@@ -1,24 +1,29 @@
 """The only place where a photo is decoded, so that every part agrees on every pixel."""
 
-import hashlib
 import os
-import re
 import struct
-import sys
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image
 
 from poselets.errors import UnreadablePhoto
+from poselets.paths import (  # noqa: F401
+    PHOTO_SUFFIXES,
+    find_photos,
+    fingerprint,
+    holds_any,
+    photo_name,
+    relative_name,
+    unlimited,
+)
 
-PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp"})
-EXPORT_MARK = ".poselet-studio"  # a file in every exported folder
+Size = tuple[int, int]  # width and height in pixels; 0 where unknown
+
 MAX_PIXELS = 250_000_000
 Image.MAX_IMAGE_PIXELS = None  # `_opened` applies the limit above, with a clearer message
 
@@ -37,7 +42,7 @@ _PNG_TAIL = 70_000  # bytes; EXIF that follows the pixels lies within these
 
 
 class _Header(NamedTuple):
-    size: tuple[int, int]  # as stored
+    size: Size  # as stored
     orientation: int
     decode: Callable[[], Image.Image]
     decodes_upright: bool = False
@@ -56,7 +61,7 @@ def read_image(path: Path | str, max_side: int | None = None) -> np.ndarray:
         return np.asarray(rgb)
 
 
-def image_size(path: Path | str) -> tuple[int, int]:
+def image_size(path: Path | str) -> Size:
     """The upright (width, height) in pixels, from the header."""
     with _opened(path) as header:
         width, height = header.size
@@ -86,71 +91,11 @@ def crop_square(pixels: np.ndarray, left: int, top: int, side: int, out_side: in
     return np.asarray(square)
 
 
-def find_photos(folder: Path) -> list[str]:
-    return find_files(folder, PHOTO_SUFFIXES)
-
-
-def find_files(folder: Path, suffixes: Container[str]) -> list[str]:
-    """Sorted relative POSIX paths of such files below `folder`, leaving out hidden files, and exports."""
-    names, folder = [], _unlimited(folder)
-    for parent, folders, files in os.walk(folder):
-        if EXPORT_MARK in files and Path(parent) != folder:
-            folders.clear()
-            continue
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
-        names += [
-            prefix + name
-            for name in files
-            if name[name.rfind(".") :].lower() in suffixes and not name.startswith(".")
-        ]
-    return sorted(names)
-
-
-def relative_name(path: Path, folder: Path) -> str:
-    """The POSIX path that leads from a folder to `path`; in full if that is on another Windows drive."""
-    try:
-        return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
-    except ValueError:
-        return path.absolute().as_posix()
-
-
-def photo_name(file: Path, root: Path) -> str:
-    """A file's name in a data set. A link keeps its own name."""
-    return PurePosixPath(relative_name(file.parent, root), file.name).as_posix()
-
-
-def holds_any(folder: Path, names: Iterable[str]) -> bool:
-    """Whether a folder holds one of the first few of these files."""
-    return any(os.path.isfile(_unlimited(folder / name)) for name in islice(names, 20))  # noqa: PTH113 (never raises)
-
-
-def natural_order(names: Sequence[str]) -> list[int]:
-    """The indices that sort names as people do: in any letter case, and frame2 before frame10."""
-    parts = re.split(r"(\d+)", "\0".join(names).casefold())
-    parts[1::2] = [digits.zfill(20) for digits in parts[1::2]]
-    return sorted(range(len(names)), key="".join(parts).split("\0").__getitem__)
-
-
-def fingerprint(path: Path) -> str | None:
-    """A file's size and a hash of 16 blocks spread through it, as "size-hash"; None if it cannot be read."""
-    digest, block = hashlib.blake2b(digest_size=8), 4096
-    try:
-        with _unlimited(path).open("rb", buffering=0) as file:
-            size = file.seek(0, os.SEEK_END)
-            for start in range(0, size, max(block, size // 16)):
-                file.seek(start)
-                digest.update(file.read(block))
-    except (OSError, ValueError):
-        return None
-    return f"{size}-{digest.hexdigest()}"
-
-
 @contextmanager
 def _opened(path: Path | str) -> Iterator[_Header]:
     try:
         # Given a name, Pillow maps an uncompressed TIFF into memory, and then garbles one that is turned.
-        with _unlimited(path).open("rb") as file:
+        with unlimited(path).open("rb") as file:
             header = _tiff_header(file) if file.read(4) in _TIFF_STARTS else _header(file)
             _check_pixels(header.size)
             yield header
@@ -199,7 +144,7 @@ def _tiff_header(file: IO[bytes]) -> _Header:
     return _Header((size[0], size[1]), stated if stated in _UPRIGHT else 1, partial(decode, file), not planes)
 
 
-def _check_pixels(size: tuple[int, int]) -> None:
+def _check_pixels(size: Size) -> None:
     if size[0] * size[1] > MAX_PIXELS:
         raise ValueError(f"it has more than {MAX_PIXELS // 10**6} megapixels")
 
@@ -242,14 +187,6 @@ def _scaled(values: np.ndarray) -> np.ndarray:
     for top in range(0, len(values), 64):  # in bands, to spare a floating-point copy of the whole
         scaled[top : top + 64] = np.rint((values[top : top + 64] - np.float64(low)) * gain)
     return scaled
-
-
-def _unlimited(path: Path | str) -> Path:
-    """The path in the form that lifts Windows's limit of 260 characters."""
-    if sys.platform != "win32" or str(path).startswith("\\\\?\\"):
-        return Path(path)
-    full = str(Path(path).resolve())
-    return Path(f"\\\\?\\UNC{full[1:]}" if full.startswith("\\\\") else f"\\\\?\\{full}")
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:

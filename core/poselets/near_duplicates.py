@@ -1,6 +1,6 @@
 """Photos that are nearly the same picture: copies, resized, mirrored or trimmed ones, and neighbouring frames."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from poselets.errors import UnreadablePhoto
 from poselets.images import read_image
+from poselets.progress import Progress, unwatched
 
 _SIDE = 32  # pixels of the grey miniature that stands for a photo
 _BANDS = 8  # of its spatial frequencies, each way, describe its layout
@@ -23,14 +24,14 @@ _NOISE = 0.15  # the least change that counts, in standard deviations of a photo
 _CHUNK = 256
 
 
-def group_photos(paths: Sequence[Path], report: Callable[[int], object] = lambda done: None) -> np.ndarray:
+def group_photos(paths: Sequence[Path], progress: Progress = unwatched) -> np.ndarray:
     """(N,) a number for each photo that it shares with its near-duplicates, and with theirs.
 
-    An unreadable photo stands alone. `report` is told how many have been read, and may raise to stop.
+    An unreadable photo stands alone.
     """
     miniatures = np.zeros((len(paths), _SIDE, _SIDE), np.float32)
     for index, path in enumerate(paths):
-        report(index)
+        progress(index, len(paths))
         try:
             status = path.stat()
             grey = _miniature(path, status.st_mtime_ns, status.st_size)

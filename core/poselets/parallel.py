@@ -10,6 +10,8 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from poselets.errors import UnreadablePhoto
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -38,3 +40,17 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> I
         finally:
             for future in pending:
                 future.cancel()
+
+
+def map_photos(
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result | UnreadablePhoto]:
+    """`parallel_map` that gives an unreadable photo's error in place of its result."""
+
+    def attempt(item: Item) -> Result | UnreadablePhoto:
+        try:
+            return function(item)
+        except UnreadablePhoto as error:
+            return error.with_traceback(None)
+
+    return parallel_map(attempt, items)

@@ -14,6 +14,7 @@ from poselets.formats.coco_records import RunLengths
 from poselets.formats.coco_results import Result, match_photos, read_results
 from poselets.keypoints import keypoint_columns, take_keypoints
 from poselets.labels import Box, Category, Dataset, Rle, Skeleton
+from poselets.paths import as_text
 
 if TYPE_CHECKING:
     from poselets.detection.trace import Detections
@@ -41,7 +42,7 @@ def to_results(
     keypoints = points.reshape(len(points), 3 * points.shape[1]).round(2).tolist()
     return [
         Result(
-            file_name=file_name,
+            file_name=as_text(file_name),
             image_id=image_id,
             category_id=category.id if category else None,
             bbox=Box(*box),

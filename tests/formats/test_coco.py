@@ -216,3 +216,18 @@ def test_results_are_proposals_and_never_labels(save, tmp_path):
     assert read_dataset(named).photos[0].proposals[0].keypoints == proposal.keypoints
     with pytest.raises(PoseletsError, match="proposals are not labels"):
         convert(named, tmp_path / "out", "yolo")
+
+
+def test_a_list_of_test_photos_does_not_say_that_they_are_empty(save):
+    content = document()
+    del content["annotations"]
+    assert not read_dataset(save(content)).photos[0].complete
+    assert read_dataset(save(content | {"annotations": []})).photos[0].complete
+
+
+def test_results_go_to_the_files_named_after_their_ids_when_the_ids_are_not_ours(save, tmp_path):
+    photos = (Photo(number, f"{name:012}.jpg") for number, name in enumerate((2, 139, 285), 1))
+    ours = Dataset(tmp_path, (Category(1, "cat"),), tuple(photos))
+    file = save([{"image_id": each, "bbox": [each, 2, 3, 4], "score": 0.5} for each in (2, 285)])
+    found = [[each.box.x for each in photo.proposals] for photo in read_dataset(file, into=ours).photos]
+    assert found == [[2], [], [285]]

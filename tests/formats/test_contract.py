@@ -1,6 +1,7 @@
 """What every format must do."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -86,12 +87,31 @@ def test_a_split_is_seeded_and_copies_stand_alone(tmp_path, key, copies):
     splits = [plan_export(dataset, key, Options(validation=0.4, seed=seed)).dataset for seed in (5, 6, 7, 8)]
     assert splits[0] == plan.dataset and len(set(splits)) > 1 and len(chosen) == 2
     if copies:
-        assert all(dataset.path(each).stat().st_nlink == 1 for each in dataset.photos)
         shutil.rmtree(dataset.root)
     back = read_dataset((tmp_path / "out").rename(tmp_path / "moved"))
     assert contents(back, HOLDS[key]) == expected
     assert {each.name for each in back.photos if each.held_out} == chosen
     assert copies or all(back.path(each).samefile(dataset.path(each)) for each in back.photos)
+    assert copies or not any(each.suffix.lower() in (".png", ".jpg") for each in snapshot(tmp_path / "moved"))
+
+
+@pytest.mark.parametrize("key", sorted(FORMATS.keys() - {"project"}))
+def test_a_tool_that_saves_over_exported_photos_leaves_the_originals(tmp_path, key):
+    dataset = random_set(tmp_path / "photos", 0)
+    before = snapshot(dataset.root)
+    export(dataset, tmp_path / "out", key, validation=0.4)
+    for file in filter(Path.is_file, (tmp_path / "out").rglob("*")):
+        file.write_bytes(b"restored")
+    assert snapshot(dataset.root) == before
+
+
+@pytest.mark.parametrize("key", FORMATS)
+def test_labels_alone_meet_their_photos_elsewhere_and_stay_unfinished(tmp_path, key):
+    dataset = random_set(tmp_path / "photos", 0)
+    export(dataset, tmp_path / "out", key, copy_photos=False)
+    dataset = replace(dataset, root=dataset.root.rename(tmp_path / "moved"))
+    back = read_dataset(tmp_path / "out", images=dataset.root)
+    assert contents(back, HOLDS[key]) == contents(dataset, HOLDS[key])
 
 
 @pytest.mark.parametrize("key", ["yolo", "labelme", "cvat", "dlc", "berkeley"])
@@ -187,10 +207,8 @@ def test_reading_reports_progress_and_can_be_cancelled(tmp_path, key):
 
 @pytest.mark.parametrize("key", sorted(FORMATS.keys() - {"project"}))
 def test_damage_gives_a_message_and_no_traceback(tmp_path, key):
-    export(random_set(tmp_path / "photos", 5), target := tmp_path / "out", key)
-    files = [each for each in sorted(target.rglob("*")) if each.is_file() and each.stat().st_nlink == 1] or [
-        target
-    ]
+    export(random_set(tmp_path / "photos", 5), target := tmp_path / "out", key, copy_photos=False)
+    files = [each for each in sorted(target.rglob("*")) if each.is_file()] or [target]
     random, refused = np.random.default_rng(0), 0
     junk = [
         b"",

@@ -1,10 +1,11 @@
 import json
 import sys
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from label_sets import CAT, random_set, write_photo, write_text
+from label_sets import BALL, CAT, random_set, write_photo, write_text
 from poselets.cli import main
 from poselets.errors import PoseletsError
 from poselets.formats import is_dataset, open_project, read_dataset
@@ -12,6 +13,7 @@ from poselets.formats.export import plan_export, write_export
 from poselets.labels import Box, Dataset, Instance, Photo
 from poselets.labels.backups import list_backups
 from poselets.labels.edits import with_instance
+from poselets.labels.masks import encode_mask
 
 
 @pytest.fixture
@@ -62,9 +64,8 @@ def test_losses_come_before_the_result_and_photos_are_never_replaced(command, tm
     assert "Wrote" in command(source, tmp_path / "empty", "--to", "voc")
 
 
-def test_yolo_gets_nothing_that_ultralytics_would_refuse_or_overwrite(tmp_path):
-    with write_photo(tmp_path / "a.jpg", (100, 50)).open("ab") as file:
-        file.write(b"a phone's trailer")
+def test_yolo_gets_nothing_that_ultralytics_would_refuse(tmp_path):
+    write_photo(tmp_path / "a.jpg", (100, 50))
     write_photo(tmp_path / "resized.png", (50, 25))
     instance = Instance(1, CAT.id, Box(-10, 10, 60, 60), (50, 25, 1, 101, 5, 2, *[0] * 9))
     photos = (Photo(n, name, 100, 50, (instance,)) for n, name in enumerate(("a.jpg", "resized.png")))
@@ -75,7 +76,36 @@ def test_yolo_gets_nothing_that_ultralytics_would_refuse_or_overwrite(tmp_path):
     assert all(
         words in " ".join(plan.losses) for words in ("resized.png is 50 × 25", "outside the photo", "cut at")
     )
-    assert not (tmp_path / "out/images/train/a.jpg").samefile(tmp_path / "a.jpg")
+
+
+def test_what_force_replaces_is_backed_up_and_what_it_keeps_stays_private(command, tmp_path):
+    dataset = random_set(tmp_path / "photos", 0)
+    write_export(plan_export(dataset, "coco"), source := tmp_path / "set.json")
+    write_export(plan_export(dataset, "project"), project := tmp_path / "old.poselets")
+    assert "Wrote" in command(source, project, "--to", "yolo", "--force")
+    assert read_dataset(list_backups(project)[0].path).photos
+    private = write_text(project / "private/notes.md", "mine").parent
+    private.chmod(0o700)
+    mode = private.stat().st_mode
+    command(source, project, "--to", "yolo", "--force")
+    assert private.stat().st_mode == mode
+
+
+def test_deeplabcut_gets_no_table_without_keypoints(tmp_path):
+    write_photo(tmp_path / "empty.png")
+    dataset = Dataset(tmp_path, (BALL,), (Photo(1, "empty.png", complete=frozenset({BALL.id})),))
+    with pytest.raises(PoseletsError, match="only keypoints"):
+        plan_export(dataset, "dlc")
+
+
+def test_a_mask_of_another_size_than_its_photo_is_not_exported_misplaced(tmp_path):
+    dataset = random_set(tmp_path, 0)
+    first = dataset.photos[0]
+    small = replace(first.instances[0], mask=encode_mask(np.ones((9, 9), bool)))
+    plan = plan_export(
+        replace(dataset, photos=(replace(first, instances=(small,)), *dataset.photos[1:])), "cvat"
+    )
+    assert first.name not in [each.name for each in plan.dataset.photos] and "made at 9 × 9" in plan.losses[0]
 
 
 def test_edits_in_another_tool_win_over_the_manifest(tmp_path):

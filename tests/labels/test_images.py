@@ -7,7 +7,8 @@ from PIL import Image
 from photo_kinds import stored, write_deep_png, write_tiff
 from poselets import images
 from poselets.errors import UnreadablePhoto
-from poselets.images import crop_square, find_photos, image_size, natural_order, read_image
+from poselets.images import crop_square, image_size, read_image
+from poselets.paths import find_photos, natural_order
 
 UPRIGHT = np.kron(np.arange(6, dtype=np.uint8).reshape(2, 3) * 50, np.ones((16, 16), np.uint8))
 STORED = {  # how a camera stores the upright picture under each EXIF orientation

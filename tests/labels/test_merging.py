@@ -308,3 +308,27 @@ def test_any_merge_keeps_ids_apart_settles_at_once_and_undoes(
         assert not merging(project, dataset(theirs)).edit(choices)
         project.apply(edit.inverse())
         assert project.photos() == before
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "nose"),
+    [("1.png", ("left/1.png", "right/1.png"), []), ("b/1.png", ("1.png", "b/1.png"), [25.25])],
+)
+def test_labels_without_photos_never_take_the_photo_of_a_namesake(tmp_path, ours, theirs, nose):
+    write_photo(tmp_path / "mine" / ours, 0)
+    photos = (
+        Photo(number, name, 400, 300, (mouse(number, 10 * number),)) for number, name in enumerate(theirs, 1)
+    )
+    with closing(project_of(tmp_path / "mine", {ours: []})) as project:
+        source = Dataset(tmp_path / "gone", (MOUSE,), tuple(photos))
+        project.apply(merging(project, source).edit())
+        assert noses(project)[ours] == nose and not merging(project, source).edit()
+
+
+def test_rejected_proposals_keep_their_category_through_an_import(photo_folder):
+    with closing(open_project(photo_folder)) as project:
+        rejected = Instance(1, 1, Box(1, 1, 50, 50), (5.0, 5.0, 2.0) * 17)
+        project.apply(project.edit("", [replace(project.photo(1), rejected=(rejected,))]))
+        source = Dataset(photo_folder, (MOUSE,), (Photo(1, "a.png", 400, 300, (mouse(1, 10),)),))
+        project.apply(merging(project, source).edit())
+        assert [each.name for each in project.categories] == ["person", "mouse"]

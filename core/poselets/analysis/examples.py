@@ -12,8 +12,8 @@ from poselets.detection.model import Model
 from poselets.features.pyramid import Scales
 from poselets.files import content_digest
 from poselets.formats import is_dataset, read_dataset
-from poselets.images import find_photos
 from poselets.labels import Category, Dataset, Photo, Skeleton
+from poselets.paths import find_photos
 from poselets.training.alignment import ANY_ROTATION, align, mirrored
 from poselets.training.examples import Candidates, ExampleSearch
 

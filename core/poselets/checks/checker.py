@@ -15,7 +15,7 @@ from poselets.detection.categories import found_category
 from poselets.detection.detector import Detector
 from poselets.errors import PoseletsError, UnreadablePhoto
 from poselets.labels import Category, Dataset, Photo
-from poselets.labels.rows import Progress, unwatched
+from poselets.progress import Progress, unwatched
 
 SEARCHED_UNASKED = 1000  # complete photos; searching more takes long enough to be the user's choice
 

@@ -13,7 +13,7 @@ from poselets.arrays import flatten, unflatten
 from poselets.checks import mistakes
 from poselets.checks.view import View
 from poselets.labels import Skeleton
-from poselets.labels.rows import Progress, unwatched
+from poselets.progress import Progress, unwatched
 
 _ROUND = 4096  # fresh examples at a time
 _VIEW_POSES = 5000

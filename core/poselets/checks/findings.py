@@ -14,6 +14,7 @@ from poselets import boxes
 from poselets.files import replacing
 from poselets.labels import Category, Instance, Photo, poses
 from poselets.labels.edits import with_instance, without
+from poselets.paths import as_text
 
 MIN_SCORE = 0.02  # fainter suspicions are not listed, unless they are asked for
 _SAME_OBJECT = 0.4  # IoU of a detection with one that was dismissed
@@ -118,7 +119,7 @@ class Finding(Struct, frozen=True, gc=False):
     def record(self) -> dict[str, object]:
         """As `poselets check` writes it."""
         record: dict[str, object] = {
-            "file_name": self.photo.name,
+            "file_name": as_text(self.photo.name),
             "bbox": self.instance.box,
             "kind": self.kind,
             "score": self.score,

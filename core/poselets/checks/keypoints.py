@@ -13,7 +13,7 @@ from poselets.detection.model_file import load_model
 from poselets.detection.pose_prior import PosePrior, as_complex
 from poselets.detection.poser import Clues, guess
 from poselets.labels import Visibility
-from poselets.labels.rows import Progress
+from poselets.progress import Progress
 from poselets.shipped import PERSON_MODEL
 from poselets.training.pose_prior import fit_prior, usable
 

@@ -26,7 +26,7 @@ def groups(skeleton: Skeleton) -> np.ndarray:
 
 def mirrored(points: np.ndarray, boxes: np.ndarray, skeleton: Skeleton) -> tuple[np.ndarray, np.ndarray]:
     """(n, K, 3) poses and their (n, 4) boxes, as they would be labelled in a mirror."""
-    return alignment.mirrored(points, skeleton), boxes[:, [2, 1, 0, 3]] * [-1, 1, -1, 1]
+    return alignment.mirrored(points, skeleton), alignment.mirrored_boxes(boxes)
 
 
 def orders(skeleton: Skeleton) -> np.ndarray:

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from poselets.checks import mistakes
 from poselets.checks.critic import Critic, fit_critic
 from poselets.labels import Skeleton
-from poselets.labels.rows import Progress
+from poselets.progress import Progress
 from poselets.shipped import RESOURCES
 
 PERSON_CRITIC = RESOURCES / "critics" / "person.npz"

@@ -12,8 +12,8 @@ from poselets.detection.categories import found_category
 from poselets.detection.detector import Detector
 from poselets.errors import UnreadablePhoto
 from poselets.labels import Category, Dataset, Photo
-from poselets.labels.rows import Progress, unwatched
 from poselets.near_duplicates import group_photos
+from poselets.progress import Progress, unwatched
 
 MAX_SCANNED = 2000  # photos; that is more than anyone labels before training again
 _FAINT = 0.05  # hypotheses below this score are everywhere, and mean nothing
@@ -30,7 +30,7 @@ def rank_photos(
     finished = np.array([bool(photo.complete) and photo.complete >= wanted for photo in photos], bool)
     if finished.all():
         return []
-    groups = group_photos([dataset.path(each) for each in photos], lambda done: progress(done, len(photos)))
+    groups = group_photos([dataset.path(each) for each in photos], progress)
     values = 1 + np.random.default_rng(0).random(len(photos)) / 100
     order = order_by_value(values, groups, finished)
     if reviewer:

@@ -31,3 +31,5 @@ def main() -> None:
         app()
     except (PoseletsError, OSError) as error:
         sys.exit(f"poselets: {error}")
+    except MemoryError:
+        sys.exit("poselets: there is not enough memory for this")

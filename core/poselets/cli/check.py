@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from poselets.cli import common
-from poselets.errors import PoseletsError
+from poselets.cli.outputs import check_output
+from poselets.paths import as_text
 
 if TYPE_CHECKING:
     from poselets.checks.findings import Finding
@@ -18,9 +19,7 @@ _PRINTED = 10
 
 
 def check(
-    path: Annotated[
-        Path, typer.Argument(metavar="DATASET", help="A project, an annotation file or a folder.")
-    ],
+    path: common.DatasetPath,
     out: Annotated[
         Path | None, typer.Option(help="Write every finding here as JSON, the most suspect first.")
     ] = None,
@@ -42,24 +41,15 @@ def check(
 
     from poselets.checks.checker import check_labels
     from poselets.checks.findings import write_findings
-    from poselets.formats import read_dataset
 
     if out:
-        common.check_output(out, [path, model])
-    dataset = read_dataset(path, images)
-    if out and out.exists() and not _holds_findings(out):
-        raise PoseletsError(f"--out would overwrite {out}, which is not a list of findings")
+        check_output(out, "findings")
+    dataset = common.read_labels(path, images)
     if category:
         dataset = replace(dataset, categories=(dataset.category(category),))
     detector = None if photos is False else _detector(dataset, model, asked=bool(photos or model))
-    with common.progress_bar() as bar:
-        task = bar.add_task("Checking")
-        report = check_labels(
-            dataset,
-            detector,
-            min_score=min_score,
-            progress=lambda done, total: bar.update(task, completed=done, total=total),
-        )
+    with common.watching("Checking") as progress:
+        report = check_labels(dataset, detector, min_score=min_score, progress=progress)
     for remark in report.remarks:
         common.console.print(remark)
     if out:
@@ -87,17 +77,10 @@ def _detector(dataset: "Dataset", model: Path | None, asked: bool) -> "Detector 
     return detector
 
 
-def _holds_findings(file: Path) -> bool:
-    """A folder's annotation files are inputs too, and the shape of the text tells them from an earlier output."""
-    with file.open("rb") as stream:
-        start = stream.read(4096)
-    return start.strip() in (b"", b"[]") or (start.startswith(b"[") and b'"kind"' in start)
-
-
 def _describe(findings: "list[Finding]") -> str:
     if not findings:
         return "Nothing looks wrong."
-    lines = [f"{each.score:4.0%}  {each.photo.name}: {each.message}" for each in findings[:_PRINTED]]
+    lines = [f"{each.score:4.0%}  {as_text(each.photo.name)}: {each.message}" for each in findings[:_PRINTED]]
     kinds = ", ".join(
         f"{kind} {count:,}" for kind, count in Counter(each.kind for each in findings).most_common()
     )

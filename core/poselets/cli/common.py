@@ -1,9 +1,10 @@
 """Options and console output that several commands share. Commands import the engine only when they run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
 import typer
 from rich.console import Console
@@ -12,9 +13,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from poselets.errors import PoseletsError
 
 if TYPE_CHECKING:
-    from poselets.batch import Target
     from poselets.detection.detector import Detector
-    from poselets.results import Result
+    from poselets.labels import Dataset
     from poselets.segmentation.segmenter import Stage
 
 SOME_SKIPPED = 3  # the exit status when the output is written but some photos are missing from it
@@ -27,6 +27,9 @@ class ScoreKind(StrEnum):
     context = "Q"
 
 
+DatasetPath = Annotated[
+    Path, typer.Argument(metavar="DATASET", help="A project, an annotation file or a folder.")
+]
 Images = Annotated[Path | None, typer.Option(help="The folder of the photos, where they cannot be found.")]
 ModelPath = Annotated[
     Path | None, typer.Option(help="A model file.", show_default="the shipped person model")
@@ -43,8 +46,9 @@ NoAlign = Annotated[bool, typer.Option("--no-align", help="Masks stop at the thr
 NoRefine = Annotated[bool, typer.Option("--no-refine", help="Masks stop after the alignment to contours.")]
 
 
-def mask_stage(no_align: bool, no_refine: bool) -> "Stage":
-    return "prior" if no_align else "aligned" if no_refine else "refined"
+def mask_stage(no_align: bool, no_refine: bool) -> "Stage | None":
+    """The stage to stop at, if an early one is asked for."""
+    return "prior" if no_align else "aligned" if no_refine else None
 
 
 def progress_bar() -> Progress:
@@ -57,6 +61,14 @@ def progress_bar() -> Progress:
     return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 
 
+@contextmanager
+def watching(title: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar for the engine's `progress(done, total)`."""
+    with progress_bar() as bar:
+        task = bar.add_task(title)
+        yield lambda done, total: bar.update(task, completed=done, total=total or None)
+
+
 def check_output(out: Path, inputs: Sequence[Path | None]) -> None:
     """Fail before the work, not after it."""
     if out.is_dir():
@@ -66,6 +78,30 @@ def check_output(out: Path, inputs: Sequence[Path | None]) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
 
 
+class Skips:
+    """Names each photo that is passed over, and gives the exit status."""
+
+    count = 0
+
+    def __call__(self, reason: object) -> None:
+        self.count += 1
+        console.print(f"Skipped: {reason}")
+
+    def exit(self) -> NoReturn:
+        raise typer.Exit(SOME_SKIPPED if self.count else 0)
+
+
+def read_labels(path: Path, images: Path | None) -> "Dataset":
+    """It says what the reader passed over."""
+    from poselets.formats import read_dataset
+
+    with watching("Reading") as progress:
+        dataset = read_dataset(path, images, progress)
+    for remark in dataset.remarks:
+        console.print(remark)
+    return dataset
+
+
 def make_detector(
     model: Path | None, scores: ScoreKind, poselets: int | None, fast: bool, no_verify: bool
 ) -> "Detector":
@@ -73,27 +109,3 @@ def make_detector(
 
     kind: Literal["q", "Q"] = "Q" if scores is ScoreKind.context else "q"
     return Detector(model, scores=kind, poselets=poselets, fast=fast, verify=not no_verify)
-
-
-def run_detector(
-    detector: "Detector", targets: Sequence["Target"], draw: Path | None = None, masks: "Stage | None" = None
-) -> tuple[list["Result"], int]:
-    """Every record, and how many photos were named and skipped."""
-    from poselets.batch import detect_all
-
-    results, skipped = [], 0
-    with progress_bar() as bar:
-        for outcome in bar.track(
-            detect_all(detector, targets, draw, masks), len(targets), description="Detecting"
-        ):
-            if isinstance(outcome, list):
-                results += outcome
-            else:
-                skipped += 1
-                console.print(f"Skipped: {outcome}")
-    if skipped and skipped == len(targets):
-        raise PoseletsError(
-            "No photo could be read"
-            + ("; if they are elsewhere, give --images" if targets[0].image_id is not None else "")
-        )
-    return results, skipped

@@ -1,4 +1,4 @@
-"""`poselets convert`."""
+"""`poselets convert`"""
 
 from enum import StrEnum
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from poselets.cli.common import Images, console, progress_bar
+from poselets.cli import common
 
 
 class Target(StrEnum):
@@ -24,15 +24,20 @@ def convert(
     source: Annotated[Path, typer.Argument(metavar="SRC", help="A project or data set in any format.")],
     target: Annotated[Path, typer.Argument(metavar="DST", help="The file or folder to write.")],
     to: Annotated[Target, typer.Option(help="The format to write.", case_sensitive=False)],
-    images: Images = None,
+    images: common.Images = None,
     force: Annotated[bool, typer.Option("--force", help="Replace DST if it exists.")] = False,
     val: Annotated[
         float, typer.Option(help="The share of the photos for a validation split, such as 0.2.")
     ] = 0,
     seed: Annotated[int, typer.Option(help="Decides which photos those are.")] = 0,
     copy_photos: Annotated[
-        bool, typer.Option("--copy-photos", help="Put copies of the photos in DST, not links.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--copy-photos/--no-copy-photos",
+            help="Put copies of the photos in DST.",
+            show_default="where the format cannot refer to them",
+        ),
+    ] = None,
     complete_only: Annotated[
         bool, typer.Option("--complete-only", help="Leave unfinished photos out.")
     ] = False,
@@ -43,8 +48,7 @@ def convert(
     """Convert labels to another format, saying first what it cannot hold."""
     from poselets.formats import export
 
-    with progress_bar() as bar:
-        task = bar.add_task("Converting", total=1)
+    with common.watching("Converting") as progress:
         written = export.convert(
             source,
             target,
@@ -53,7 +57,7 @@ def convert(
             images=images,
             force=force,
             unfinished=unfinished,
-            progress=lambda done, total: bar.update(task, completed=done / total if total else None),
-            tell=console.print,
+            progress=progress,
+            tell=common.console.print,
         )
     typer.echo(f"Wrote {target} ({written})")

@@ -1,18 +1,16 @@
 """`poselets detect`"""
 
-from pathlib import Path
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from poselets.cli import common
+from poselets.cli import common, detecting
 
 
 def detect(
-    paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Photos, folders of photos, or data sets.")
-    ],
-    out: Annotated[Path, typer.Option(help="The COCO results file to write.")],
+    paths: detecting.Paths,
+    out: detecting.Out,
     model: common.ModelPath = None,
     scores: common.Scores = common.ScoreKind.context,
     poselets: common.PoseletCount = None,
@@ -23,24 +21,19 @@ def detect(
     ] = False,
     no_align: common.NoAlign = False,
     no_refine: common.NoRefine = False,
-    draw: Annotated[Path | None, typer.Option(help="A folder for pictures of the likely detections.")] = None,
+    draw: detecting.Draw = None,
     images: common.Images = None,
 ) -> None:
     """Find a model's category in photos, and write every hypothesis with its score."""
-    from poselets.batch import find_targets
-    from poselets.results import write_results
+    from poselets.batch import detect_all
 
-    detector = common.make_detector(model, scores, poselets, fast, no_verify)
-    targets = [
-        target for path in paths for target in find_targets(path, detector.model.info.category, images)
-    ]
-    common.check_output(out, [*paths, model, *(target.path for target in targets)])
-    stage = common.mask_stage(no_align, no_refine) if masks or no_align or no_refine else None
-    results, skipped = common.run_detector(detector, targets, draw, stage)
-    write_results(results, out)
+    detector, skips = common.make_detector(model, scores, poselets, fast, no_verify), common.Skips()
+    stage = common.mask_stage(no_align, no_refine) or ("refined" if masks else None)
+    run = partial(detect_all, detector, draw=draw, masks=stage)
+    results, photos = detecting.write_detections(paths, images, detector.model.info.category, run, out, skips)
     likely = sum(result.score >= detector.threshold for result in results)
     common.console.print(
-        f"Wrote {out}: {len(results)} hypotheses in {len(targets) - skipped} of {len(targets)} photos, "
+        f"Wrote {out}: {len(results)} hypotheses in {photos}, "
         f"{likely} above the model's threshold of {detector.threshold:.2f}"
     )
-    raise typer.Exit(common.SOME_SKIPPED if skipped else 0)
+    skips.exit()

@@ -1,27 +1,20 @@
 """`poselets evaluate`"""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import msgspec
-import typer
 
-from poselets.cli import common
-from poselets.errors import PoseletsError
+from poselets.cli import common, detecting
 
 if TYPE_CHECKING:
     from poselets.evaluation.report import Report
 
 
 def evaluate(
-    path: Annotated[
-        Path, typer.Argument(metavar="DATASET", help="A project, an annotation file or a folder.")
-    ],
+    path: common.DatasetPath,
     model: common.ModelPath = None,
-    results: Annotated[
-        Path | None, typer.Option(help="A COCO results file to measure, in place of a model.")
-    ] = None,
-    category: Annotated[str | None, typer.Option(help="What to measure.", show_default="the model's")] = None,
+    results: detecting.Results = None,
+    category: detecting.CategoryName = None,
     scores: common.Scores = common.ScoreKind.context,
     poselets: common.PoseletCount = None,
     fast: common.Fast = False,
@@ -29,37 +22,25 @@ def evaluate(
     no_align: common.NoAlign = False,
     no_refine: common.NoRefine = False,
     images: common.Images = None,
-    json: Annotated[bool, typer.Option("--json", help="Print JSON, with figures from 0 to 1.")] = False,
+    json: detecting.Json = False,
 ) -> None:
     """Measure a model, or any detector's results, against labels."""
-    from poselets.batch import Target
-    from poselets.evaluation import report
-    from poselets.formats import read_dataset
-    from poselets.labels.fit import without_misfits
-    from poselets.results import read_results
+    from poselets.evaluation import detectors, report
 
-    if model and results:
-        raise PoseletsError("Give --model or --results, not both")
-    dataset, skipped = read_dataset(path, images), 0
-    misfits = without_misfits(dataset)[1]
-    for reason in misfits:
-        common.console.print(f"Skipped: {reason}", markup=False)
+    skips = common.Skips()
+    dataset = detecting.labels_to_measure(path, images, model, results, skips)
     if results:
-        found = read_results(results)
-        chosen = dataset.category(category) if category else report.likely_category(dataset, found)
+        measured = report.evaluate(dataset, *detecting.stored_results(results, dataset, category))
     else:
         detector = common.make_detector(model, scores, poselets, fast, no_verify)
-        chosen = dataset.category(category or detector.model.info.category)
-        photos = report.measurable_photos(dataset, chosen)
-        targets = [Target.of(dataset, photo, chosen) for photo in photos]
-        segment = no_align or no_refine or (detector.model.shapes and report.has_masks(photos, chosen))
-        stage = common.mask_stage(no_align, no_refine) if segment else None
-        found, skipped = common.run_detector(detector, targets, masks=stage)
-        if seen := sum(detector.model.trained_on(target.path) for target in targets):
-            common.console.print(f"The model was trained on {seen} of these photos, which flatters it")
-    measured = report.evaluate(dataset, chosen, found)
+        stage = common.mask_stage(no_align, no_refine)
+        with common.watching("Detecting") as progress:
+            measured = detectors.evaluate(
+                detector, dataset, category, masks=stage, progress=progress, skipped=skips
+            )
+        detecting.warn_if_seen(detector.model.trained_on, dataset, measured.category)
     print(msgspec.json.encode(measured).decode() if json else _describe(measured))
-    raise typer.Exit(common.SOME_SKIPPED if skipped or misfits else 0)
+    skips.exit()
 
 
 def _describe(report: "Report") -> str:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from pycocotools import mask as coco_mask
 
 from poselets.errors import PoseletsError
+from poselets.images import Size
 from poselets.labels import Instance, Mask, Polygons, Rle
 from poselets.labels.masks import to_rle
-
-Size = tuple[int, int]  # width, height
 
 
 def region(instance: Instance, size: Size) -> Rle:

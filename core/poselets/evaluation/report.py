@@ -12,7 +12,7 @@ from poselets.evaluation.coco_metrics import coco_ap
 from poselets.evaluation.curves import Curve
 from poselets.evaluation.matching import Matches, Truth, match
 from poselets.evaluation.pixels import pixel_counts
-from poselets.formats.coco import sized
+from poselets.formats.base import sized
 from poselets.labels import Category, Dataset, Photo, Skeleton
 from poselets.labels.fit import file_misfit
 from poselets.results import Result, group_by_photo
@@ -34,9 +34,7 @@ class Report(Struct, omit_defaults=True):
     coco_keypoints: dict[str, float] | None = None
     coco_mask: dict[str, float] | None = None
     pixel_iou: float | None = None
-    torso_roc: list[tuple[float, float]] | None = (
-        None  # false alarms per photo, and the share of torsos found
-    )
+    torso_roc: list[tuple[float, float]] | None = None  # false alarms a photo, and the share of torsos found
 
 
 def measurable_photos(dataset: Dataset, category: Category) -> list[Photo]:

@@ -9,13 +9,15 @@ from msgspec.structs import replace
 
 from poselets.errors import PoseletsError
 from poselets.formats import project
-from poselets.formats.base import Listing, Progress, Reading, head_of, part_of, silent
+from poselets.formats.base import Reading
+from poselets.formats.listing import Listing, head_of
 from poselets.formats.manifest import read_manifest
 from poselets.formats.registry import FILE_PATTERNS, FORMATS, Format
-from poselets.images import find_photos, holds_any
 from poselets.labels import Dataset, Photo
 from poselets.labels.presets import default_category
 from poselets.labels.project import DEFAULT_NAME, SUFFIX, Project
+from poselets.paths import find_photos, holds_any
+from poselets.progress import Progress, part_of, unwatched
 
 __all__ = [
     "FILE_PATTERNS",
@@ -51,10 +53,11 @@ def locate(path: Path) -> list[tuple[Format, Path]]:
     if not path.is_dir():
         head = head_of(path)
         claimed = ((each, found) for each in _FILE_ORDER if (found := each.module.claims(path, head)))
-        broken = (
+        if first := next(claimed, None):
+            return [first]
+        return (
             [(FORMATS["coco"], path)] if path.suffix.lower() == ".json" else []
         )  # its reader says what is wrong
-        return [first] if (first := next(claimed, None)) else broken
     listing = Listing(path)
     if exported := FORMATS.get(read_manifest(path).format):
         return [(exported, path / "data.yaml" if exported.key == "yolo" else path)]
@@ -80,7 +83,7 @@ def datasets_in(folder: Path) -> list[Path]:
 
 def read_dataset(
     path: Path | str,
-    images: Path | None = None,
+    images: Path | str | None = None,
     progress: Progress | None = None,
     *,
     into: Dataset | None = None,
@@ -91,7 +94,9 @@ def read_dataset(
     for the photos of `into` if that is given.
     """
     path = Path(path)
-    return _read(*_the_one(path, locate(path)), Reading(images, progress or silent, into))
+    return _read(
+        *_the_one(path, locate(path)), Reading(Path(images) if images else None, progress or unwatched, into)
+    )
 
 
 def project_file(path: Path) -> Path:
@@ -104,7 +109,7 @@ def open_project(path: Path, kept_at: Path | None = None, progress: Progress | N
 
     `kept_at` is its file, where that is not the usual one.
     """
-    found, progress = locate(path), progress or silent
+    found, progress = locate(path), progress or unwatched
     file = kept_at or _project_file(path, found)
     if path.exists() and file.exists():
         return Project.open(file)

@@ -5,21 +5,11 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
 from poselets.errors import PoseletsError
-from poselets.formats.base import (
-    Listing,
-    Reading,
-    decimal,
-    extra_fields,
-    head_of,
-    naming,
-    number,
-    part_of,
-    photos_by_stem,
-    stem,
-    tracked,
-)
+from poselets.formats.base import Reading, extra_fields
 from poselets.formats.collector import Collector, Found, placed_points
+from poselets.formats.listing import Listing, head_of, photos_by_stem, stem
 from poselets.formats.output import Output
+from poselets.formats.text import decimal, naming, number
 from poselets.formats.xml_files import (
     DECLARATION,
     Records,
@@ -31,6 +21,7 @@ from poselets.formats.xml_files import (
     xml_text,
 )
 from poselets.labels import Box, Category, Dataset, Instance, Polygons, Visibility
+from poselets.progress import part_of, tracked
 
 PHOTO_FOLDER = "images/"
 _FIELDS = ("subcategory", "pose", "voc_id")
@@ -50,7 +41,7 @@ def find(folder: Listing) -> list[Path]:
 
 
 def read(path: Path, reading: Reading) -> Dataset:
-    records = Records.at(path, claims, reading.images)
+    records = Records.at(path, claims, reading.images, PHOTO_FOLDER)
     collector = Collector(records.photos, records.export)
     objects: dict[str, list[Found]] = {}
     for name in tracked(records.names, part_of(reading.progress, 0, 2)):

@@ -15,32 +15,16 @@ from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from poselets.errors import PoseletsError
-from poselets.formats.base import (
-    MAX_SET_BYTES,
-    Listing,
-    Progress,
-    Reading,
-    checked_size,
-    extra_fields,
-    extra_text,
-    head_of,
-    is_json_object,
-    naming,
-    numbered,
-    part_of,
-    photo_folder,
-    read_json,
-    sized,
-    tracked,
-)
+from poselets.formats.base import Reading, checked_size, extra_fields, extra_text, numbered
 from poselets.formats.coco_objects import Objects, unique_ids, whole
 from poselets.formats.coco_records import CategoryRecord, ImageMarks, ImageRecord, Records
+from poselets.formats.listing import Listing, head_of, is_json_object, photo_folder
 from poselets.formats.output import Output
-from poselets.images import relative_name
+from poselets.formats.text import MAX_SET_BYTES, naming, read_json
 from poselets.labels import Category, Dataset, Instance, Photo, Polygons, Rle, Skeleton
 from poselets.labels.masks import mask_area, run_lengths
-
-__all__ = ["PHOTO_FOLDER", "claims", "find", "read", "sized", "write"]
+from poselets.paths import relative_name
+from poselets.progress import Progress, part_of, tracked
 
 PHOTO_FOLDER = "images/"
 _KEYS = re.compile(rb'"(images|annotations|categories)"\s*:\s*\[')
@@ -91,7 +75,7 @@ def read(path: Path, reading: Reading) -> Dataset:
         except msgspec.DecodeError as error:
             raise PoseletsError(f"is not a COCO annotation file: {error}") from None
         lists = [fields.pop(key, None) for key in _LISTS]
-        lists[2] = lists[2] or []  # a test set has none
+        unlabelled, lists[2] = lists[2] is None, lists[2] or []  # as a test set is
         if absent := [key for key, each in zip(_LISTS, lists, strict=True) if not isinstance(each, list)]:
             raise PoseletsError(f"is not a COCO annotation file: it has no list of {absent[0]}")
         marks = msgspec.json.decode(msgspec.json.encode(fields.pop("poselet_studio", {})), type=_Marks)
@@ -101,7 +85,7 @@ def read(path: Path, reading: Reading) -> Dataset:
             {k: v for k, v in fields.items() if k not in _DEFAULTS or plain(v) != plain(_DEFAULTS[k])}
         )
     root = photo_folder(path, [photo.name for photo in dataset.photos[:20]], marks.photo_folder)
-    return replace(dataset, root=root, extra=extra)
+    return replace(dataset.as_unfinished() if unlabelled else dataset, root=root, extra=extra)
 
 
 def write(dataset: Dataset, output: Output) -> None:

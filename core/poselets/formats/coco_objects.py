@@ -12,7 +12,7 @@ from msgspec import Raw
 from msgspec.structs import astuple, replace
 
 from poselets.errors import PoseletsError
-from poselets.formats.base import Progress, check_keypoint_count
+from poselets.formats.base import check_keypoint_count
 from poselets.formats.coco_records import (
     Annotation,
     CategoryRecord,
@@ -23,6 +23,7 @@ from poselets.formats.coco_records import (
 )
 from poselets.labels import Instance
 from poselets.labels.poses import box_around
+from poselets.progress import Progress
 
 
 def whole(value: int | str) -> int | None:
@@ -47,9 +48,7 @@ def unique_ids(ids: list[Any]) -> list[int]:
 class Objects:
     def __init__(self, images: list[ImageRecord], categories: list[CategoryRecord]) -> None:
         self.by_photo: list[list[Instance]] = [[] for _ in images]
-        self.counts = {
-            each.id: len(each.keypoints or ()) for each in categories
-        }  # of keypoints, named or not
+        self.counts = {each.id: len(each.keypoints or ()) for each in categories}  # of keypoints
         check_keypoint_count(max(self.counts.values(), default=0))
         self._images = images
         self._places: dict[Any, int] = {
@@ -115,10 +114,8 @@ class Objects:
                 raise PoseletsError(f"has the bbox {list(box)}, which is not x, y, width, height")
         except PoseletsError as error:
             raise PoseletsError(f"annotations[{place}] (id {found.id}) {error}") from None
-        area, number = (
-            found.area if found.area and found.area > 0 else None,
-            cast(int, found.id),
-        )  # None gets one later
+        area = found.area if found.area and found.area > 0 else None
+        number = cast(int, found.id)  # None gets one later
         marks = bool(found.iscrowd), bool(found.difficult)
         derived = found.bbox is None
         return at, Instance(

@@ -11,9 +11,10 @@ from msgspec import Meta, Raw, Struct
 from pycocotools import mask as coco_mask
 
 from poselets.errors import PoseletsError
-from poselets.formats.base import Progress, extra_text, silent
+from poselets.formats.base import extra_text
 from poselets.images import MAX_PIXELS
 from poselets.labels import Box, Mask, Polygons, Rle, Skeleton
+from poselets.progress import Progress, unwatched
 
 Id = Annotated[int, Meta(ge=-(2**62), le=2**62)]
 _MOST_LEARNT = 32  # fields; a file with more is read at a slower pace
@@ -110,7 +111,7 @@ class Records:
         except msgspec.ValidationError:
             return map(self._one, range(len(self._raws))[batch])
 
-    def all(self, progress: Progress = silent) -> list[tuple[Any, str]]:
+    def all(self, progress: Progress = unwatched) -> list[tuple[Any, str]]:
         return [each for batch in self.batches(progress) for each in self.carefully(batch)]
 
     def _one(self, place: int) -> tuple[Any, str]:

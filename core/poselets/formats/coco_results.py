@@ -11,22 +11,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from poselets.errors import PoseletsError
-from poselets.formats.base import (
-    MAX_SET_BYTES,
-    Reading,
-    naming,
-    numbered,
-    photo_folder,
-    read_json,
-    stem,
-    tracked,
-)
+from poselets.formats.base import Reading, numbered
 from poselets.formats.coco_records import RunLengths, parse_mask
-from poselets.images import find_photos
+from poselets.formats.listing import photo_folder, stem
+from poselets.formats.text import MAX_SET_BYTES, naming, read_json
 from poselets.labels import Box, Category, Dataset, Instance, Mask, Origin, Photo, Rle, Skeleton, Visibility
 from poselets.labels.masks import mask_corners, run_lengths
 from poselets.labels.poses import box_around
 from poselets.labels.presets import default_category
+from poselets.paths import as_text, find_photos
+from poselets.progress import tracked
 
 
 class Result(Struct, omit_defaults=True, kw_only=True):
@@ -67,6 +61,8 @@ def read_results(path: Path) -> list[Result]:
         try:
             if isinstance(mask := result.mask, Rle):
                 run_lengths(mask)
+            if result.bbox and min(result.bbox[2:]) < 0:
+                raise PoseletsError(f"has the bbox {list(result.bbox)}, which is not x, y, width, height")
             if len(result.keypoints) % 3 or not (result.bbox or result.keypoints or mask):
                 raise PoseletsError("needs a bbox, a segmentation, or keypoints in threes")
         except PoseletsError as error:
@@ -75,11 +71,19 @@ def read_results(path: Path) -> list[Result]:
 
 
 def match_photos(results: Sequence[Result], dataset: Dataset) -> list[int | None]:
-    """Each record's photo id, by id, then path, then unique base name. An id that names another file is void."""
-    base_names = {photo.id: PurePosixPath(photo.name).name for photo in dataset.photos}
+    """Each record's photo id, by id, then path, then unique base name. An id that names another file is void.
+
+    Ids that are not all the data set's, but are all its file names (139 for 000000000139.jpg), mean those files.
+    """
+    base_names = {photo.id: PurePosixPath(as_text(photo.name)).name for photo in dataset.photos}
     uses = Counter(base_names.values())
     by_id = {str(photo.id): photo.id for photo in dataset.photos}
-    by_path = {photo.name: photo.id for photo in dataset.photos}
+    by_number = {
+        stem(name).lstrip("0") or "0": photo_id for photo_id, name in base_names.items() if uses[name] == 1
+    }
+    if not (ids := {str(result.image_id) for result in results}) <= by_id.keys() and ids <= by_number.keys():
+        by_id = by_number
+    by_path = {as_text(photo.name): photo.id for photo in dataset.photos}
     by_base_name = {name: photo_id for photo_id, name in base_names.items() if uses[name] == 1}
     matched = []
     for result in results:

@@ -13,12 +13,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from poselets.errors import PoseletsError, UnreadablePhoto
-from poselets.formats.base import Size, check_keypoint_count, extra_text
+from poselets.formats.base import check_keypoint_count, extra_text
 from poselets.formats.manifest import Manifest, read_manifest, restore_names
-from poselets.images import image_size, relative_name
+from poselets.images import Size, image_size
 from poselets.labels import Box, Category, Dataset, Instance, Mask, Photo, Skeleton
 from poselets.labels.poses import box_around
 from poselets.labels.presets import PRESETS, load_preset
+from poselets.paths import relative_name
 
 NamedPairs = Sequence[Sequence[str]]
 

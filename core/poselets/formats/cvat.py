@@ -10,28 +10,18 @@ import numpy as np
 
 from poselets.errors import PoseletsError
 from poselets.formats import cvat_labels
-from poselets.formats.base import (
-    MAX_SET_BYTES,
-    Listing,
-    Reading,
-    Size,
-    checked_size,
-    decimal,
-    head_of,
-    naming,
-    number,
-    numbered,
-    part_of,
-    photo_folder,
-    tracked,
-)
+from poselets.formats.base import Reading, checked_size, numbered
 from poselets.formats.collector import Collector, Found, box_of_corners, placed_points
+from poselets.formats.listing import Listing, head_of, photo_folder
 from poselets.formats.manifest import Manifest, checked, read_manifest
 from poselets.formats.output import Output
 from poselets.formats.shapes import Shape, ellipse, objects_of, polygon, turned_polygon
+from poselets.formats.text import MAX_SET_BYTES, decimal, naming, number
 from poselets.formats.xml_files import DECLARATION, elements, is_true, xml_text
+from poselets.images import Size
 from poselets.labels import Category, Dataset, Instance, Polygons, Rle, Visibility
 from poselets.labels.masks import mask_patch, patch_mask
+from poselets.progress import part_of, tracked
 
 PHOTO_FOLDER = "images/"
 _START = re.compile(rb"<annotations[\s>]")

@@ -8,8 +8,9 @@ from xml.etree.ElementTree import Element, SubElement
 
 import msgspec
 
-from poselets.formats.base import decimal, extra_fields, number
+from poselets.formats.base import extra_fields
 from poselets.formats.collector import Collector
+from poselets.formats.text import decimal, number
 from poselets.formats.xml_files import add
 from poselets.labels import Dataset, Instance, Skeleton
 from poselets.labels.presets import illustrated

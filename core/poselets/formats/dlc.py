@@ -8,22 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from poselets.errors import PoseletsError
-from poselets.formats.base import (
-    MAX_SET_BYTES,
-    Listing,
-    Reading,
-    decimal,
-    naming,
-    number,
-    part_of,
-    read_text,
-    read_yaml,
-    yaml_text,
-)
+from poselets.formats.base import Reading
 from poselets.formats.collector import Collector, Found, NamedPairs, placed_points
+from poselets.formats.listing import Listing
 from poselets.formats.output import Output
-from poselets.images import holds_any
+from poselets.formats.text import MAX_SET_BYTES, decimal, naming, number, read_text, read_yaml, yaml_text
 from poselets.labels import Category, Dataset, Photo, Visibility
+from poselets.paths import holds_any
+from poselets.progress import part_of
 
 PHOTO_FOLDER = ""
 _DATA, _SCORER = "labeled-data", "PoseletStudio"

@@ -11,13 +11,14 @@ from msgspec.structs import replace
 from poselets.errors import PoseletsError
 from poselets.files import replacing, replacing_folder
 from poselets.formats import locate, project, read_dataset
-from poselets.formats.base import Progress, part_of, silent, stem, tracked
-from poselets.formats.manifest import NAME, OWN_NAMES, common_folder, describe, read_manifest
+from poselets.formats.listing import stem
+from poselets.formats.manifest import NAME, OWN_NAMES, Manifest, common_folder, describe, read_manifest
 from poselets.formats.output import Output, distinct, safe_name
 from poselets.formats.plan import Counts, Options, Plan, Sizes, photo_sizes, plan_export
-from poselets.images import relative_name
 from poselets.labels import Dataset
 from poselets.labels.project import DEFAULT_NAME, Project
+from poselets.paths import relative_name
+from poselets.progress import Progress, part_of, tracked, unwatched
 
 __all__ = [
     "Counts",
@@ -29,6 +30,7 @@ __all__ = [
     "convert",
     "photo_sizes",
     "plan_export",
+    "write_dataset",
     "write_export",
 ]
 
@@ -37,6 +39,28 @@ _WHOLE_NAMES = ("coco", "cvat", "dlc")  # the others name a label file after the
 
 class TargetExists(PoseletsError):
     """Something would be replaced, which needs the user's word."""
+
+
+def write_dataset(
+    dataset: Dataset,
+    path: Path | str,
+    to: str,
+    *,
+    validation: float = 0,
+    seed: int = 0,
+    copy_photos: bool | None = None,
+    complete_only: bool = False,
+    force: bool = False,
+    progress: Progress = unwatched,
+) -> Plan:
+    """Write labels as "coco", "yolo", "labelme", "cvat", "dlc", "voc", "berkeley" or "project".
+
+    `validation` is the share of the photos for a seeded split. Photos are copied by default only where the format
+    cannot refer to them. Nothing is replaced without `force`. The result has the `counts` and the `losses`.
+    """
+    plan = plan_export(dataset, to, Options(complete_only, copy_photos, validation, seed))
+    write_export(plan, Path(path), force, progress)
+    return plan
 
 
 def write_export(
@@ -50,11 +74,10 @@ def write_export(
 
     In a folder, the files of our last export there give way; any others stay unless they share a name.
     """
-    progress, target = progress or silent, _target_file(plan.format.key, target)
+    progress, target = progress or unwatched, _target_file(plan.format.key, target)
     check_target(plan, target, force, source)
+    project.back_up_if_project(target)
     if plan.format.key == "project":
-        if target.exists():
-            project.back_up_if_project(target)
         return project.write(plan.dataset, target, progress)
     try:
         if plan.is_folder(target):
@@ -63,8 +86,6 @@ def write_export(
             ) as partial:
                 _write_folder(plan, Output(partial, target, True, plan.options.validation > 0, progress))
         else:
-            if target.exists():
-                project.back_up_if_project(target)
             _write_file(plan, target, progress)
     except UnicodeEncodeError as error:
         near = error.object[max(error.start - 30, 0) : error.end + 10]
@@ -74,6 +95,8 @@ def write_export(
 def check_target(plan: Plan, target: Path, force: bool, source: Path | None = None) -> None:
     if not target.exists():
         return
+    if not (target.is_dir() or target.is_file()):
+        raise PoseletsError(f"{target} is neither a file nor a folder")
     if target.is_dir() and not plan.is_folder(target):
         raise PoseletsError(f"{target} is a folder; name the file to write")
     place = target.resolve()
@@ -110,25 +133,20 @@ def convert(
 
     `tell` gets what the reader passed over and what the format cannot hold, before anything is written.
     """
-    progress, options = progress or silent, options or Options()
+    progress, options = progress or unwatched, options or Options()
     dataset = read_dataset(source, images, part_of(progress, 0, 3))
     if unfinished:
-        dataset = replace(
-            dataset, photos=tuple(replace(each, complete=frozenset()) for each in dataset.photos)
-        )
+        dataset = dataset.as_unfinished()
     sizes = {} if to == "project" else photo_sizes(dataset, part_of(progress, 1, 3))
     plan, target = plan_export(dataset, to, options, sizes), _target_file(to, target)
     check_target(plan, target, force, source)
     for sentence in (*dataset.remarks, *plan.losses):
         tell(sentence)
-    whole = (
-        project.find(source)
-        if to == "project" and options == Options() and not (images or unfinished)
-        else None
-    )
-    if whole:  # a copy, with what a data set leaves out
-        if target.exists():
-            project.back_up_if_project(target)
+    unchanged = not (options.complete_only or options.validation or images or unfinished)
+    if (
+        to == "project" and unchanged and (whole := project.find(source))
+    ):  # a copy, with what a data set leaves out
+        project.back_up_if_project(target)
         with closing(Project.open(whole, in_memory=True)) as copy:
             project.save_over(copy, target)
     else:
@@ -157,30 +175,38 @@ def _write_file(plan: Plan, target: Path, progress: Progress) -> None:
 def _write_folder(plan: Plan, output: Output) -> None:
     key, module, source, progress = plan.format.key, plan.format.module, plan.dataset, output.progress
     output.progress = part_of(progress, 1, 2)
-    if key == "coco" and not plan.options.copy_photos:  # its files say where the photos are
+    if key == "coco" and not plan.copies:  # its files say where the photos are
         module.write(source, output)
         manifest = describe(Dataset(source.root), key, [])
     else:
-        names = distinct((safe_name(photo.name) for photo in source.photos), str)
-        own = replace(
-            source, photos=tuple(replace(p, name=name) for p, name in zip(source.photos, names, strict=True))
+        own = _renamed(source, distinct((safe_name(photo.name) for photo in source.photos), str))
+        places = (
+            module.place(each, output.split) if hasattr(module, "place") else each.name for each in own.photos
         )
-        if hasattr(module, "place"):
-            names = [module.place(photo, output.split) for photo in own.photos]
-        names = distinct(names, str if key in _WHOLE_NAMES else stem)
-        paths = [module.PHOTO_FOLDER + name for name in names]
-        manifest = describe(own, key, paths)
-        renamed = common_folder(manifest.photos) is None
-        for photo, path in zip(tracked(source.photos, part_of(progress, 0, 2)), paths, strict=True):
-            if photo.id in plan.readable:
-                file = source.path(photo)
-                output.put_photo(
-                    path, file, plan.options.copy_photos or (key == "yolo" and module.rewrites(file))
-                )
-                if renamed:
-                    placed_at = output.path / path
-                    output.put_photo(f"{OWN_NAMES}/{manifest.photos[path].name}", placed_at, copy=False)
-        placed = tuple(replace(photo, name=name) for photo, name in zip(source.photos, names, strict=True))
-        module.write(replace(source, root=output.target / module.PHOTO_FOLDER, photos=placed), output)
+        names = distinct(places, str if key in _WHOLE_NAMES else stem)
+        manifest = describe(
+            own if plan.copies else source, key, [module.PHOTO_FOLDER + name for name in names]
+        )
+        if plan.copies:
+            _copy_photos(plan, manifest, output, part_of(progress, 0, 2))
+        else:
+            manifest.photo_folder = relative_name(source.root, output.target)
+        module.write(replace(_renamed(source, names), root=output.target / module.PHOTO_FOLDER), output)
     manifest.files = output.files
     (output.path / NAME).write_bytes(msgspec.json.encode(manifest))
+
+
+def _copy_photos(plan: Plan, manifest: Manifest, output: Output, progress: Progress) -> None:
+    renamed = common_folder(manifest.photos) is None
+    for photo, (path, entry) in zip(
+        tracked(plan.dataset.photos, progress), manifest.photos.items(), strict=True
+    ):
+        if photo.id in plan.readable:
+            output.put_photo(path, plan.dataset.path(photo))
+            if renamed:
+                output.put_again(f"{OWN_NAMES}/{entry.name}", path)
+
+
+def _renamed(dataset: Dataset, names: list[str]) -> Dataset:
+    photos = (replace(photo, name=name) for photo, name in zip(dataset.photos, names, strict=True))
+    return replace(dataset, photos=tuple(photos))

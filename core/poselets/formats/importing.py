@@ -13,7 +13,7 @@ from poselets.labels.edits import Edit
 from poselets.labels.merging import Choice, Merge
 from poselets.labels.project import Project
 from poselets.labels.recognising import Incoming, match_photos
-from poselets.labels.rows import Progress, unwatched
+from poselets.progress import Progress, unwatched
 
 
 def read_incoming(path: Path, into: Project, progress: Progress = unwatched) -> Incoming:

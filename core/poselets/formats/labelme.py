@@ -19,28 +19,17 @@ from PIL import Image
 
 from poselets.errors import PoseletsError
 from poselets.files import data_folder, write_new
-from poselets.formats.base import (
-    MAX_COORDINATE,
-    MAX_RECORD_BYTES,
-    Listing,
-    Reading,
-    Size,
-    checked_size,
-    extra_fields,
-    files_below,
-    head_of,
-    is_json_object,
-    naming,
-    read_json,
-    stem,
-    tracked,
-)
+from poselets.formats.base import Reading, checked_size, extra_fields
 from poselets.formats.collector import Collector, Found, box_of_corners, placed_points
+from poselets.formats.listing import Listing, files_below, head_of, is_json_object, stem
 from poselets.formats.output import Output, safe_name
 from poselets.formats.shapes import Shape, ellipse, objects_of, polygon
-from poselets.images import PHOTO_SUFFIXES, holds_any, relative_name
+from poselets.formats.text import MAX_COORDINATE, MAX_RECORD_BYTES, naming, read_json
+from poselets.images import Size
 from poselets.labels import Category, Dataset, Instance, Photo, Polygons, Rle, Visibility
 from poselets.labels.masks import mask_patch, patch_mask
+from poselets.paths import PHOTO_SUFFIXES, holds_any, relative_name
+from poselets.progress import tracked
 
 PHOTO_FOLDER = ""
 _KEYS = re.compile(rb'"shapes"\s*:\s*\[|"image(Path|Data)"\s*:')

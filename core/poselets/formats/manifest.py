@@ -12,12 +12,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from poselets.errors import PoseletsError
-from poselets.formats.base import MAX_SET_BYTES, Size, naming, read_json
-from poselets.images import EXPORT_MARK, holds_any
+from poselets.formats.text import MAX_SET_BYTES, naming, read_json
+from poselets.images import Size
 from poselets.labels import Category, Dataset
+from poselets.paths import EXPORT_MARK, holds_any
 
 NAME = EXPORT_MARK
-OWN_NAMES = ".photos"  # a folder of links, where the format's layout cannot keep the photos' names
+OWN_NAMES = ".photos"  # second names for the copies, where the format's layout cannot keep the photos' names
 VERSION = 1
 
 
@@ -34,7 +35,7 @@ class Manifest(Struct, omit_defaults=True):
     format: str = ""
     categories: tuple[Category, ...] = ()
     photos: dict[str, Entry] = {}  # by path from the export's folder, or by name if it is one file
-    photo_folder: str | None = None  # from a single file's folder
+    photo_folder: str | None = None  # of an export without photos, from its folder or a single file's
     files: list[str] = []  # all that was written, which the next export here replaces
 
 
@@ -88,14 +89,21 @@ def restore_names(dataset: Dataset, manifest: Manifest, folder: Path, prefix: st
     known = {path: entry for path, entry in manifest.photos.items() if path in by_path}
     if not known or len({entry.id for entry in known.values()}) < len(dataset.photos):
         return dataset
-    if manifest.photo_folder is not None:
-        root = Path(os.path.normpath(folder.resolve() / manifest.photo_folder))
-        root = root if holds_any(root, known) or not holds_any(dataset.root, known) else dataset.root
+    names, found = [entry.name for entry in known.values()], [photo.name for photo in dataset.photos]
+    stated = (
+        None
+        if manifest.photo_folder is None
+        else Path(os.path.normpath(folder.resolve() / manifest.photo_folder))
+    )
+    if stated and (holds_any(stated, names) or not holds_any(dataset.root, found)):
+        root = stated
+    elif all(by_path[path].name == entry.name for path, entry in known.items()):
+        root = dataset.root
     elif (common := common_folder(known)) is not None:
         root = folder / common
     else:
         root = folder / OWN_NAMES
-        if holds_any(folder, known) and not holds_any(root, (entry.name for entry in known.values())):
+        if holds_any(folder, known) and not holds_any(root, names):
             return dataset
     photos, ids = [], count(1)
     for path, entry in known.items():

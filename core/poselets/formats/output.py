@@ -1,16 +1,16 @@
-"""Where a writer puts its files, and how an exported folder comes by its photos."""
+"""Where a writer puts its files, and the names that are safe there."""
 
 import os
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from poselets.formats.base import Progress, stem, tracked
+from poselets.formats.listing import stem
 from poselets.formats.manifest import Manifest
 from poselets.labels import Dataset, Photo
+from poselets.progress import Progress, tracked
 
 _UNSAFE = re.compile(r'[\0-\x1f<>:"|?*]' if os.name == "nt" else r"[\0\n\r]")
 
@@ -39,15 +39,17 @@ class Output:
     def put(self, name: str, content: str | bytes) -> None:
         self.file(name).write_bytes(content.encode() if isinstance(content, str) else content)
 
-    def put_photo(self, name: str, source: Path, copy: bool) -> None:
-        """A copy, or else a link. A hard one is best: it can be moved, and some tools refuse the other kind."""
-        file, source = self.file(name), source.resolve()
-        inside = source.is_relative_to(self.path)  # which is about to be renamed
-        for link in () if copy else (file.hardlink_to,) if inside else (file.hardlink_to, file.symlink_to):
-            with suppress(OSError):
-                link(source)
-                return
-        shutil.copyfile(source, file)
+    def put_photo(self, name: str, source: Path) -> None:
+        """Always a copy: tools such as Ultralytics save over photos, which must not reach the originals."""
+        shutil.copyfile(source, self.file(name))
+
+    def put_again(self, name: str, earlier: str) -> None:
+        """A second name for a file of this folder, which takes no space where the file system allows."""
+        file = self.file(name)
+        try:
+            file.hardlink_to(self.path / earlier)
+        except OSError:
+            shutil.copyfile(self.path / earlier, file)
 
     def each(self, dataset: Dataset) -> Iterator[Photo]:
         return tracked(dataset.photos, self.progress)

@@ -11,20 +11,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from poselets.errors import PoseletsError, UnreadablePhoto
-from poselets.formats.base import Progress, Size, silent, tracked
 from poselets.formats.losses import Holds, restrict
 from poselets.formats.registry import FORMATS, Format
-from poselets.images import image_size
+from poselets.images import Size, image_size
 from poselets.labels import Dataset, Photo
 from poselets.labels.categories import check_categories
 from poselets.labels.fit import misfit
+from poselets.progress import Progress, tracked, unwatched
 
 Sizes = Mapping[int, Size]  # by photo id, of the files that can be read
+_BY_PATH = ("coco", "project")  # one file, which says where the photos are
 
 
 class Options(Struct, frozen=True):
     complete_only: bool = False
-    copy_photos: bool = False  # otherwise a folder gets links to them
+    copy_photos: bool | None = None  # None copies them where the format cannot refer to them by path
     validation: float = 0.0  # the share of the photos that go into a split of their own
     seed: int = 0
 
@@ -55,19 +56,26 @@ class Plan(Struct, frozen=True):
     readable: frozenset[int] = frozenset()  # the photos whose files can go out
 
     @property
+    def copies(self) -> bool:
+        """Whether the photos go out too, if the export is a folder."""
+        asked = self.options.copy_photos
+        return self.format.key not in _BY_PATH if asked is None else asked
+
+    @property
     def needs_folder(self) -> bool:
-        wanted = self.options.copy_photos or self.options.validation > 0
+        wanted = bool(self.options.copy_photos) or self.options.validation > 0
         return not self.format.suffix or (wanted and self.format.key != "project")
 
     def is_folder(self, target: Path) -> bool:
         """CVAT and DeepLabCut have more than one file to give, unless a single one is asked for by its suffix."""
-        whole = self.format.key in ("coco", "project")
-        return self.needs_folder or not (whole or target.suffix.lower() == self.format.suffix)
+        return self.needs_folder or not (
+            self.format.key in _BY_PATH or target.suffix.lower() == self.format.suffix
+        )
 
 
-def photo_sizes(dataset: Dataset, progress: Progress | None = None) -> Sizes:
+def photo_sizes(dataset: Dataset, progress: Progress = unwatched) -> Sizes:
     sizes = {}
-    for photo in tracked(dataset.photos, progress or silent):
+    for photo in tracked(dataset.photos, progress):
         with suppress(UnreadablePhoto):
             sizes[photo.id] = image_size(dataset.path(photo))
     return sizes
@@ -97,6 +105,10 @@ def plan_export(
         photos, unfit = _fitting(wanted, sizes, kind)
         chosen, losses = restrict(replace(dataset, photos=photos), kind.holds, kind.fields)
         losses = unfit + losses
+    if Holds.BOXES not in kind.holds and not any(each.skeleton.names for each in dataset.categories):
+        raise PoseletsError(
+            f"Nothing can go out as {kind.title}: it holds only keypoints, and there are none"
+        )
     if not chosen.photos and (dataset.photos or Holds.IDS not in kind.holds):
         why = "; ".join(losses[:2]) if wanted else _why_none(dataset, options)
         raise PoseletsError(f"Nothing can go out as {kind.title}: {why}")
@@ -123,7 +135,9 @@ def _why_none(dataset: Dataset, options: Options) -> str:
 
 def _cautions(plan: Plan) -> Iterator[str]:
     key, missing = plan.format.key, sum(photo.id not in plan.readable for photo in plan.dataset.photos)
-    if missing and (plan.options.copy_photos or key not in ("coco", "project")):
+    if not plan.copies and key not in _BY_PATH:
+        yield "No photos go out: other tools will need them put beside the labels"
+    if missing and plan.copies:
         yield f"Photos whose files cannot be read go out as labels only: {missing:,}"
     if key == "yolo" and plan.counts.validation in (0, plan.counts.photos):
         yield "Without a validation split, Ultralytics will measure on the photos that it trains on"

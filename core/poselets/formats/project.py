@@ -10,7 +10,7 @@ from poselets.labels.backups import back_up
 from poselets.labels.database import Damaged
 from poselets.labels.folder import follow, survey
 from poselets.labels.project import DEFAULT_NAME, SUFFIX, Project
-from poselets.labels.rows import Progress, unwatched
+from poselets.progress import Progress, unwatched
 
 _SURVEYED_AT_ONCE = 5000  # photos
 
@@ -26,10 +26,6 @@ def find(path: Path) -> Path | None:
     if len(found) > 1:
         raise PoseletsError(f"{path} holds several projects; name one: {', '.join(p.name for p in found)}")
     return found[0] if found else None
-
-
-def recognises(path: Path) -> bool:
-    return find(path) is not None
 
 
 def read(path: Path, images: Path | None = None, progress: Progress = unwatched) -> Dataset:
@@ -62,5 +58,6 @@ def save_over(project: Project, path: Path) -> None:
 
 def back_up_if_project(path: Path) -> None:
     """Keep a copy of a project that is about to be replaced."""
-    with suppress(Damaged):
-        back_up(path)
+    if path.is_file():
+        with suppress(Damaged):
+            back_up(path)

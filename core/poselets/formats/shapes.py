@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterable, Sequence
 import numpy as np
 
 from poselets.errors import PoseletsError
-from poselets.formats.base import Size
 from poselets.formats.collector import Found
+from poselets.images import Size
 from poselets.labels import Mask, Polygons
 from poselets.labels.masks import union
 

@@ -6,22 +6,11 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement
 
 from poselets.errors import PoseletsError
-from poselets.formats.base import (
-    MAX_SET_BYTES,
-    Listing,
-    Reading,
-    checked_size,
-    decimal,
-    extra_fields,
-    naming,
-    number,
-    photos_by_stem,
-    read_text,
-    stem,
-    tracked,
-)
+from poselets.formats.base import Reading, checked_size, extra_fields
 from poselets.formats.collector import Collector, Found, box_of_corners
+from poselets.formats.listing import Listing, photos_by_stem, stem
 from poselets.formats.output import Output
+from poselets.formats.text import MAX_SET_BYTES, decimal, naming, number, read_text
 from poselets.formats.xml_files import (
     DECLARATION,
     Records,
@@ -32,8 +21,9 @@ from poselets.formats.xml_files import (
     text_of,
     xml_text,
 )
-from poselets.images import holds_any
 from poselets.labels import Dataset, Instance
+from poselets.paths import holds_any
+from poselets.progress import tracked
 
 PHOTO_FOLDER = "JPEGImages/"
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -50,7 +40,7 @@ def find(folder: Listing) -> list[Path]:
 
 def read(path: Path, reading: Reading) -> Dataset:
     root = _root_of_list(path)
-    records = Records.at(root or path, claims, reading.images)
+    records = Records.at(root or path, claims, reading.images, PHOTO_FOLDER)
     names = _listed(path, records.folder) if root else records.names
     collector, photos = Collector(records.photos, records.export), photos_by_stem(records.photos)
     read = []

@@ -10,15 +10,10 @@ from xml.etree.ElementTree import Element, SubElement
 import defusedxml.ElementTree
 
 from poselets.errors import PoseletsError
-from poselets.formats.base import (
-    MAX_RECORD_BYTES,
-    Listing,
-    Progress,
-    check_file,
-    files_below,
-    head_of,
-    silent,
-)
+from poselets.formats.listing import Listing, files_below, head_of
+from poselets.formats.text import MAX_RECORD_BYTES, check_file
+from poselets.paths import EXPORT_MARK
+from poselets.progress import Progress, unwatched
 
 MAX_DEPTH = 100
 DECLARATION = '<?xml version="1.0" encoding="utf-8"?>\n'
@@ -37,14 +32,19 @@ class Records(NamedTuple):
     export: Path  # the folder of the whole
 
     @classmethod
-    def at(cls, path: Path, claims: Claims, images: Path | None) -> "Records":
-        """`path` is one record, their folder, or the folder above one called Annotations."""
+    def at(cls, path: Path, claims: Claims, images: Path | None, exported: str) -> "Records":
+        """`path` is one record, their folder, or the folder above one called Annotations.
+
+        `exported` is the photo folder of our own exports, by which their manifest knows the photos.
+        """
         folder = (records_folder(Listing(path), claims) or path) if path.is_dir() else path.parent
         names = files_below(folder, ".xml") if path.is_dir() else [path.name]
         whole = folder.absolute()
         above = next(
             (each.parent for each in (whole, whole.parent) if each.name.lower() == "annotations"), None
         )
+        if above and (above / EXPORT_MARK).is_file():
+            return cls(folder, names, above / exported, above)
         apart = [above / name for name in ("JPEGImages", "images", "Images")] if above else []
         return cls(folder, names, images or next(filter(Path.is_dir, apart), folder), above or folder)
 
@@ -59,7 +59,7 @@ def records_folder(folder: Listing, claims: Claims) -> Path | None:
     return None
 
 
-def elements(path: Path, limit: int, progress: Progress = silent) -> Iterator[Element]:
+def elements(path: Path, limit: int, progress: Progress = unwatched) -> Iterator[Element]:
     """Each child of the root as soon as it is whole, and last the root, emptied so that memory stays small."""
     size, depth = check_file(path, limit), 0
     with path.open("rb") as file:

@@ -8,30 +8,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from poselets.errors import PoseletsError
-from poselets.formats.base import (
-    MAX_RECORD_BYTES,
-    MAX_SET_BYTES,
-    Listing,
-    Reading,
-    Size,
-    check_keypoint_count,
-    files_below,
-    head_of,
-    naming,
-    number,
-    numbered,
-    photos_by_stem,
-    read_text,
-    read_yaml,
-    stem,
-    tracked,
-    yaml_text,
-)
+from poselets.formats.base import Reading, check_keypoint_count, numbered
 from poselets.formats.collector import Collector, Found, placed_points
+from poselets.formats.listing import Listing, files_below, head_of, photos_by_stem, stem
 from poselets.formats.manifest import Entry, read_manifest
 from poselets.formats.output import Output
-from poselets.images import PHOTO_SUFFIXES, image_size
+from poselets.formats.text import (
+    MAX_RECORD_BYTES,
+    MAX_SET_BYTES,
+    naming,
+    number,
+    read_text,
+    read_yaml,
+    yaml_text,
+)
+from poselets.images import Size, image_size
 from poselets.labels import Box, Dataset, Photo, Polygons, Skeleton, Visibility
+from poselets.paths import PHOTO_SUFFIXES
+from poselets.progress import tracked
 
 PHOTO_FOLDER = "images/"
 _YAML = (".yaml", ".yml")
@@ -76,7 +70,7 @@ def read(path: Path, reading: Reading) -> Dataset:
         settings = {} if path.is_dir() else read_yaml(path)
         files = (
             _paired_by_stem(folder, reading.images)
-            if reading.images
+            if reading.images and not manifest.photos
             else _paired(settings, folder, manifest.photos)
         )
         if not files:
@@ -113,14 +107,6 @@ def place(photo: Photo, split: bool) -> str:
     """Ultralytics finds labels by swapping the last folder called images, so there must be only one."""
     name = re.sub(r"(?<![^/])images/", "images_/", photo.name.removeprefix("images/"))
     return f"{'val' if photo.held_out else 'train'}/{name}"
-
-
-def rewrites(photo: Path) -> bool:
-    """Ultralytics saves over a JPEG that has anything after its end mark, so it must not get a link to one."""
-    with photo.open("rb") as file:
-        is_jpeg = file.read(2) == b"\xff\xd8"
-        file.seek(-2, os.SEEK_END)
-        return is_jpeg and file.read() != b"\xff\xd9"
 
 
 def write(dataset: Dataset, output: Output) -> None:

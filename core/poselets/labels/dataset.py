@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from poselets.errors import PoseletsError
 from poselets.labels.masks import Mask
@@ -110,6 +111,8 @@ class Photo(Struct, frozen=True, gc=False):
 
 
 class Dataset(Struct, frozen=True):
+    """Photos with their labelled objects. Like all that it holds, it is immutable."""
+
     root: Path  # the folder that photo names start from
     categories: tuple[Category, ...] = ()
     photos: tuple[Photo, ...] = ()
@@ -118,6 +121,10 @@ class Dataset(Struct, frozen=True):
 
     def path(self, photo: Photo) -> Path:
         return self.root / photo.name
+
+    def as_unfinished(self) -> "Dataset":
+        """With no photo complete, for a source that leaves some objects unlabelled."""
+        return replace(self, photos=tuple(replace(each, complete=frozenset()) for each in self.photos))
 
     def find_category(self, name: str) -> Category | None:
         """The category of that name, in any letter case."""

@@ -1,6 +1,6 @@
 """Labels that were made at another size than their photo has: catching them, and fitting them to it."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,25 +8,21 @@ from msgspec.structs import replace
 from PIL import Image
 
 from poselets.errors import UnreadablePhoto
-from poselets.images import image_size, orientation, read_image, turned
+from poselets.images import Size, image_size, orientation, read_image, turned
 from poselets.labels.dataset import Box, Dataset, Instance, Photo
 from poselets.labels.masks import Polygons, Rle, decode_mask, encode_mask
-
-Size = tuple[int, int]  # width, height
+from poselets.progress import Progress, tracked, unwatched
 
 
 def labelled_size(photo: Photo) -> Size | None:
     """The size that a photo's labels were made at: the recorded one, or that of a mask. None if unknown."""
-    if photo.instances and photo.width and photo.height:
-        return photo.width, photo.height
-    masks = (each.mask for each in photo.instances)
-    return next(((mask.width, mask.height) for mask in masks if isinstance(mask, Rle)), None)
+    return next(_labelled_sizes(photo), None)
 
 
 def misfit(photo: Photo, size: Size) -> str:
     """Why the labels do not fit a picture of that upright size; empty if they do."""
-    made_at = labelled_size(photo)
-    if made_at is None or made_at == tuple(size):
+    made_at = next((each for each in _labelled_sizes(photo) if each != tuple(size)), None)
+    if made_at is None:
         return ""
     cause = "before it was turned upright" if made_at == (size[1], size[0]) else "on a copy of another size"
     return "{} is {} × {} pixels, but its labels were made at {} × {}, {}".format(
@@ -54,14 +50,10 @@ def read_labelled(dataset: Dataset, photo: Photo) -> np.ndarray:
     return pixels
 
 
-def without_misfits(
-    dataset: Dataset, progress: Callable[[int, int], object] | None = None
-) -> tuple[Dataset, list[str]]:
+def without_misfits(dataset: Dataset, progress: Progress = unwatched) -> tuple[Dataset, list[str]]:
     """The data set less the photos that their labels do not fit, and a sentence on each of those."""
     kept, reasons = [], []
-    for done, photo in enumerate(dataset.photos):
-        if progress:
-            progress(done, len(dataset.photos))
+    for photo in tracked(dataset.photos, progress):
         if reason := file_misfit(photo, dataset.path(photo)):
             reasons.append(reason)
         else:
@@ -83,6 +75,12 @@ def refitted(photo: Photo, file: Path) -> Photo | None:
             instances = tuple(_carried(each, made_at, turn, size) for each in photo.instances)
             return replace(photo, width=size[0], height=size[1], instances=instances)
     return None
+
+
+def _labelled_sizes(photo: Photo) -> Iterator[Size]:
+    if photo.instances and photo.width and photo.height:
+        yield photo.width, photo.height
+    yield from ((each.mask.width, each.mask.height) for each in photo.instances if isinstance(each.mask, Rle))
 
 
 def _carried(instance: Instance, old: Size, turn: int, new: Size) -> Instance:

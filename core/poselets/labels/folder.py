@@ -9,12 +9,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from poselets.errors import PoseletsError
-from poselets.images import find_photos, fingerprint, holds_any, image_size, photo_name
+from poselets.images import image_size
 from poselets.labels.database import encode_name, to_json
 from poselets.labels.fit import file_misfit
 from poselets.labels.masks import Rle
 from poselets.labels.project import Change, Project
 from poselets.labels.rows import in_slices, read
+from poselets.paths import find_photos, fingerprint, holds_any, photo_name
 
 _FINGERPRINTS_PER_WRITE = 250
 _PAUSE = 0.002  # seconds between such writes, in which other threads get the database

@@ -18,7 +18,8 @@ from poselets.labels.fit import file_misfit, labelled_size
 from poselets.labels.presets import default_category
 from poselets.labels.project import Project, last_object_id
 from poselets.labels.recognising import Arrival, Incoming, likely_targets, place_categories
-from poselets.labels.rows import Progress, in_slices, unwatched
+from poselets.labels.rows import in_slices
+from poselets.progress import Progress, unwatched
 
 
 class Choice(Enum):
@@ -28,9 +29,8 @@ class Choice(Enum):
 
 
 class Options(Struct, frozen=True):
-    targets: dict[
-        int, int | None
-    ] = {}  # our category for an incoming one, in place of the guess; None adds it
+    # Our category for an incoming one, in place of the guess; None adds it.
+    targets: dict[int, int | None] = {}
     complete: bool = True  # whether to believe it where it says that a photo is complete
     lowest_score: float = -float("inf")  # of the proposals to take
 
@@ -274,9 +274,16 @@ class _Numbers:
 
 def _is_unused(project: Project) -> bool:
     """Whether a project has only the category that it started with, and has put nothing in it."""
-    statuses = map(project.status, project.names)
-    used = any(each.objects or each.proposals or each.complete for each in statuses)
-    return project.categories == (default_category(),) and not used
+    if project.categories != (default_category(),) or any(
+        project.status(each).complete for each in project.names
+    ):
+        return False
+    labelled = project.db.query("SELECT photo FROM labels")  # a status does not count rejected proposals
+    return not any(
+        photo.instances or photo.proposals or photo.rejected
+        for some in in_slices(labelled)
+        for photo in project.photos(each for (each,) in some)
+    )
 
 
 def _joined(ours: str, theirs: str) -> str:

@@ -3,12 +3,12 @@
 import numpy as np
 from msgspec.structs import replace
 
+from poselets.images import Size
 from poselets.labels.dataset import Box, Instance, Visibility
 from poselets.labels.masks import Mask, Polygons, mask_corners
 from poselets.labels.painting import warp_mask
 from poselets.labels.skeleton import Skeleton
 
-Size = tuple[int, int]
 _PADDING = 0.1  # of the longer side of the keypoints' extent
 _DECIMALS = 2
 

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple, Self
 
 from msgspec.structs import replace
 
-from poselets.images import fingerprint, holds_any, natural_order, relative_name
 from poselets.labels import database, rows
 from poselets.labels.database import BLANK, Conflict, Database, Status
 from poselets.labels.dataset import Dataset, Photo
 from poselets.labels.edits import Categories, Edit
 from poselets.labels.fit import file_misfit
-from poselets.labels.rows import Progress, unwatched
+from poselets.paths import fingerprint, holds_any, natural_order, relative_name
+from poselets.progress import Progress, unwatched
 
 SUFFIX = ".poselets"
 DEFAULT_NAME = f"labels{SUFFIX}"

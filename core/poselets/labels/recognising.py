@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import cache
 from itertools import count
@@ -12,13 +12,13 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from poselets.images import fingerprint, relative_name
 from poselets.labels.categories import Sources, namesakes, rearranged
 from poselets.labels.dataset import Category, Dataset, Photo
 from poselets.labels.edits import Categories
 from poselets.labels.project import Project
-from poselets.labels.rows import Progress, unwatched
 from poselets.labels.skeleton import Skeleton
+from poselets.paths import fingerprint, relative_name
+from poselets.progress import Progress, unwatched
 
 
 class Incoming(Struct, frozen=True):
@@ -45,6 +45,7 @@ def match_photos(project: Project, incoming: Incoming, progress: Progress = unwa
     ours = _OurPhotos(project, progress)
     known = {file: ours.take_file(file, incoming.fingerprints.get(photo.id)) for file, photo in files.items()}
     folder_name = cache(lambda folder: relative_name(Path(folder), project.root))
+    claims = cache(lambda: Counter(ours.named(photo.name) for photo in files.values()))
     taken, arrivals = set(project.names.values()), []
     for done, (file, photo) in enumerate(files.items()):
         progress(done, len(files))
@@ -57,7 +58,11 @@ def match_photos(project: Project, incoming: Incoming, progress: Progress = unwa
                 photo_id = ours.take_file(os.path.realpath(file), content)
             if photo_id is None:
                 content = content or (fingerprint(Path(file)) if exists else None)
-                photo_id = ours.take_content(content, photo.name) if content else ours.take_name(photo.name)
+                photo_id = (
+                    ours.take_content(content, photo.name)
+                    if content
+                    else ours.take_name(photo.name, claims())
+                )
         if photo_id is not None:
             arrivals.append(Arrival(replace(photo, name=project.names[photo_id]), photo_id))
         elif exists or photo.instances or photo.complete:
@@ -104,7 +109,7 @@ class _OurPhotos:
         for done, each in enumerate(unread):
             self._progress(done, len(unread))
             self._by_content[self._content(each)].append(each)
-        namesake = self._named(name)
+        namesake = self.named(name)
         if namesake is not None and self._content(namesake) in (content, None):
             return self._take(namesake)
         copies = [each for each in self._by_content[content] if each in self.left]
@@ -112,10 +117,16 @@ class _OurPhotos:
             max(copies, key=lambda each: len(_endings(self.left[each]) & _endings(name)), default=None)
         )
 
-    def take_name(self, name: str) -> int | None:
-        return self._take(self._named(name))
+    def take_name(self, name: str, claims: Counter[int | None]) -> int | None:
+        """A partial match counts only if no other incoming photo claims it: two videos each have a frame 1."""
+        found = self.named(name)
+        return (
+            self._take(found)
+            if found is not None and (self.left[found] == name or claims[found] == 1)
+            else None
+        )
 
-    def _named(self, name: str) -> int | None:
+    def named(self, name: str) -> int | None:
         """The photo of that name; or the only one whose path ends so, or with which `name` ends."""
         if not self._by_name:
             for each, ours in self._project.names.items():

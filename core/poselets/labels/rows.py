@@ -1,7 +1,7 @@
 """Photos into and out of a project's tables, a slice at a time."""
 
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 import msgspec
@@ -10,18 +10,14 @@ from poselets.labels import database
 from poselets.labels.database import Conflict, Damaged, Database, StoreError, to_json
 from poselets.labels.dataset import Photo
 from poselets.labels.edits import Edit
+from poselets.progress import Progress, unwatched
 
 Item = TypeVar("Item")
-Progress = Callable[[int, int], object]  # gets done and total, and may raise to stop the work
 
 _SLICE = 500
 _WANTED = "json_each(?) AS wanted CROSS JOIN photos ON photos.id = wanted.value"
 _WITH_LABELS = f"labels.value FROM {_WANTED} LEFT JOIN labels ON photo = photos.id"
 _WITHOUT_LABELS = f"NULL FROM {_WANTED}"
-
-
-def unwatched(done: int, total: int) -> None:
-    """The `Progress` that nobody follows."""
 
 
 def in_slices(items: Sequence[Item], progress: Progress = unwatched) -> Iterator[Sequence[Item]]:

@@ -16,10 +16,11 @@ _SUFFIX = ".step.npz"
 
 
 class Checkpoints:
-    def __init__(self, folder: Path | None, inputs: str) -> None:
+    def __init__(self, folder: Path | str | None, inputs: str) -> None:
         """`inputs` describes all that the results depend on. Checkpoints of other inputs are deleted."""
-        self._folder, self._key = folder, hashlib.sha256(inputs.encode()).hexdigest()[:12]
-        for path in folder.glob(f"*{_SUFFIX}") if folder else ():
+        self._folder = Path(folder) if folder else None
+        self._key = hashlib.sha256(inputs.encode()).hexdigest()[:12]
+        for path in self._folder.glob(f"*{_SUFFIX}") if self._folder else ():
             if not path.name.startswith(self._key):
                 path.unlink()
 

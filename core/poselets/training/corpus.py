@@ -13,10 +13,11 @@ import numpy as np
 from poselets.errors import PoseletsError, UnreadablePhoto
 from poselets.evaluation.matching import Truth
 from poselets.files import content_digest
-from poselets.images import find_photos, read_image
+from poselets.images import read_image
 from poselets.keypoints import keypoint_columns, take_keypoints
 from poselets.labels import Category, Dataset, Instance, Photo, Skeleton
 from poselets.labels.fit import misfit
+from poselets.paths import as_text, find_photos
 from poselets.training.progress import Observer, Progress
 from poselets.training.settings import FOLDS
 
@@ -36,9 +37,7 @@ class TrainingPhoto:
     complete: bool  # everything else in it is background
     digest: str = ""
     fold: int = 0
-    warp: np.ndarray | None = (
-        None  # (2, 3) from the file's pixels to these, if it is a turned or mirrored copy
-    )
+    warp: np.ndarray | None = None  # (2, 3) from the file's pixels to those of a turned or mirrored copy
 
     def read(self) -> np.ndarray:
         """The (height, width, 3) pixels that `truth` and `size` refer to."""
@@ -46,9 +45,7 @@ class TrainingPhoto:
         if self.warp is None:
             return pixels
         matrix = self.warp.copy()
-        matrix[:, 2] += (
-            matrix[:, :2].sum(axis=1) / 2 - 0.5
-        )  # OpenCV counts from the centre of the first pixel
+        matrix[:, 2] += matrix[:, :2].sum(axis=1) / 2 - 0.5  # OpenCV counts from the first pixel's centre
         return cv2.warpAffine(pixels, matrix, self.size, borderMode=cv2.BORDER_REPLICATE)
 
 
@@ -128,7 +125,7 @@ def keypoint_category(datasets: Sequence[Dataset], name: str | None = None) -> C
 
 
 def gather(
-    datasets: Sequence[Dataset], category: Category | str | None = None, negatives: Sequence[Path] = ()
+    datasets: Sequence[Dataset], category: Category | str | None = None, negatives: Sequence[Path | str] = ()
 ) -> Corpus:
     """Collect one category's labels, reading no photo. `negatives` are photos, or folders of them, without it."""
     chosen = category if isinstance(category, Category) else keypoint_category(datasets, category)
@@ -149,18 +146,21 @@ def gather(
             if (instances or complete) and not photo.held_out:
                 size = photo.width, photo.height
                 photos.append(
-                    TrainingPhoto(source, photo.name, dataset.path(photo), size, instances, truth, complete)
+                    TrainingPhoto(
+                        source, as_text(photo.name), dataset.path(photo), size, instances, truth, complete
+                    )
                 )
-    for source, place in enumerate(negatives, len(datasets)):
+    backgrounds = [Path(each) for each in negatives]
+    for source, place in enumerate(backgrounds, len(datasets)):
         folder, names = (place, find_photos(place)) if place.is_dir() else (place.parent, [place.name])
         if not names or not place.exists():
             raise PoseletsError(f"There are no photos at {place}")
         photos += [
-            TrainingPhoto(source, name, folder / name, (0, 0), (), Truth.of([], count), True)
+            TrainingPhoto(source, as_text(name), folder / name, (0, 0), (), Truth.of([], count), True)
             for name in names
         ]
-    places = [*(dataset.root for dataset in datasets), *negatives]
-    sources = tuple("/".join(place.resolve().parts[1:][-2:]) for place in places)
+    places = [*(dataset.root for dataset in datasets), *backgrounds]
+    sources = tuple(as_text("/".join(place.resolve().parts[1:][-2:])) for place in places)
     return Corpus(chosen.name, chosen.skeleton, sources, tuple(photos))
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import msgspec
@@ -13,6 +13,7 @@ from poselets.labels import Category, Dataset, Photo
 from poselets.labels.edits import Edit
 from poselets.labels.project import Project
 from poselets.near_duplicates import group_photos
+from poselets.progress import Progress, unwatched
 from poselets.training.readiness import needs
 
 SETTING = "held_out"
@@ -77,7 +78,7 @@ def plan_split(
     policy: Policy = Policy(),  # noqa: B008 (it is frozen)
     *,
     afresh: bool = False,
-    report: Callable[[int, int], object] = lambda done, total: None,
+    report: Progress = unwatched,
 ) -> Split:
     """Keep the held-out photos, add their near-duplicates, and add a share of the photos that are not settled.
 
@@ -85,7 +86,7 @@ def plan_split(
     `afresh` forgets every earlier choice. `report` is told how many photos have been read, of how many.
     """
     photos = [photo for photo in dataset.photos if photo.instances or photo.complete or photo.held_out]
-    numbers = group_photos([dataset.path(photo) for photo in photos], lambda done: report(done, len(photos)))
+    numbers = group_photos([dataset.path(photo) for photo in photos], report)
     members = defaultdict(list)
     for photo, number in zip(photos, numbers.tolist(), strict=True):
         members[number].append(photo)

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from poselets import boxes
 from poselets.features.hog import CELL
-from poselets.images import holds_any
 from poselets.labels import Category, Dataset, Photo
+from poselets.paths import holds_any
 from poselets.training.adapting import adapt, faces_any_way
 from poselets.training.corpus import Corpus, gather
 from poselets.training.measuring import measuring_photos

@@ -12,6 +12,8 @@ FOLDS = 4  # each photo is scored by filters that were trained without its quart
 
 
 class Settings(Struct, frozen=True):
+    """How to train a poselet model. The defaults adapt to the labels; `Settings.preset("quick")` trains fewer."""
+
     seed: int = 0
     any_rotation: bool | None = None  # objects may face any way; None is True if the labelled ones do
     candidates: int | None = None  # seed windows that get a classifier; None suits the data
@@ -23,9 +25,7 @@ class Settings(Struct, frozen=True):
     svm_cost: float = 0.005
     background_photos: int = 1300  # at most this many are mined for hard negatives
     survey_photos: int = 700  # at most this many are scanned by every candidate
-    copied_objects: int = (
-        500  # turned copies show at least this many; with fewer labelled, photos are mirrored
-    )
+    copied_objects: int = 500  # turned copies show this many; with fewer labelled, photos are mirrored
     scales: Scales = Scales()
 
     @classmethod

@@ -1,0 +1,76 @@
+"""What the `detect` and `evaluate` commands of both kinds of model share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from poselets.cli import common
+from poselets.cli.outputs import check_output
+from poselets.errors import PoseletsError, UnreadablePhoto
+from poselets.progress import readable
+
+if TYPE_CHECKING:
+    from poselets.batch import Target
+    from poselets.labels import Category, Dataset
+    from poselets.results import Result
+
+Paths = Annotated[
+    list[Path], typer.Argument(metavar="PATH...", help="Photos, folders of photos, or data sets.")
+]
+Out = Annotated[Path, typer.Option(help="The COCO results file to write.")]
+Draw = Annotated[Path | None, typer.Option(help="A folder for pictures of the likely detections.")]
+Results = Annotated[Path | None, typer.Option(help="A COCO results file to measure, in place of a model.")]
+CategoryName = Annotated[str | None, typer.Option(help="What to measure.", show_default="the model's")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, with figures from 0 to 1.")]
+
+
+def write_detections(
+    paths: Sequence[Path],
+    images: Path | None,
+    category: str,
+    detect: Callable[[list["Target"]], Iterable["list[Result] | UnreadablePhoto"]],
+    out: Path,
+    skips: common.Skips,
+) -> tuple[list["Result"], str]:
+    """The records, and how many photos they are from in words."""
+    from poselets.batch import find_targets
+    from poselets.results import write_results
+
+    targets = [target for path in paths for target in find_targets(path, category, images)]
+    check_output(out, "results")
+    with common.watching("Detecting") as progress:
+        found = readable(targets, detect(targets), progress, skips)
+    results = [record for _, records in found for record in records]
+    write_results(results, out)
+    return results, f"{len(found)} of {len(targets)} photos"
+
+
+def labels_to_measure(
+    path: Path, images: Path | None, model: Path | None, results: Path | None, skips: common.Skips
+) -> "Dataset":
+    from poselets.labels.fit import without_misfits
+
+    if model and results:
+        raise PoseletsError("Give --model or --results, not both")
+    dataset = common.read_labels(path, images)
+    for reason in without_misfits(dataset)[1]:
+        skips(reason)
+    return dataset
+
+
+def stored_results(file: Path, dataset: "Dataset", category: str | None) -> tuple["Category", list["Result"]]:
+    from poselets.evaluation.report import likely_category
+    from poselets.results import read_results
+
+    results = read_results(file)
+    return dataset.category(category) if category else likely_category(dataset, results), results
+
+
+def warn_if_seen(trained_on: Callable[[Path], bool], dataset: "Dataset", category: str) -> None:
+    chosen = dataset.category(category)
+    if seen := sum(
+        trained_on(dataset.path(photo)) for photo in dataset.photos if chosen.id in photo.complete
+    ):
+        common.console.print(f"The model was trained on {seen} of these photos, which flatters it")

@@ -1,0 +1,31 @@
+"""What `--out` may replace: an earlier output of its own kind, and so never labels or photos."""
+
+from pathlib import Path
+from typing import Literal
+
+from poselets.errors import PoseletsError
+
+Kind = Literal["results", "findings", "model"]
+_NOUNS = {"results": "a list of results", "findings": "a list of findings", "model": "a model"}
+
+
+def check_output(out: Path, kind: Kind) -> None:
+    """Fail before the work, not after it."""
+    if out.is_dir():
+        raise PoseletsError(f"--out names a file, but {out} is a folder")
+    if out.exists() and not (out.is_file() and _holds(out, kind)):
+        raise PoseletsError(f"--out would overwrite {out}, which is not {_NOUNS[kind]}")
+    out.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _holds(file: Path, kind: Kind) -> bool:
+    from poselets.formats.listing import head_of
+    from poselets.model_archive import model_kind
+
+    if not file.stat().st_size:
+        return True
+    if kind == "model":
+        return model_kind(file) is not None
+    head = head_of(file).rstrip()
+    is_scored = head.startswith(b"[") and b'"score"' in head
+    return head == b"[]" or (is_scored and (b'"kind"' in head) == (kind == "findings"))
