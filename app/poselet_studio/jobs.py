@@ -1,5 +1,6 @@
 """Work off the UI thread. Results come back on it, unless they have gone stale."""
 
+import logging
 import threading
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -77,7 +78,7 @@ class Jobs(QObject):
         """Call `work(job)` in a thread, then `done(result)` on the UI thread.
 
         A new job cancels the earlier one with its `key`, and a cancelled job's result is dropped.
-        `failed` gets a `PoseletsError` or `OSError`; any other exception is raised on the UI thread.
+        `failed` gets a `PoseletsError` or `OSError`. Any other exception is also raised on the UI thread.
         """
         self.cancel(key)
         job = self.track(title, on_cancel, key)
@@ -146,10 +147,13 @@ class Jobs(QObject):
     ) -> None:
         self.finish(job)
         if job.cancelled:
-            return
-        if isinstance(error, PoseletsError | OSError):
+            if error and not isinstance(error, Cancelled | PoseletsError | OSError):
+                logging.getLogger(__name__).error("Error in cancelled work", exc_info=error)
+        elif isinstance(error, PoseletsError | OSError):
             failed(error) if failed else self.failed.emit(str(error))
         elif error:
+            if failed:  # so that no view waits for ever
+                failed(PoseletsError("An unexpected error stopped this"))
             raise error
         elif done:
             done(result)

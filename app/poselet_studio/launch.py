@@ -7,8 +7,9 @@ import os
 import signal
 import sys
 from pathlib import Path
-from types import TracebackType
 from typing import TYPE_CHECKING
+
+from poselet_studio.display import make_application
 
 if TYPE_CHECKING:
     from poselet_studio.shell.window import MainWindow
@@ -27,14 +28,13 @@ def main() -> None:
     parser.add_argument("--model", type=Path, help="the detector to start with")
     arguments = parser.parse_args()
     for path in (arguments.path, arguments.model):
-        if path and not path.exists():
+        if path and not path.exists() and sys.stderr:  # with no console, as on Windows, the window says it
             sys.exit(f"poselet-studio: {path} does not exist")
-    if sys.platform == "linux" and not any(
-        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
-    ):
-        sys.exit("poselet-studio: there is no display to open a window on; `poselets` works without one")
+    try:
+        window = start(arguments.path, arguments.model)
+    except OSError as error:
+        sys.exit(f"poselet-studio: {error}. POSELET_STUDIO_HOME names another folder for its settings.")
 
-    window = start(arguments.path, arguments.model)
     from PySide6.QtWidgets import QApplication
 
     status = QApplication.exec()
@@ -48,21 +48,21 @@ def start(path: Path | None, model: Path | None = None) -> "MainWindow":
     gc.disable()  # a collection in a worker thread could destroy widgets, so a UI timer does it instead
     sys.setswitchinterval(0.001)  # the UI thread gets its turn promptly while workers run Python
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    app = make_application()
 
     from PySide6.QtCore import QTimer
     from PySide6.QtGui import QIcon
-    from PySide6.QtWidgets import QApplication
 
+    from poselet_studio.shell.unexpected import ErrorReporter
     from poselet_studio.shell.window import NAME, MainWindow
     from poselets.shipped import RESOURCES
 
-    app = QApplication(sys.argv[:1])
     app.setApplicationName(NAME)
     window = MainWindow(model)
+    ErrorReporter(window, window.session)
     window.open(path) if path else window.open_sample()
     window.setWindowIcon(QIcon(str(RESOURCES / "icons" / "app.svg")))
     window.show()
-    sys.excepthook = lambda *error: _report(window, *error)
     gc.freeze()
     collector = QTimer(app, interval=1000)
     collector.timeout.connect(_collect)
@@ -75,23 +75,3 @@ def _collect() -> None:
     counts = zip(gc.get_count(), gc.get_threshold(), strict=True)
     if due := [generation for generation, (count, limit) in enumerate(counts) if count > limit]:
         gc.collect(due[-1])
-
-
-def _report(
-    window: "MainWindow", kind: type[BaseException], error: BaseException, trace: TracebackType | None
-) -> None:
-    from poselet_studio.preferences import data_folder
-    from poselets.errors import PoseletsError
-
-    if isinstance(error, PoseletsError):
-        window.session.alert(str(error))
-        return
-    log = data_folder() / "errors.log"
-    if not logging.root.handlers:
-        handlers: list[logging.Handler] = [
-            logging.FileHandler(log, encoding="utf-8"),
-            logging.StreamHandler(),
-        ]
-        logging.basicConfig(handlers=handlers, format="%(asctime)s %(message)s")
-    logging.error("Unexpected error", exc_info=(kind, error, trace))
-    window.session.alert(f"Something went wrong ({kind.__name__}: {error}). The details are in {log}.")

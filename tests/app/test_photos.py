@@ -149,7 +149,7 @@ def test_the_window_hides_misfit_labels_until_they_are_fitted(open_studio, tmp_p
     studio.push("Fit All 2")
     assert (studio.session.problem, studio.session.photo.instances[0].box) == ("", SPOT)
     assert len(project.dataset().photos) == 3
-    studio.window.opener.survey()
+    studio.window.upkeep.survey()
     studio.settle()
     studio.press("Ctrl+Z")
     assert studio.window.lost_photo.alert

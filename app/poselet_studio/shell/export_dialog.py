@@ -16,8 +16,8 @@ from PySide6.QtWidgets import (
 
 from poselet_studio import preferences
 from poselet_studio.jobs import Cancelled, Job
+from poselet_studio.places import export_folder
 from poselet_studio.session import Session
-from poselet_studio.shell.opening import is_installed
 from poselet_studio.waiting import wait_for
 from poselet_studio.widgets import boxed, button, column, confirm, label, row
 from poselets.errors import PoseletsError
@@ -140,11 +140,10 @@ class ExportDialog(QDialog):
         self.losses.setText("\n".join(f"•  {each}" for each in losses) or "Nothing is lost.")
         self.counts.setText(str(plan.counts).capitalize())
         self._export.setEnabled(True)
-        near = Path.home() if is_installed(project.root) else project.path.parent
         suffix = "" if plan.needs_folder else FORMATS[key].suffix
         was_suggested, self._suggested = (
             self.target.text() == self._suggested,
-            str(near / f"{project.title}-{key}{suffix}"),
+            str(export_folder(project) / f"{project.title}-{key}{suffix}"),
         )
         if was_suggested:
             self.target.setText(self._suggested)

@@ -8,10 +8,12 @@ from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu
 
 from poselet_studio.canvas.saving import save_view
 from poselet_studio.jobs import Job
+from poselet_studio.places import is_installed
 from poselet_studio.session import Session
 from poselet_studio.shell.adding import VIDEO_SUFFIXES, FramesDialog, copy_photos
 from poselet_studio.shell.exchange import Exchange, choose_file
-from poselet_studio.shell.opening import Opener, is_installed, recent
+from poselet_studio.shell.opening import Opener, recent
+from poselet_studio.shell.upkeep import Upkeep
 from poselet_studio.widgets import action, count, literal
 from poselet_studio.workspace import Workspace
 from poselets.errors import PoseletsError
@@ -21,10 +23,15 @@ from poselets.labels import backups, folder
 
 class FileMenu(QMenu):
     def __init__(
-        self, window: QMainWindow, session: Session, opener: Opener, open_path: Callable[[Path], None]
+        self,
+        window: QMainWindow,
+        session: Session,
+        opener: Opener,
+        upkeep: Upkeep,
+        open_path: Callable[[Path], None],
     ) -> None:
         super().__init__("&File", window)
-        self._window, self._session, self._opener, self._open = window, session, opener, open_path
+        self._window, self._session, self._open = window, session, open_path
         self._exchange = exchange = Exchange(window, session, open_path)
         opener.import_wanted.connect(exchange.start_import)
         action(self, "Open Folder…", self.open_folder, ["Ctrl+O", "Ctrl+U"])
@@ -36,7 +43,7 @@ class FileMenu(QMenu):
         action(self, "Import Labels from a Folder…", exchange.import_folder)
         action(self, "Add Photos…", self._choose_photos)
         action(self, "Add Frames from a Video…", self._choose_video)
-        action(self, "Look for New Photos", opener.survey, "F5")
+        action(self, "Look for New Photos", upkeep.survey, "F5")
         self.addSeparator()
         action(self, "Save", partial(session.notify, "Every change is saved as you make it"), "Ctrl+S")
         action(self, "Export…", lambda: exchange.export(opener.source), "Ctrl+Shift+E")

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFileDialog
 
 from poselet_studio.session import Alert, Session
 from poselet_studio.shell.bars import Banner
-from poselet_studio.shell.opening import Opener
+from poselet_studio.shell.upkeep import Upkeep
 from poselet_studio.widgets import count
 from poselets.errors import PoseletsError, UnreadablePhoto
 from poselets.images import holds_any
@@ -20,9 +20,9 @@ from poselets.labels.project import Change
 
 
 class LostPhotoBanner(Banner):
-    def __init__(self, session: Session, opener: Opener) -> None:
+    def __init__(self, session: Session, upkeep: Upkeep) -> None:
         super().__init__()
-        self._session, self._opener = session, opener
+        self._session, self._upkeep = session, upkeep
         session.photo_changed.connect(self._update)
         session.pixels_changed.connect(self._update)
         session.edited.connect(lambda _: self._update() if self.alert else None)
@@ -91,4 +91,4 @@ class LostPhotoBanner(Banner):
         except PoseletsError as error:
             self._session.alert(str(error))
         self._session.reload_photo()
-        self._opener.survey()
+        self._upkeep.survey()

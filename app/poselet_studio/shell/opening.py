@@ -1,11 +1,7 @@
-"""Opening projects, remembering them, and looking after the one that is open."""
+"""Opening projects, and remembering them."""
 
-import math
-import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,40 +10,25 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from poselet_studio import preferences
-from poselet_studio.jobs import Job
+from poselet_studio.places import is_installed
 from poselet_studio.session import Session
 from poselet_studio.shell.mirror_pairs import MirrorPairsDialog, describe_pairs
-from poselet_studio.widgets import confirm, count, literal
+from poselet_studio.widgets import confirm, literal
 from poselets.errors import PoseletsError
-from poselets.formats import datasets_in, open_project, project_file
+from poselets.formats import datasets_in, is_dataset, open_project, project_file, read_dataset
 from poselets.images import PHOTO_SUFFIXES
-from poselets.labels import backups, folder
-from poselets.labels.database import Damaged, StoreError
-from poselets.labels.project import SUFFIX, Change, Project
+from poselets.labels import backups
+from poselets.labels.database import Damaged
+from poselets.labels.project import SUFFIX, Project
 from poselets.shipped import SAMPLE_DATA
 
 SAMPLE = SAMPLE_DATA / "photos"
 _RECENT = 12
-_BACKUP_MS = 10 * 60 * 1000
-_SURVEY_DELAY_MS = 300  # lets the first photo come first
-_SURVEY_REST = 30  # times its own duration, so that a huge folder is not read over and over
 
 
 def recent() -> list[dict[str, Any]]:
     """Newest first; each has the `path` that was opened, its `title`, and the last `photo` and `workspace`."""
     return preferences.get("recent", [])
-
-
-def is_installed(path: Path) -> bool:
-    """Whether a path is part of the installed product, which is never written to."""
-    return path.resolve().is_relative_to(SAMPLE_DATA.resolve())
-
-
-def _survey(project: Project, job: Job) -> folder.Survey:
-    found = folder.survey(project, job.check)
-    with suppress(StoreError):  # the next survey tries again
-        folder.keep_fingerprints(project, found)
-    return replace(found, fingerprints={})
 
 
 class Opener(QObject):
@@ -59,15 +40,9 @@ class Opener(QObject):
         super().__init__(window)
         self._session, self._window = session, window
         self.source: Path | None = None  # what was opened
-        self._survey_started, self._survey_rests_until = 0.0, math.inf
-        self._survey_soon = QTimer(self, singleShot=True, interval=_SURVEY_DELAY_MS)
-        self._survey_soon.timeout.connect(self.survey)
-        self._backups = QTimer(self, interval=_BACKUP_MS)
-        self._backups.timeout.connect(self._back_up)
         self._remember_soon = QTimer(self, singleShot=True, interval=2000)
         self._remember_soon.timeout.connect(self.remember)
         session.photo_changed.connect(self._remember_soon.start)
-        session.edited.connect(self._edited)
         session.ask_where_to_keep = self._ask_where_to_keep
 
     def open(self, path: Path) -> None:
@@ -93,32 +68,9 @@ class Opener(QObject):
             others = [each for each in recent() if each["path"] != entry["path"]]
             preferences.put("recent", [entry | {"workspace": session.workspace}, *others][:_RECENT])
 
-    def survey(self) -> None:
-        """Look for photos that were added, moved or removed."""
-        project = self._session.project
-        if self._session.is_open:
-            self._survey_started, self._survey_rests_until = time.monotonic(), math.inf
-            self._session.jobs.run(partial(_survey, project), partial(self._follow, project), key="survey")
-
-    def returned(self) -> None:
-        """The user is back from another window, where files may have changed."""
-        self._session.catch_up()
-        if time.monotonic() > self._survey_rests_until:
-            self.survey()
-
     def close(self) -> None:
         self.remember()
-        for timer in (self._survey_soon, self._remember_soon, self._backups):
-            timer.stop()
-
-    def _edited(self, change: Change) -> None:
-        """Labels that were imported, refitted or brought back by an undo have yet to be held to their files."""
-        project = self._session.project
-        if any(
-            not project.stored_fingerprint(each) and project.status(each).objects
-            for each in islice(change.photos - project.missing - project.unfit, 50)
-        ):
-            self._survey_soon.start()
+        self._remember_soon.stop()
 
     def _kept_at(self, path: Path) -> Path | None:
         if is_installed(path):
@@ -131,8 +83,8 @@ class Opener(QObject):
     def _adopt(self, path: Path, photo: str | None, project: Project) -> None:
         self.remember()
         self.source = path
-        if is_installed(path) and path.is_dir() and project.root != path:  # the product was reinstalled
-            project.set_root(path)
+        if is_installed(path) and not is_installed(project.root):  # it was made by another install
+            project.set_root(read_dataset(path).root if is_dataset(path) else path)
         last = next((each for each in recent() if each["path"] == str(path)), {})
         wanted = photo or last.get("photo")
         self._session.set_project(
@@ -140,9 +92,6 @@ class Opener(QObject):
         )
         self.opened.emit(last.get("workspace", ""))
         self.remember()
-        self._survey_soon.start()
-        self._backups.start()
-        self._back_up()
         if not project.on_disk and not project.follows_folder:
             self._introduce(project)
         elif not project.on_disk:
@@ -201,37 +150,6 @@ class Opener(QObject):
 
     def _recover(self, path: Path, file: Path, backup: backups.Backup) -> None:
         self._session.jobs.run(lambda _: backups.recover(file, backup), lambda _: self.open(path))
-
-    def _follow(self, project: Project, found: folder.Survey) -> None:
-        session = self._session
-        if project is not session.project:
-            return
-        self._survey_rests_until = self._survey_started + _SURVEY_REST * (
-            time.monotonic() - self._survey_started
-        )
-        session.catch_up()
-        lost_before, misfits_before = project.missing | project.replaced, project.misfits
-        with suppress(StoreError):  # a project that cannot be written can still be looked at
-            change = folder.follow(project, found)
-            lost = (lost_before ^ (project.missing | project.replaced)) | (misfits_before ^ project.misfits)
-            session.maintain(lambda: Change(change.photos | lost, change.listing, change.categories))
-            if session.problem and session.photo_id in lost - project.missing - project.unfit:
-                session.reload_photo()
-            if project.misfits - misfits_before:
-                session.notify(
-                    f"The labels of {count(len(project.misfits), 'photo')} were made at another size; list “Wrong size”"
-                )
-            if found.moved:
-                session.notify(f"Labels followed {count(len(found.moved), 'moved photo')}")
-
-    def _back_up(self) -> None:
-        project = self._session.project
-        if project.on_disk:
-            self._session.jobs.run(
-                lambda _: backups.back_up(project.path),
-                key="backup",
-                failed=lambda error: self._session.notify(f"No backup was made: {error}"),
-            )
 
     def _ask_where_to_keep(self, reason: str) -> bool:
         project = self._session.project

@@ -7,6 +7,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDialog, QMenu, QTextBrowser, QWidget
 
 from poselet_studio import theme
+from poselet_studio.keys import native_keys
 from poselet_studio.widgets import column
 
 Section = tuple[str, list[tuple[str, str]]]
@@ -28,8 +29,9 @@ class ShortcutSheet(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Shortcuts")
         sections = [(menu.title().replace("&", ""), list(shortcuts_of(menu))) for menu in menus]
+        mouse = [(text, native_keys(gesture)) for text, gesture in (*_MOUSE, *gestures)]
         columns: list[list[Section]] = [[] for _ in range(_COLUMNS)]
-        for section in sorted([*sections, ("Mouse", [*_MOUSE, *gestures])], key=lambda each: -len(each[1])):
+        for section in sorted([*sections, ("Mouse", mouse)], key=lambda each: -len(each[1])):
             if section[1]:
                 min(columns, key=lambda each: sum(len(rows) + 2 for _, rows in each)).append(section)
         cells = "".join(f"<td width='33%'><table width='100%'>{_html(each)}</table></td>" for each in columns)

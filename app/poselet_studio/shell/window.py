@@ -19,6 +19,7 @@ from poselet_studio.shell.lost_photos import LostPhotoBanner
 from poselet_studio.shell.opening import SAMPLE, Opener
 from poselet_studio.shell.photo_list import PhotoList
 from poselet_studio.shell.shortcuts import ShortcutSheet
+from poselet_studio.shell.upkeep import Upkeep
 from poselet_studio.widgets import action, boxed, button, column, empty_state, label, literal, row
 from poselet_studio.workspace import Workspace
 
@@ -32,14 +33,14 @@ class MainWindow(QMainWindow):
         super().__init__()
         theme.apply(preferences.get("theme", "system"))
         self.session = session = Session(model_path, self)
-        self.opener = Opener(session, self)
+        self.opener, self.upkeep = Opener(session, self), Upkeep(session)
         self.photo_list = PhotoList(session)
         self.banner = Banner()
-        self.lost_photo = LostPhotoBanner(session, self.opener)
+        self.lost_photo = LostPhotoBanner(session, self.upkeep)
         self.workspace: Workspace | None = None
         self._built: dict[str, Workspace] = {}
         self._start_in = ""
-        self.file_menu = FileMenu(self, session, self.opener, self.open)
+        self.file_menu = FileMenu(self, session, self.opener, self.upkeep, self.open)
         self._make_menus()
         self._lay_out()
         self.setAcceptDrops(True)
@@ -96,7 +97,7 @@ class MainWindow(QMainWindow):
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.ActivationChange:
-            self.opener.returned() if self.isActiveWindow() else self.opener.remember()
+            self.upkeep.returned() if self.isActiveWindow() else self.opener.remember()
         super().changeEvent(event)
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -105,6 +106,7 @@ class MainWindow(QMainWindow):
             return
         preferences.put("geometry", bytes(self.saveGeometry().toBase64().data()).decode())
         self.opener.close()
+        self.upkeep.close()
         for each in self._built.values():
             each.shut_down()
         self.session.close()
