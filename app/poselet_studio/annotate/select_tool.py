@@ -41,7 +41,7 @@ class SelectTool(Tool):
                 "N starts an object  ·  W proposes objects  ·  B draws a box  ·  C marks the photo complete"
             )
         if editor.ghosts.on(selected) is not None:
-            last = "Delete rejects" if editor.is_proposal(selected) else "the other ghosts follow"
+            last = "Delete rejects" if editor.is_proposal(selected) else "The other ghosts follow"
             return f"Enter accepts  ·  Drag a point, or Shift+S leaves it out  ·  {last}"
         if editor.is_proposal(selected):
             return "Enter accepts this proposal, and so does correcting it  ·  Delete rejects it"

@@ -8,13 +8,13 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from poselet_studio.importing import IMPORTING
 from poselet_studio.jobs import Job
+from poselet_studio.places import export_folder
 from poselet_studio.session import Session
 from poselet_studio.widgets import count
 from poselets.errors import PoseletsError, UnreadablePhoto
 from poselets.labels import Category
 from poselets.labels.project import Project
 from poselets.results import Result, read_results, write_results
-from poselets.shipped import SAMPLE_DATA
 
 if TYPE_CHECKING:
     from poselets.detection.detector import Detector
@@ -46,10 +46,7 @@ def detecting(
 def export_detections(session: Session, parent: QWidget, detect: Detect, threshold: float) -> None:
     """`detect` runs off the UI thread, and gives the number of photos and each one's outcome."""
     project = session.project
-    near = (
-        Path.home() if project.root.resolve().is_relative_to(SAMPLE_DATA.resolve()) else project.path.parent
-    )
-    suggestion = str(near / f"{project.title}-detections.json")
+    suggestion = str(export_folder(project) / f"{project.title}-detections.json")
     if chosen := QFileDialog.getSaveFileName(
         parent, "Export Detections", suggestion, "COCO results (*.json)"
     )[0]:

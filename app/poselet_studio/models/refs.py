@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 Corners = tuple[float, float, float, float]  # left, top, right, bottom in photo pixels
-Stage = Literal["detections", "activations", "context", "clusters", "bounds", "score"]
+Stage = Literal["detections", "activations", "context", "clusters", "bounds", "score", "verification"]
 
 
 class PoseletRef(NamedTuple):

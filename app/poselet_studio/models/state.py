@@ -9,9 +9,9 @@ from PySide6.QtCore import QObject, Signal
 from poselet_studio.importing import IMPORTING, exempt_from_collection
 from poselet_studio.session import Session
 from poselets.files import content_digest
-from poselets.images import relative_name
 from poselets.labels import Category
 from poselets.labels.project import Change
+from poselets.paths import relative_name
 from poselets.shipped import PERSON_MODEL
 from poselets.training.shelf import Shelf
 
