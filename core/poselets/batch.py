@@ -1,19 +1,30 @@
 """Running a detector over many photos, one to a core."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+
+import numpy as np
 
 from poselets.detection.detector import Detector
 from poselets.detection.poser import Poser
+from poselets.detection.trace import Detections
 from poselets.drawing import draw_detections
 from poselets.errors import PoseletsError, UnreadablePhoto
+from poselets.files import replacing
 from poselets.formats import is_dataset, read_dataset
-from poselets.images import find_photos, read_image
-from poselets.labels import Category, Dataset, Photo
-from poselets.parallel import parallel_map
+from poselets.formats.listing import head_of
+from poselets.formats.output import safe_name
+from poselets.images import read_image
+from poselets.labels import Category, Dataset, Photo, Rle, Skeleton
+from poselets.parallel import map_photos
+from poselets.paths import find_photos
 from poselets.results import Result, to_results
 from poselets.segmentation.segmenter import Segmenter, Stage
+
+_Found = tuple[Detections, Sequence[Rle]]  # the masks are those of the first detections
+_DRAWN = b"Drawn by Poselet Studio"  # the JPEG comment that tells our pictures from photos
 
 
 @dataclass(frozen=True)
@@ -52,38 +63,48 @@ def detect_all(
     """
     segmenter = Segmenter(detector.model) if masks else None
     poser = Poser(detector.model) if detector.model.poses else None
-    skeleton = detector.model.info.skeleton
-    pictures = picture_paths(targets, draw) if draw else []
 
-    def detect(index: int) -> list[Result] | UnreadablePhoto:
-        target = targets[index]
-        try:
-            image = read_image(target.path)
-        except UnreadablePhoto as error:
-            return error
+    def find(image: np.ndarray) -> _Found:
         trace = detector.trace(image)
         detections = poser.refine(image, trace.detections, detector.threshold) if poser else trace.detections
-        found = segmenter.masks(image, trace, masks) if segmenter and masks else []
+        return detections, segmenter.masks(image, trace, masks) if segmenter and masks else []
+
+    return find_all(find, detector.model.info.skeleton, detector.threshold, targets, draw)
+
+
+def find_all(
+    find: Callable[[np.ndarray], _Found],
+    skeleton: Skeleton,
+    threshold: float,
+    targets: Sequence[Target],
+    draw: Path | None,
+) -> Iterator[list[Result] | UnreadablePhoto]:
+    """`detect_all` for any kind of model. Pictures show the detections that reach `threshold`."""
+    pictures = _picture_paths(targets, draw) if draw else []
+
+    def records(index: int) -> list[Result]:
+        target = targets[index]
+        image = read_image(target.path)
+        detections, masks = find(image)
         if pictures:
-            pictures[index].parent.mkdir(parents=True, exist_ok=True)
-            draw_detections(image, detections.above(detector.threshold), skeleton, found).save(
-                pictures[index], quality=92
-            )
-        return to_results(detections, skeleton, target.name, target.image_id, target.category, found)
+            with replacing(pictures[index]) as partial:
+                picture = draw_detections(image, detections.above(threshold), skeleton, masks)
+                picture.save(partial, quality=92, comment=_DRAWN)
+        return to_results(detections, skeleton, target.name, target.image_id, target.category, masks)
 
-    return parallel_map(detect, range(len(targets)))
+    return map_photos(records, range(len(targets)))
 
 
-def picture_paths(targets: Sequence[Target], folder: Path) -> list[Path]:
-    """A JPEG for each target, named after it, inside the folder, and never over a photo or another picture."""
+def _picture_paths(targets: Sequence[Target], folder: Path) -> list[Path]:
+    """A JPEG for each target, named after it, inside the folder, and over no file but an earlier picture."""
     if folder.resolve() in {target.path.parent.resolve() for target in targets}:
         raise PoseletsError(f"{folder} holds the photos themselves; draw into another folder")
-    taken, paths = {str(target.path.resolve()).casefold() for target in targets}, []
+    folder = folder.resolve()
+    taken, paths = {os.path.abspath(target.path).casefold() for target in targets}, []  # noqa: PTH100 (never raises)
     for target in targets:
-        parts = [part.replace(":", "") for part in PurePosixPath(target.name).parts if part.strip("./")]
-        path = folder.resolve().joinpath(*parts or ["photo"]).with_suffix(".jpg")
+        path = (folder / safe_name(target.name)).with_suffix(".jpg")
         stem, copy = path.stem, 1
-        while str(path).casefold() in taken:
+        while str(path).casefold() in taken or (path.exists() and _DRAWN not in head_of(path)):
             copy += 1
             path = path.with_stem(f"{stem}-{copy}")
         taken.add(str(path).casefold())

@@ -35,7 +35,7 @@ def group_photos(paths: Sequence[Path], progress: Progress = unwatched) -> np.nd
         try:
             status = path.stat()
             grey = _miniature(path, status.st_mtime_ns, status.st_size)
-        except (OSError, UnreadablePhoto):
+        except (OSError, ValueError, UnreadablePhoto):
             continue
         miniatures[index] = (grey - grey.mean()) / max(grey.std(), 1)
     if not len(paths):

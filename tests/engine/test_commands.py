@@ -1,8 +1,11 @@
 import json
+import os
 import shutil
+import sys
 
 import pytest
 
+import poselets
 from figures import FIGURES
 from poselets.detection.model_file import load_model
 from poselets.images import image_size
@@ -55,6 +58,7 @@ def test_bad_photos_are_named_and_the_rest_is_written(run, figures_model_path, t
         (("detect", "a.jpg", "--out", "r.json", "--model", "a.jpg"), "not a model"),
         (("detect", "a.jpg", "--out", "r.json", "--model", "m.npz", "--poselets", 7), "10, 16 poselets"),
         (("detect", "a.jpg", "--out", "a.jpg", "--model", "m.npz"), "overwrite"),
+        (("detect", "a.jpg", "--out", "m.npz", "--model", "m.npz"), "not a list of results"),
         (("detect", "a.jpg", "--out", "r.json", "--model", "m.npz", "--draw", "."), "another folder"),
         (("evaluate", TEST_SET, "--model", "m.npz", "--category", "cat"), "it has: figure"),
         (("evaluate", "nowhere.json"), "does not exist"),
@@ -67,3 +71,52 @@ def test_a_mistake_gets_one_line(run, figures_model_path, tmp_path, arguments, m
     status, out, messages = run(*arguments)
     assert (status, out) == (1, "") and message in messages and "\n" not in messages
     assert (tmp_path / "a.jpg").read_bytes() == PHOTO.read_bytes()
+
+
+@pytest.fixture
+def labelled(tmp_path):
+    """A folder with the labels of three photos of the sample, and the photos."""
+    content = json.loads(TEST_SET.read_bytes())
+    content["images"] = content["images"][:3]
+    kept = {each["id"] for each in content["images"]}
+    content["annotations"] = [each for each in content["annotations"] if each["image_id"] in kept]
+    (tmp_path / "set").mkdir()
+    for each in content["images"]:
+        each["file_name"] = each["file_name"].rpartition("/")[2]
+        shutil.copy(PHOTO.with_name(each["file_name"]), tmp_path / "set")
+    (tmp_path / "set/labels.json").write_text(json.dumps(content))
+    return tmp_path / "set"
+
+
+@pytest.mark.parametrize("command", ["detect", "train", "check", "scene detect", "scene train"])
+def test_no_output_replaces_the_labels_in_a_folder(run, labelled, command):
+    before = (labelled / "labels.json").read_bytes()
+    status, _, messages = run(*command.split(), labelled, "--out", labelled / "labels.json")
+    assert status == 1 and "would overwrite" in messages and (labelled / "labels.json").read_bytes() == before
+
+
+def test_pictures_replace_earlier_pictures_but_no_photo(run, figures_model_path, tmp_path):
+    (tmp_path / "album").mkdir()
+    photo = shutil.copy(PHOTO.with_name("test_002.jpg"), tmp_path / "album" / PHOTO.name)
+    for _ in range(2):
+        assert (
+            run("detect", PHOTO, "--model", figures_model_path, "--out", "r.json", "--draw", "album")[0] == 0
+        )
+    assert photo.read_bytes() == PHOTO.with_name("test_002.jpg").read_bytes()
+    assert len(list(photo.parent.iterdir())) == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_photo_whose_name_is_not_text(run, figures_model_path, tmp_path):
+    shutil.copy(PHOTO, name := os.fsdecode(b"caf\xe9.jpg"))
+    assert run("detect", name, "--model", figures_model_path, "--out", "r.json")[0] == 0
+    assert json.loads((tmp_path / "r.json").read_bytes())[0]["file_name"] == "caf\ufffd.jpg"
+
+
+def test_a_skipped_photo_does_not_count_against_the_model(run, figures_model_path, labelled):
+    dataset = poselets.read_dataset(labelled)
+    dataset.path(next(each for each in dataset.photos if each.instances)).unlink()
+    status, out, _ = run("evaluate", labelled, "--model", figures_model_path, "--json")
+    assert (status, json.loads(out)["photos"]) == (3, 2)
+    with pytest.raises(poselets.PoseletsError, match="is missing"):
+        poselets.evaluate(poselets.Detector(figures_model_path), dataset)

@@ -11,7 +11,7 @@ from poselets.labels import Category, Skeleton
 from poselets.labels.project import Project
 from poselets.near_duplicates import group_photos
 from poselets.shipped import SAMPLE_DATA
-from poselets.training.held_out import Policy, plan_split
+from poselets.training.held_out import SETTING, Policy, plan_split
 from poselets.training.readiness import check_readiness, likeliest_category, needs
 
 PHOTOS = sorted((SAMPLE_DATA / "photos").glob("*.jpg"))
@@ -82,15 +82,20 @@ def test_no_photo_changes_side_as_the_set_grows(figures):
     assert abs(len(split.held_out) - 24) <= 1
 
 
+def store(split, project):
+    project.apply(split.edit(project))
+    project.set_setting(SETTING, split.policy)
+
+
 def test_the_users_moves_are_kept_in_the_project(figures, tmp_path):
     project, split = Project.new(figures, tmp_path / "p.poselets"), plan(figures)
     moved = split.moved(split.side(True)[:5], False).moved(split.side(False)[:1], True)
-    moved.store(project)
+    store(moved, project)
     project.close()
     project = Project.open(tmp_path / "p.poselets")
     assert plan(project.dataset(), Policy.of(project)).held_out == moved.held_out != split.held_out
     assert plan(project.dataset(), Policy.of(project), afresh=True).held_out == split.held_out
-    moved.moved(moved.held_out, False).store(project)
+    store(moved.moved(moved.held_out, False), project)
     assert not plan(project.dataset(), Policy.of(project)).held_out
     project.close()
 

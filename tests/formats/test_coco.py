@@ -231,3 +231,15 @@ def test_results_go_to_the_files_named_after_their_ids_when_the_ids_are_not_ours
     file = save([{"image_id": each, "bbox": [each, 2, 3, 4], "score": 0.5} for each in (2, 285)])
     found = [[each.box.x for each in photo.proposals] for photo in read_dataset(file, into=ours).photos]
     assert found == [[2], [], [285]]
+
+
+@pytest.mark.parametrize("counts", ["", "xyz", "é", "0123", "o" * 20 + "0"])
+def test_damaged_run_lengths_are_refused_with_their_record(save, counts):
+    with pytest.raises(PoseletsError, match=r"annotations\[0\].*run lengths"):
+        read_dataset(save(document(segmentation={"size": [300, 400], "counts": counts})))
+
+
+@pytest.mark.parametrize("share", [0, 0.0005, 0.5, 1])
+def test_run_lengths_decode_what_pycocotools_encodes(share):
+    pixels = np.random.default_rng(0).random((300, 400)) < share
+    assert (decode_mask(encode_mask(pixels), 300, 400) == pixels).all()

@@ -139,6 +139,14 @@ def test_keypoints_are_in_the_formats_own_files(tmp_path, key):
 
 
 @every_format
+def test_odd_names_come_back_as_they_were(tmp_path, key):
+    dataset = random_set(tmp_path / "photos", 0)
+    odd = replace(CAT, name=" cat ", skeleton=replace(CAT.skeleton, names=("null", "~", "a", "b", "c")))
+    export(replace(dataset, categories=(odd,)), tmp_path / "out", key)
+    assert read_dataset(tmp_path / "out").categories == (odd,)
+
+
+@every_format
 def test_what_is_lost_is_said_first(tmp_path, key):
     said = " ".join(
         each for seed in range(6) for each in plan_export(random_set(tmp_path / str(seed), seed), key).losses

@@ -279,7 +279,7 @@ BAD = [
     ("data.yaml", POSE + "flip_idx: [1, 1]", "flip_idx"),
     ("data.yaml", POSE.replace("[2, 3]", "[99999999, 3]"), "1,000 keypoints"),
     ("data.yaml", POSE.replace("train\n", "gone\n"), "give --images"),
-    ("data.yaml", POSE + "a: " + "[" * 5000, "nested too deeply"),
+    ("data.yaml", POSE + "a:\n" + "- " * 5000, "nested too deeply"),
     ("data.yaml", POSE + "a: [", "not YAML"),
     ("labels/train/a.txt", ROW + "0 .5 .5 .2 .2 .1", "line 3: has 6 numbers"),
     ("labels/train/a.txt", "4" + ROW[1:], "line 1: the class 4"),

@@ -17,7 +17,7 @@ from poselets import (
 )
 from poselets.cli import app
 from poselets.training.progress import Observer
-from poselets.training.scenes.pipeline import as_unfinished, negative_photos
+from poselets.training.scenes.pipeline import negative_photos
 from signs import write_signs
 
 SMALL = SceneSettings(rounds=3, windows=600)
@@ -62,7 +62,7 @@ def test_an_interrupted_training_resumes_to_the_same_model(model, training, tmp_
 
 def test_unfinished_photos_need_negatives(training, unseen):
     with pytest.raises(PoseletsError, match="background"):
-        train_scene_model([as_unfinished(read_dataset(training))], SMALL)
+        train_scene_model([read_dataset(training).as_unfinished()], SMALL)
     assert [path.stem for path in negative_photos(unseen, "sign")] == ["3", "6", "9", "12", "15", "18"]
     with pytest.raises(PoseletsError, match="--without"):
         negative_photos(unseen)

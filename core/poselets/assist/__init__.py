@@ -1,1 +1,1 @@
-"""The model helps to label: proposals, pose completion and label checks."""
+"""The model helps to label: proposals and pose completion."""

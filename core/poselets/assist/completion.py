@@ -12,9 +12,9 @@ from poselets.detection.pose_prior import PosePrior
 from poselets.detection.poser import Clues, Poser, guess
 from poselets.detection.trace import Detections
 from poselets.features.pyramid import Octaves
+from poselets.images import Size
 from poselets.keypoints import keypoint_columns, take_keypoints
 from poselets.labels import Box, Skeleton
-from poselets.labels.poses import Size
 from poselets.training.pose_prior import fit_prior, usable
 
 _NEW_WAYS = 0.1  # the share of a project's objects that may face as none of its labelled ones does

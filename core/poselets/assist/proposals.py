@@ -8,11 +8,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from poselets import boxes
+from poselets.images import Size
 from poselets.keypoints import keypoint_columns, take_keypoints
 from poselets.labels import Box, Category, Instance, Photo, Rle, Skeleton, Visibility
 from poselets.labels.edits import with_proposals
 from poselets.labels.masks import mask_corners
-from poselets.labels.poses import Size
 
 if TYPE_CHECKING:
     from poselets.detection.trace import Detections
@@ -21,9 +21,7 @@ LIKELY = 0.5  # from this probability on, a predicted keypoint is put in
 _SAME_BOX = 0.5  # IoU
 _SAME_POSE = 0.08  # the median gap between keypoints, as a share of the longer side of the proposal's box
 _IN_CROWD = 0.5
-_LEAST_POINTS = (
-    3  # a proposal shows its likeliest keypoints however unlikely, so that there is something to correct
-)
+_LEAST_POINTS = 3  # are proposed however unlikely, so that there is something to correct
 
 
 def as_labels(predicted: np.ndarray, size: Size) -> np.ndarray:

@@ -9,9 +9,9 @@ from poselets.assist.proposals import instances_of
 from poselets.detection.detector import Detector
 from poselets.detection.poser import Poser
 from poselets.errors import UnreadablePhoto
-from poselets.images import read_image
+from poselets.images import Size, read_image
 from poselets.labels import Category, Instance
-from poselets.parallel import parallel_map
+from poselets.parallel import map_photos
 from poselets.segmentation.segmenter import Segmenter
 
 
@@ -31,16 +31,11 @@ class Proposer:
         masks = self._segmenter.masks(image, trace) if self._segmenter and len(found) else []
         return instances_of(found, trace.skeleton, self._category, trace.photo_size, masks)
 
-    def propose_all(
-        self, paths: Sequence[Path]
-    ) -> Iterator[tuple[tuple[int, int], list[Instance]] | UnreadablePhoto]:
+    def propose_all(self, paths: Sequence[Path]) -> Iterator[tuple[Size, list[Instance]] | UnreadablePhoto]:
         """For each file in turn, its width and height and its proposals, or why it cannot be read."""
 
-        def propose(path: Path) -> tuple[tuple[int, int], list[Instance]] | UnreadablePhoto:
-            try:
-                image = read_image(path)
-            except UnreadablePhoto as error:
-                return error
+        def propose(path: Path) -> tuple[Size, list[Instance]]:
+            image = read_image(path)
             return (image.shape[1], image.shape[0]), self.propose(image)
 
-        return parallel_map(propose, paths)
+        return map_photos(propose, paths)

@@ -15,9 +15,7 @@ from poselets.shipped import RESOURCES
 PERSON_CRITIC = RESOURCES / "critics" / "person.npz"
 MIN_POSES = 20  # to learn a critic from
 _RATES = np.array([0.95, 0.01, 0.015, 0.025])  # expected in real labels, as in `mistakes.SHARES`
-_FOREIGN = (
-    0.35  # if the person critic faults more of a set than this, the set is not of people as it knows them
-)
+_FOREIGN = 0.35  # if the person critic faults more of a set, that is not of people as it knows them
 _LARGE = 1000  # poses
 _CHUNK = 2048
 

@@ -1,6 +1,6 @@
 """Options and console output that several commands share. Commands import the engine only when they run."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-
-from poselets.errors import PoseletsError
 
 if TYPE_CHECKING:
     from poselets.detection.detector import Detector
@@ -67,15 +65,6 @@ def watching(title: str) -> Iterator[Callable[[int, int], None]]:
     with progress_bar() as bar:
         task = bar.add_task(title)
         yield lambda done, total: bar.update(task, completed=done, total=total or None)
-
-
-def check_output(out: Path, inputs: Sequence[Path | None]) -> None:
-    """Fail before the work, not after it."""
-    if out.is_dir():
-        raise PoseletsError(f"--out names a file, but {out} is a folder")
-    if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
-        raise PoseletsError(f"--out would overwrite the input {out}")
-    out.parent.mkdir(parents=True, exist_ok=True)
 
 
 class Skips:

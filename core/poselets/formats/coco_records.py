@@ -1,6 +1,7 @@
 """COCO's records, decoded quickly and without losing the fields that we do not know."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, lru_cache
 from operator import attrgetter
 from types import GenericAlias
@@ -8,12 +9,12 @@ from typing import Annotated, Any, Literal, cast
 
 import msgspec
 from msgspec import Meta, Raw, Struct
-from pycocotools import mask as coco_mask
 
 from poselets.errors import PoseletsError
 from poselets.formats.base import extra_text
 from poselets.images import MAX_PIXELS
 from poselets.labels import Box, Mask, Polygons, Rle, Skeleton
+from poselets.labels.masks import from_run_lengths, run_lengths
 from poselets.progress import Progress, unwatched
 
 Id = Annotated[int, Meta(ge=-(2**62), le=2**62)]
@@ -142,11 +143,14 @@ def parse_mask(found: Any) -> Mask | None:
     if min(found.size) < 1 or height * width > MAX_PIXELS:
         raise PoseletsError(f"has a mask of {width} × {height} pixels")
     if isinstance(found.counts, str):
-        return Rle(height, width, found.counts)
-    if min(found.counts, default=-1) < 0 or sum(found.counts) != height * width:
-        raise PoseletsError(f"has run lengths that do not fill its mask of {width} × {height} pixels")
-    compressed = coco_mask.frPyObjects({"size": found.size, "counts": found.counts}, height, width)
-    return Rle(height, width, compressed["counts"].decode())
+        with suppress(PoseletsError):
+            run_lengths(
+                mask := Rle(height, width, found.counts)
+            )  # pycocotools never returns from damaged ones
+            return mask
+    elif min(found.counts, default=-1) >= 0 and sum(found.counts) == height * width:
+        return from_run_lengths(found.counts, height, width)
+    raise PoseletsError(f"has run lengths that do not fill its mask of {width} × {height} pixels")
 
 
 @lru_cache

@@ -15,8 +15,8 @@ from poselets.formats.base import Reading, numbered
 from poselets.formats.coco_records import RunLengths, parse_mask
 from poselets.formats.listing import photo_folder, stem
 from poselets.formats.text import MAX_SET_BYTES, naming, read_json
-from poselets.labels import Box, Category, Dataset, Instance, Mask, Origin, Photo, Rle, Skeleton, Visibility
-from poselets.labels.masks import mask_corners, run_lengths
+from poselets.labels import Box, Category, Dataset, Instance, Mask, Origin, Photo, Skeleton, Visibility
+from poselets.labels.masks import mask_corners
 from poselets.labels.poses import box_around
 from poselets.labels.presets import default_category
 from poselets.paths import as_text, find_photos
@@ -59,8 +59,7 @@ def read_results(path: Path) -> list[Result]:
             raise PoseletsError(f"is not a COCO results list: {error}") from None
     for number, result in enumerate(results, 1):
         try:
-            if isinstance(mask := result.mask, Rle):
-                run_lengths(mask)
+            mask = result.mask
             if result.bbox and min(result.bbox[2:]) < 0:
                 raise PoseletsError(f"has the bbox {list(result.bbox)}, which is not x, y, width, height")
             if len(result.keypoints) % 3 or not (result.bbox or result.keypoints or mask):

@@ -74,7 +74,7 @@ class Collector:
         self._photos: list[tuple[Photo, bool | None]] = []
         exact = (name for each in self._known.values() for name in (each.name, *each.skeleton.names))
         self._spellings = {name: name for name in exact}
-        self._firsts = {normalize("NFC", name).casefold(): name for name in self._spellings}
+        self._firsts = {_plain(name): name for name in self._spellings}
         self._remarks: Counter[str] = Counter()
 
     def declare(
@@ -96,9 +96,7 @@ class Collector:
     def spelled(self, name: str) -> str:
         """Where names are typed anew for each object, "Dog " is the "dog" of an earlier one."""
         if name not in self._spellings:
-            self._spellings[name] = self._firsts.setdefault(
-                normalize("NFC", name).strip().casefold(), name.strip()
-            )
+            self._spellings[name] = self._firsts.setdefault(_plain(name), name.strip())
         return self._spellings[name]
 
     def remark(self, what: str, times: int = 1) -> None:
@@ -207,6 +205,10 @@ class Collector:
             for each in range(3)
         ]
         return order, tuple(columns) == category.skeleton.names
+
+
+def _plain(name: str) -> str:
+    return normalize("NFC", name).strip().casefold()
 
 
 def _ordered(instance: Instance, order: list[int], in_place: bool) -> Instance:

@@ -80,7 +80,7 @@ def write(dataset: Dataset, output: Output) -> None:
                 size = {"width": str(photo.width), "height": str(photo.height)}
                 image = Element("image", {"id": str(frame), "name": photo.name} | size)
                 for group, each in enumerate(photo.instances, 1):
-                    image.extend(_written(each, categories[each.category_id], group))
+                    image.extend(list(_written(each, categories[each.category_id], group)))
                 file.write(xml_text(image, 1))
             file.write("</annotations>\n")
 

@@ -276,8 +276,8 @@ def _category(
     known = [each.name for each in collector.manifest.categories if each.skeleton.names]
     if who == _SINGLE:
         name = _SINGLE
-    elif who.rpartition("_")[0] in known or (not who and len(known) == 1):
-        name = who.rpartition("_")[0] or known[0]
+    elif (own := collector.spelled(who.rpartition("_")[0])) in known or (not who and len(known) == 1):
+        name = own or known[0]
     else:  # a table from before a body part was added is still of the same animal
         alike = (
             kind for names, kind in kinds.items() if len(names & parts.keys()) > len(names | parts.keys()) / 2

@@ -152,7 +152,7 @@ def _texts(value: Any, key: str) -> list[str]:
     values = value if isinstance(value, list) else [value]
     if not all(isinstance(each, str) for each in values):
         raise PoseletsError(f"{key} must be text or a list of texts")
-    return [each for each in values if each not in ("", "null", "~")]
+    return [] if value in ("", "null", "~") else values
 
 
 def _by_class(value: Any, key: str) -> dict[int, Any]:

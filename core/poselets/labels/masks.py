@@ -52,20 +52,22 @@ def decode_mask(mask: Mask, height: int, width: int) -> np.ndarray:
 
 def run_lengths(mask: Rle) -> np.ndarray:
     """The lengths of the runs down the columns, alternately outside and inside the mask."""
-    runs: list[int] = []
-    value = shift = 0
-    for code in mask.counts.encode():  # five bits a character, then a bit that says whether more follow
-        value |= ((code - 48) & 0x1F) << shift
-        shift += 5
-        if not (code - 48) & 0x20:
-            value -= (1 << shift) if (code - 48) & 0x10 else 0
-            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
-            value = shift = 0
-        elif shift > 60:
-            break
-    if min(runs, default=-1) < 0 or sum(runs) != mask.height * mask.width:
-        raise PoseletsError(f"A mask's run lengths do not fill its {mask.width} × {mask.height} pixels")
-    return np.array(runs)
+    codes = np.frombuffer(mask.counts.encode(), np.uint8).astype(np.int64) - ord("0")
+    ends = np.flatnonzero(codes < 32) + 1  # five bits a character, then a bit that says that more follow
+    if len(ends) and ends[-1] == len(codes) and not (codes >> 6).any():
+        starts = np.concatenate([[0], ends[:-1]])
+        shifts = 5 * (np.arange(len(codes)) - starts.repeat(ends - starts))
+        signed = np.where((codes >> 4) == 1, codes - 32, codes & 31)  # a number's last character has its sign
+        runs = np.add.reduceat(signed << shifts, starts)
+        runs[1::2], runs[2::2] = runs[1::2].cumsum(), runs[2::2].cumsum()  # later ones are differences
+        if shifts.max() <= 30 and runs.min() >= 0 and runs.sum() == mask.height * mask.width:
+            return runs
+    raise PoseletsError(f"A mask's run lengths do not fill its {mask.width} × {mask.height} pixels")
+
+
+def from_run_lengths(runs: list[int], height: int, width: int) -> Rle:
+    encoded = coco_mask.frPyObjects({"size": (height, width), "counts": runs}, height, width)
+    return Rle(height, width, encoded["counts"].decode())
 
 
 def mask_patch(mask: Rle) -> tuple[int, int, np.ndarray]:
@@ -89,9 +91,7 @@ def patch_mask(left: int, top: int, pixels: np.ndarray, height: int, width: int)
     rows, columns = np.divmod(edges, max(pixels.shape[1], 1))
     changes, times = np.unique((columns + max(left, 0)) * height + rows + max(top, 0), return_counts=True)
     changes = changes[(times == 1) & (changes < height * width)]  # a run may go on into the next column
-    runs = np.diff(changes, prepend=0, append=height * width).tolist()
-    encoded = coco_mask.frPyObjects({"size": (height, width), "counts": runs}, height, width)
-    return Rle(height, width, encoded["counts"].decode())
+    return from_run_lengths(np.diff(changes, prepend=0, append=height * width).tolist(), height, width)
 
 
 def union(masks: Sequence[Mask], height: int, width: int) -> Mask:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from poselets import boxes
 from poselets.detection.trace import Detections
 from poselets.errors import PoseletsError
 from poselets.scenes.cascades import RawDetections, scan
@@ -36,7 +37,7 @@ class SceneTrace:
         whole, places = scene.pose[:, 0], scene.pose[:, 1:, :2]
         shown = scene.present[:, 1:] & ((places >= 0) & (places <= self.size)).all(axis=-1)
         return Detections(
-            box=np.clip(self.model.layout.box(whole), 0, np.tile(self.size, 2)),
+            box=boxes.clip(self.model.layout.box(whole), self.size),
             score=self.model.acceptance.score(gains, whole[:, 2]),
             torso=np.column_stack([whole, np.zeros(len(scene))]),
             keypoints=np.dstack([places, shown * self.model.prior.presence]),

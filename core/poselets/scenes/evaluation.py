@@ -15,7 +15,8 @@ from poselets.evaluation.report import measurable_photos
 from poselets.keypoints import keypoint_columns, take_keypoints
 from poselets.labels import Category, Dataset, Photo, Skeleton
 from poselets.labels.fit import read_labelled
-from poselets.parallel import parallel_map
+from poselets.parallel import map_photos
+from poselets.progress import Progress, Skipped, readable, unwatched
 from poselets.results import Result, group_by_photo
 from poselets.scenes.detector import SceneDetector, SceneTrace
 from poselets.scenes.grouping import group
@@ -68,16 +69,13 @@ def judge_photos(
     model = detector.model
     columns = keypoint_columns(category.skeleton, model.layout.skeleton)
 
-    def run(photo: Photo) -> list[Judged] | UnreadablePhoto:
-        try:
-            trace = detector.trace(read_labelled(dataset, photo))
-        except UnreadablePhoto as error:
-            return error
+    def run(photo: Photo) -> list[Judged]:
+        trace = detector.trace(read_labelled(dataset, photo))
         found = trace.detections
         together = judge(found.box, found.score, take_keypoints(found.keypoints, columns), photo, category)
         return [together, *_judge_alone(trace, photo, category)]
 
-    return parallel_map(run, photos)
+    return map_photos(run, photos)
 
 
 def scene_report(category: Category, detectors: Sequence[str], photos: Sequence[list[Judged]]) -> SceneReport:
@@ -93,15 +91,20 @@ def scene_report(category: Category, detectors: Sequence[str], photos: Sequence[
     )
 
 
-def evaluate_scenes(detector: SceneDetector, dataset: Dataset, category: str | None = None) -> SceneReport:
-    """Measure a model on a data set's complete photos, all of which must be readable."""
-    layout, judged = detector.model.layout, []
+def evaluate_scenes(
+    detector: SceneDetector,
+    dataset: Dataset,
+    category: str | None = None,
+    *,
+    progress: Progress = unwatched,
+    skipped: Skipped | None = None,
+) -> SceneReport:
+    """As `evaluate`, for a scene model: precision and recall of all its detectors together, and of each alone."""
+    layout = detector.model.layout
     chosen = dataset.category(category or layout.category)
-    for outcome in judge_photos(detector, dataset, chosen, measurable_photos(dataset, chosen)):
-        if isinstance(outcome, UnreadablePhoto):
-            raise outcome
-        judged.append(outcome)
-    return scene_report(chosen, layout.detectors, judged)
+    photos = measurable_photos(dataset, chosen)
+    judged = readable(photos, judge_photos(detector, dataset, chosen, photos), progress, skipped)
+    return scene_report(chosen, layout.detectors, [each for _, each in judged])
 
 
 def evaluate_results(dataset: Dataset, category: Category, results: Sequence[Result]) -> SceneReport:

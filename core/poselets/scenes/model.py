@@ -15,9 +15,7 @@ from poselets.scenes.layout import Layout
 from poselets.scenes.prior import Prior
 from poselets.scenes.responses import Responses
 
-FULL_SIZE = (
-    56  # pixels: from here on, the grid has nearly all the positions where an object's parts are detected
-)
+FULL_SIZE = 56  # pixels: from here on, the grid has nearly all the positions at which parts are detected
 
 
 class SceneInfo(Struct, frozen=True):

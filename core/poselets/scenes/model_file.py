@@ -23,10 +23,12 @@ class _Metadata(Header):
 
 
 def save_scene_model(model: SceneModel, path: Path | str) -> None:
+    """Write a scene model as one .npz file, whole or not at all."""
     write_archive(path, _Metadata(KIND, FORMAT_VERSION, model.info), _arrays(model))
 
 
 def load_scene_model(path: Path | str) -> SceneModel:
+    """Read a file of `save_scene_model`. Nothing in it can run code."""
     with read_archive(path, Header(KIND, FORMAT_VERSION)) as (text, arrays):
         parts = [unflatten(field.type, arrays, field.name) for field in _PARTS]  # type: ignore[arg-type]
         model = SceneModel(msgspec.json.decode(text, type=_Metadata).info, *parts)

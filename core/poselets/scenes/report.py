@@ -11,9 +11,7 @@ class Figures(Struct, omit_defaults=True):
     hits: int
     false_alarms: int
     ap: float  # VOC2007's 11-point measure, over the objects of the chosen scenes
-    landmark_error: float | None = (
-        None  # the mean distance of a found object's keypoints, in `landmark_unit`s
-    )
+    landmark_error: float | None = None  # the mean distance of the found keypoints, in `landmark_unit`s
 
 
 class SceneReport(Figures, kw_only=True):

@@ -66,11 +66,6 @@ class Split:
             lambda photo: replace(photo, held_out=photo.id in self.held_out),
         )
 
-    def store(self, project: Project) -> None:
-        if edit := self.edit(project):
-            project.apply(edit)
-        project.set_setting(SETTING, self.policy)
-
 
 def plan_split(
     dataset: Dataset,

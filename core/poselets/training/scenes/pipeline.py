@@ -32,11 +32,14 @@ def train_scene_model(
     settings: SceneSettings | None = None,
     *,
     category: str | None = None,
-    negatives: Sequence[Path] = (),
-    checkpoints: Path | None = None,
+    negatives: Sequence[Path | str] = (),
+    checkpoints: Path | str | None = None,
     observer: Observer | None = None,
 ) -> SceneModel:
-    """`negatives` are photos, or folders of them, without the object. With a `checkpoints` folder it can resume."""
+    """Train a scene model of one category and its keypoints.
+
+    `negatives` are photos, or folders of them, without the object. With a `checkpoints` folder it can resume.
+    """
     settings, observer = settings or SceneSettings(), observer or Observer()
     if not 2 <= settings.rounds <= len(ROUNDS) or settings.windows < 100:
         raise PoseletsError(f"Training needs 2 to {len(ROUNDS)} rounds, and at least 100 windows")
@@ -85,12 +88,6 @@ def negative_photos(path: Path, without: str | None = None) -> list[Path]:
     if not empty:
         raise PoseletsError(f"{path} has no complete photo without a {absent.name!r}")
     return [dataset.path(photo) for photo in empty]
-
-
-def as_unfinished(dataset: Dataset) -> Dataset:
-    """With no photo complete, for a data set that leaves some objects unlabelled."""
-    photos = tuple(msgspec.structs.replace(photo, complete=frozenset()) for photo in dataset.photos)
-    return msgspec.structs.replace(dataset, photos=photos)
 
 
 def _layout(corpus: Corpus) -> Layout:

@@ -12,6 +12,8 @@ STEPS = {
 
 
 class SceneSettings(Struct, frozen=True):
+    """How to train a scene model. `SceneSettings.preset("quick")` gives shorter cascades."""
+
     seed: int = 0
     rounds: int = 7  # of hard negatives, from 2 to 7; each makes the cascades longer and stricter
     windows: int = 20_000  # positive ones, and as many negative, for each detector in each round
