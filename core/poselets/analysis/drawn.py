@@ -13,6 +13,7 @@ from poselets.detection.activations import find_peaks
 from poselets.detection.model import Filters
 from poselets.errors import PoseletsError
 from poselets.features.pyramid import Scales, pyramid
+from poselets.features.scan import SLACKS
 from poselets.images import image_size, read_image
 from poselets.labels import Dataset
 from poselets.labels.fit import check_fit
@@ -137,7 +138,7 @@ class Trial:
             first, patches, found.seeds, background, np.arange(len(background)), settings, fitting
         )
         self._patch, self._filter = patches.average[0], trained.filters()[0]
-        self._banks = [trained.bank(fold) for fold in range(FOLDS)]
+        self._banks = [trained.bank(SLACKS[3], fold) for fold in range(FOLDS)]
         self._firings, self._done = [Firings.none()], 0
 
     def __len__(self) -> int:

@@ -48,7 +48,7 @@ class Detector:
                 max_pixels=scales.max_pixels // _FAST_SHRINK,
             )
         filters = self.poselets.filters
-        self._bank = FilterBank(filters.weights, filters.bias, filters.shape)
+        self._bank = FilterBank(filters.weights, filters.bias, filters.shape, self.model.info.slack)
 
     @property
     def threshold(self) -> float:

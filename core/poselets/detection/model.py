@@ -122,6 +122,7 @@ class ShapeModel:
     )  # (counts, 2, 2) for q and for Q: the prior's threshold, and the least score to segment
     boundary: Perceptron
     alpha: float  # the stiffness of the deformation field
+    texture: Perceptron  # figure or ground in each cell of a frame; one for each half of the training frames
     refinement: Perceptron  # one for each round
 
 
@@ -129,6 +130,7 @@ class Info(Struct, frozen=True):
     category: str
     skeleton: Skeleton
     scales: Scales
+    slack: float  # of the scan's first pass
     visibility_weight: float  # λ of the distance between keypoint configurations
     sources: tuple[str, ...]  # the names of the training sets
     photos: tuple[tuple[int, str, str], ...]  # each training photo's source, name and content digest

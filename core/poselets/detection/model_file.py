@@ -1,12 +1,9 @@
-"""Model files: a versioned .npz of arrays and JSON metadata, read without pickle."""
+"""Model files: what a poselet model keeps in its archive."""
 
-import zipfile
-import zlib
 from pathlib import Path
 
 import msgspec
 import numpy as np
-from msgspec import Struct
 
 from poselets.arrays import flatten, unflatten
 from poselets.detection.bounds import REGRESSION_FEATURES
@@ -24,65 +21,37 @@ from poselets.detection.model import (
     Verifier,
 )
 from poselets.detection.poses import Poses
-from poselets.errors import PoseletsError
 from poselets.features.hog import CHANNELS
-from poselets.files import replacing
+from poselets.model_archive import Header, read_archive, write_archive
 
 FORMAT_VERSION = 1
-MAX_UNPACKED_BYTES = 500 * 2**20
 _KIND = "poselets"
 _OPTIONAL: dict[str, type] = {"shapes": ShapeModel, "poses": Poses, "verifier": Verifier}
 
 
-class _Header(Struct):
-    kind: str
-    version: int
-
-
-class _Metadata(_Header):
+class _Metadata(Header):
     info: Info
     layers: list[tuple[int, Scores]]
 
 
 def save_model(model: Model, path: Path | str) -> None:
     metadata = _Metadata(_KIND, FORMAT_VERSION, model.info, list(model.layers))
-    arrays = {"metadata": np.frombuffer(msgspec.json.encode(metadata), np.uint8)}
-    arrays |= flatten(model.poselets, "poselets")
+    arrays = flatten(model.poselets, "poselets")
     for key, layers in model.layers.items():
         arrays |= flatten(layers, _layers_name(*key))
     for name in _OPTIONAL:
         if part := getattr(model, name):
             arrays |= flatten(part, name)
-    with replacing(Path(path)) as temporary, temporary.open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, **arrays)
+    write_archive(path, metadata, arrays)
 
 
 def load_model(path: Path | str) -> Model:
-    if not Path(path).is_file():
-        raise PoseletsError(f"There is no model file at {path}")
-    try:
-        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-            if arrays.zip and sum(member.file_size for member in arrays.zip.infolist()) > MAX_UNPACKED_BYTES:
-                raise PoseletsError(
-                    f"{path} unpacks to over {MAX_UNPACKED_BYTES >> 20} MB, which no model does"
-                )
-            text = arrays["metadata"].tobytes()
-            header = msgspec.json.decode(text, type=_Header)
-            if header.kind != _KIND:
-                raise PoseletsError(f"{path} is a {header.kind!r} model; a poselet model is needed")
-            if header.version > FORMAT_VERSION:
-                raise PoseletsError(f"{path} was made by a newer Poselet Studio; upgrade to use it")
-            metadata = msgspec.json.decode(text, type=_Metadata)
-            layers = {key: unflatten(Layers, arrays, _layers_name(*key)) for key in metadata.layers}
-            present = {key.partition(".")[0] for key in arrays}
-            parts = {
-                name: unflatten(kind, arrays, name) for name, kind in _OPTIONAL.items() if name in present
-            }
-            return _checked(Model(metadata.info, unflatten(Poselets, arrays, "poselets"), layers, **parts))
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, EOFError, msgspec.DecodeError):
-        raise PoseletsError(
-            f"{path} is not a model, or is damaged: give a .npz made by `poselets train`"
-        ) from None
+    with read_archive(path, Header(_KIND, FORMAT_VERSION)) as (text, arrays):
+        metadata = msgspec.json.decode(text, type=_Metadata)
+        layers = {key: unflatten(Layers, arrays, _layers_name(*key)) for key in metadata.layers}
+        present = {key.partition(".")[0] for key in arrays}
+        parts = {name: unflatten(kind, arrays, name) for name, kind in _OPTIONAL.items() if name in present}
+        return _checked(Model(metadata.info, unflatten(Poselets, arrays, "poselets"), layers, **parts))
 
 
 def _layers_name(count: int, scores: Scores) -> str:

@@ -17,10 +17,13 @@ from poselets.features.pyramid import PADDING, Level
 from poselets.kernels import kernel
 from poselets.parallel import parallel_map
 
+# What the other frequencies may add to a score, in units of filter detail × window roughness. By chance they add
+# about 1; much more where a clean, thin object matches a filter, so training measures which of these is enough.
+SLACKS = 3.7, 5.0, 7.0, 10.0, 14.0, 20.0
+
 _TILE = 32  # cells
 _ACROSS = np.arange(11)  # the frequencies kept along x; negative ones are their conjugates
 _DOWN = np.arange(-7, 8)  # and along y
-_SLACK = 3.7  # what the other frequencies may add to a score, in units of filter detail × window roughness
 _BATCH = 24  # tiles at a time, and
 _GROUP = 208  # filters at a time, so that the products stay in the cache
 
@@ -39,7 +42,9 @@ class Hits(Table):
 class FilterBank:
     """Filters of several shapes, each in the top-left corner of one zero-padded array."""
 
-    def __init__(self, weights: np.ndarray, biases: np.ndarray, shapes: np.ndarray) -> None:
+    def __init__(
+        self, weights: np.ndarray, biases: np.ndarray, shapes: np.ndarray, slack: float = SLACKS[-1]
+    ) -> None:
         """`weights` is (P, rows, columns, CHANNELS), `biases` (P,), and `shapes` (P, 2) rows and columns."""
         self.biases, self.shapes = biases.astype(np.float32), shapes.astype(np.int64)
         self._weights = (weights / UNIT).astype(np.float32)
@@ -51,7 +56,7 @@ class FilterBank:
         twice = np.where(_ACROSS, 2, 1)
         low = [twice @ np.square(spectra).sum(axis=(1, 2)) for spectra in self._groups.values()]
         high = np.square(self._weights).sum(axis=(1, 2, 3)) - np.concatenate(low) / _TILE**2
-        self._slack = (_SLACK * np.sqrt(high.clip(0))).astype(np.float32)
+        self._slack = (slack * np.sqrt(high.clip(0))).astype(np.float32)
         self._inverse_y = _complex_product(_fourier(_DOWN, self._step[0]).conj().T, interleaved_input=True)
         along_x = twice[:, None] * _fourier(_ACROSS, self._step[1]) / _TILE**2
         self._inverse_x = np.ascontiguousarray(_split(along_x).T)
@@ -59,7 +64,7 @@ class FilterBank:
     def scan(self, levels: list[Level], thresholds: np.ndarray) -> Hits:
         """The windows that lie in a padded level and score above their filter's (P,) threshold.
 
-        The first pass loses about 1 in 150 of them, whose scores come from fine detail.
+        With little slack, the first pass loses a few whose scores come from fine detail.
         """
         if not levels:
             return Hits(np.zeros(0, int), np.zeros(0, np.float32), *np.zeros((3, 0), int))

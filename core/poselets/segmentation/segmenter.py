@@ -88,7 +88,7 @@ class Segmenter:
         aligned = Shape(frame, prior, threshold, boundaries, levels)
         if last == "aligned":
             return aligned
-        refined = refine(self.cues(aligned, octaves, trace, hypothesis), shapes.refinement)
+        refined = refine(self.cues(aligned, octaves, trace, hypothesis), shapes.texture, shapes.refinement)
         return Shape(frame, prior, threshold, boundaries, levels, refined)
 
     def cues(self, aligned: Shape, octaves: Octaves, trace: Trace, hypothesis: int) -> Cues:

@@ -7,7 +7,7 @@ import numpy as np
 from poselets.arrays import Table, rows_by_group
 from poselets.detection.model import Filters, Seeds
 from poselets.features.hog import CHANNELS, UNIT
-from poselets.features.scan import FilterBank
+from poselets.features.scan import SLACKS, FilterBank
 from poselets.training.background import Background, Windows
 from poselets.training.linear import fit_svm
 from poselets.training.patches import Patches
@@ -42,9 +42,9 @@ class Classifiers(Table):
             padded[:rows, :columns] = flat[: rows * columns * CHANNELS].reshape(rows, columns, CHANNELS)
         return Filters(weights, self.bias[:, folds].mean(axis=1), self.shape)
 
-    def bank(self, fold: int | None = None) -> FilterBank:
+    def bank(self, slack: float, fold: int | None = None) -> FilterBank:
         filters = self.filters(fold)
-        return FilterBank(filters.weights, filters.bias, filters.shape)
+        return FilterBank(filters.weights, filters.bias, filters.shape, slack)
 
 
 def whitened_classifiers(
@@ -80,7 +80,7 @@ def bootstrap(
 ) -> Classifiers:
     """One round: mine those background photos, and retrain on what is found and on the negatives kept."""
     mining, fitting = progress.split(2, 1)
-    hard = background.mine(classifiers.bank(), seeds, photos, MARGIN_FLOOR, _NEGATIVES, mining)
+    hard = background.mine(classifiers.bank(SLACKS[0]), seeds, photos, MARGIN_FLOOR, _NEGATIVES, mining)
     found = rows_by_group(hard.filter, len(classifiers))
 
     def retrain(p: int) -> Classifiers:

@@ -32,7 +32,7 @@ from poselets.training.progress import Observer, Progress
 from poselets.training.selection import coverage_curve, covers, select
 from poselets.training.settings import FOLDS, Settings
 from poselets.training.shapes import fit_shapes, has_masks
-from poselets.training.survey import Survey, scan_fold
+from poselets.training.survey import Survey, fit_slack, scan_fold
 from poselets.training.verifier import fit_verifier
 
 _CANDIDATE_ROUNDS = (0, 0.1), (0.1, 0.35)  # the part of the background that each round mines
@@ -77,6 +77,7 @@ class _Training:
     checkpoints: Checkpoints
     observer: Observer
     numbers: np.ndarray | None = None  # of the candidates that are left, once they have been selected
+    slack: float = 0  # of the latest scan
 
     def run(self) -> Model:
         candidates, patch, classifiers = self._choose_and_train()
@@ -196,9 +197,11 @@ class _Training:
         progress: Progress,
     ) -> Survey:
         parts, settings = [], msgspec.structs.replace(self.settings, scales=scales)
+        self.slack = fit_slack(self.corpus, classifiers, scales)
         for fold, span in enumerate(progress.split(*[1] * FOLDS)):
             if (self.corpus.folds[photos] == fold).any():
-                scan = partial(scan_fold, self.corpus, photos, fold, classifiers, seeds, settings, span)
+                bank = classifiers.bank(self.slack, fold)
+                scan = partial(scan_fold, self.corpus, photos, fold, bank, seeds, settings, span)
                 parts.append(self.checkpoints.step(f"{name}{fold}", Survey, scan))
                 if self.observer.wants_drafts and (scanned := (self.corpus.folds[photos] <= fold).mean()) < 1:
                     with suppress(PoseletsError):  # nothing has been found yet
@@ -240,6 +243,7 @@ class _Training:
             corpus.category,
             corpus.skeleton,
             settings.scales,
+            self.slack,
             settings.visibility_weight,
             corpus.sources,
             tuple((photo.source, photo.name, photo.digest) for photo in corpus.photos),

@@ -68,9 +68,3 @@ class Progress:
         for done, result in enumerate(parallel_map(function, items), 1):
             self.report(done / len(items))
             yield result
-
-
-def overall(step: str, done: float) -> float:
-    """The finished share of the whole training."""
-    shares = list(STEPS.values())
-    return sum(shares[: list(STEPS).index(step)]) + done * STEPS[step]

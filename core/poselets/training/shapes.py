@@ -56,7 +56,7 @@ def fit_shapes(corpus: Corpus, peaks: list[Peaks], model: Model, progress: Progr
     cutoff = np.where(best >= best.max(axis=-1, keepdims=True) - _TOLERANCE, _CUTOFFS, 1).argmin(axis=-1)
     threshold = np.take_along_axis(iou.argmax(axis=-1), cutoff[..., None], -1)[..., 0]
     limits = np.stack([_THRESHOLDS[threshold], _CUTOFFS[cutoff]], axis=-1)
-    draft = replace(model, shapes=ShapeModel(masks, limits, UNTRAINED, ALPHA, UNTRAINED))
+    draft = replace(model, shapes=ShapeModel(masks, limits, UNTRAINED, ALPHA, UNTRAINED, UNTRAINED))
     return fit_pixel_classifiers(corpus, photos, draft, for_pixels)
 
 

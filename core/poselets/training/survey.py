@@ -8,8 +8,8 @@ import numpy as np
 from poselets.arrays import Table, rank_within
 from poselets.detection.activations import Peaks, find_peaks
 from poselets.detection.model import Seeds
-from poselets.features.pyramid import pyramid
-from poselets.features.scan import FilterBank
+from poselets.features.pyramid import Scales, pyramid
+from poselets.features.scan import SLACKS, FilterBank
 from poselets.training.classifiers import MARGIN_FLOOR, Classifiers
 from poselets.training.corpus import Corpus
 from poselets.training.labelling import Labels, label_activations
@@ -17,6 +17,8 @@ from poselets.training.progress import Progress
 from poselets.training.settings import Settings
 
 _PER_OBJECT = 2  # activations kept of each poselet, for each object with keypoints
+_SLACK_PHOTOS, _SLACK_FILTERS = 16, 32
+_KEPT_MARGIN = 0.97  # the share of the hits' margins that the first pass must let through
 _CHUNK = 100  # photos between raises of the thresholds
 
 
@@ -29,16 +31,33 @@ class Survey(Table):
     labels: Labels
 
 
+def fit_slack(corpus: Corpus, classifiers: Classifiers, scales: Scales) -> float:
+    """The least slack with which the scan finds nearly all that it does with the most, on photos of objects."""
+    posed = [photo for photo in corpus.photos if photo.truth.posed.any()]
+    some = classifiers[:: -(-len(classifiers) // _SLACK_FILTERS)]
+    pyramids = [
+        pyramid(photo.read(), scales, slice(1, None, 2))
+        for photo in posed[:: -(-len(posed) // _SLACK_PHOTOS)]
+    ]
+
+    def found(slack: float) -> float:
+        bank, floor = some.bank(slack), np.full(len(some), MARGIN_FLOOR)
+        return sum((bank.scan(levels, floor).margin - MARGIN_FLOOR).sum() for levels in pyramids)
+
+    needed = _KEPT_MARGIN * found(SLACKS[-1])
+    return next((slack for slack in SLACKS[:-1] if found(slack) >= needed), SLACKS[-1])
+
+
 def scan_fold(
     corpus: Corpus,
     photos: np.ndarray,
     fold: int,
-    classifiers: Classifiers,
+    bank: FilterBank,
     seeds: Seeds,
     settings: Settings,
     progress: Progress,
 ) -> Survey:
-    """Scan those of the photos that are in one fold, with the filters that never saw them.
+    """Scan those of the photos that are in one fold, with a bank of the filters that never saw them.
 
     A filter scores its own training patches too highly; these activations are as new photos will give.
     """
@@ -46,8 +65,8 @@ def scan_fold(
     keep = _PER_OBJECT * max(
         sum(corpus.photos[index].truth.posed.sum() for index in photos), len(photos) // 2, 1
     )
-    thresholds = np.full(len(classifiers), MARGIN_FLOOR, np.float32)
-    scan = partial(_scan_photo, corpus, classifiers.bank(fold), thresholds, seeds, settings)
+    thresholds = np.full(len(seeds), MARGIN_FLOOR, np.float32)
+    scan = partial(_scan_photo, corpus, bank, thresholds, seeds, settings)
     found: list[Survey] = []
     chunks = np.array_split(photos, -(-len(photos) // _CHUNK))
     for chunk, span in zip(chunks, progress.split(*map(len, chunks)), strict=True):
