@@ -13,7 +13,8 @@ from poselets.shipped import SAMPLE_DATA
 from poselets.training import pipeline
 from poselets.training.corpus import gather, verify
 from poselets.training.pipeline import train
-from poselets.training.progress import STEPS, Observer, Progress, overall
+from poselets.training.progress import STEPS, Observer, Progress
+from poselets.training.status import share_done
 
 TINY = replace(SMALL, candidates=8, poselets=4, shapes=((6, 5),))
 
@@ -46,7 +47,7 @@ class Recorder(Observer):
     def progress(self, step, done):
         if step == self.stop_at:
             raise KeyboardInterrupt
-        self.done.append((step, overall(step, done)))
+        self.done.append((step, share_done(STEPS, step, done)))
 
     def skipped(self, reason):
         self.reasons.append(reason)
