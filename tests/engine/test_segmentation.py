@@ -113,7 +113,8 @@ def test_each_stage_beats_the_one_before_on_held_out_figures(figures_model):
 
 
 def test_refined_masks_share_no_pixel(figures_model, figures_image, figures_trace):
-    twice = replace(figures_trace, hypotheses=figures_trace.detections[[0, 0, 1]])
+    rows = [*range(len(figures_trace.hypotheses)), figures_trace.detections.hypothesis[0]]
+    twice = replace(figures_trace, hypotheses=figures_trace.hypotheses[rows])
     masks = np.array(
         [decode_mask(mask, 180, 240) for mask in Segmenter(figures_model).masks(figures_image, twice)]
     )
