@@ -138,7 +138,7 @@ class Trial:
             first, patches, found.seeds, background, np.arange(len(background)), settings, fitting
         )
         self._patch, self._filter = patches.average[0], trained.filters()[0]
-        self._banks = [trained.bank(SLACKS[3], fold) for fold in range(FOLDS)]
+        self._banks = [trained.bank(SLACKS[4], fold) for fold in range(FOLDS)]
         self._firings, self._done = [Firings.none()], 0
 
     def __len__(self) -> int:

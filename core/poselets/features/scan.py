@@ -19,7 +19,7 @@ from poselets.parallel import parallel_map
 
 # What the other frequencies may add to a score, in units of filter detail × window roughness. By chance they add
 # about 1; much more where a clean, thin object matches a filter, so training measures which of these is enough.
-SLACKS = 3.7, 5.0, 7.0, 10.0, 14.0, 20.0
+SLACKS = 2.0, 3.0, 4.0, 6.0, 9.0, 14.0, 20.0
 
 _TILE = 32  # cells
 _ACROSS = np.arange(11)  # the frequencies kept along x; negative ones are their conjugates
@@ -104,8 +104,8 @@ class FilterBank:
                 lines = (self._inverse_y @ products[:, :, index]).reshape(2 * len(_ACROSS), -1, count)
                 rough = self._inverse_x @ lines.swapaxes(0, 1)
                 hits = _rescore(rough, roughness[index], levels[level].features, row, column, *chosen)
-                found.append(hits + np.array([first, 0, level, 0, 0]))
-        which, score, level, row, column = np.concatenate(found).T
+                found.append(np.column_stack([hits + np.array([first, 0, 0, 0]), np.full(len(hits), level)]))
+        which, score, row, column, level = np.concatenate(found).T
         margin = score.astype(np.float32) + self.biases[which.astype(int)]
         return Hits(which.astype(int), margin, level.astype(int), row.astype(int), column.astype(int))
 
@@ -153,35 +153,36 @@ def _rescore(
     cutoffs: np.ndarray,
     slack: np.ndarray,
 ) -> np.ndarray:
-    """One tile's hits as (n, 5) columns of `Hits`, from its (y, x, P) first-pass scores."""
+    """One tile's hits as (n, 4) filters, scores, rows and columns, from its (y, x, P) first-pass scores."""
     height, width, channels = features.shape
     lines, filters = features.reshape(height, -1), weights.reshape(len(weights), weights.shape[1], -1)
-    found = []
+    # Gathered by filter, so that each one's weights are fetched once.
+    places, counts = np.empty((len(filters), roughness.size, 2), np.int32), np.zeros(len(filters), np.int32)
     for y in range(min(rough.shape[0], height - top)):
         for x in range(min(rough.shape[1], width - left)):
-            scores, scale, near = rough[y, x], roughness[y, x], 0
+            scores, scale, near = rough[y, x], roughness[y, x], np.int32(0)
             for p in range(len(scores)):
-                near += np.int32(scores[p] + scale * slack[p] > cutoffs[p])
-            if not near:
+                near = np.int32(near + (scores[p] + scale * slack[p] > cutoffs[p]))
+            for p in range(len(scores) if near else 0):
+                if scores[p] + scale * slack[p] > cutoffs[p]:
+                    places[p, counts[p], 0], places[p, counts[p], 1] = top + y, left + x
+                    counts[p] += 1
+    hits, found = np.empty((counts.sum(), 4)), 0
+    for p in range(len(filters)):
+        rows, columns = shapes[p, 0], shapes[p, 1]
+        for i in range(counts[p]):
+            row, column, exact = places[p, i, 0], places[p, i, 1], np.float32(0)
+            if row + rows > height or column + columns > width:
                 continue
-            row, column = top + y, left + x
-            for p in range(len(scores)):
-                if scores[p] + scale * slack[p] <= cutoffs[p]:
-                    continue
-                rows, columns = shapes[p, 0], shapes[p, 1]
-                if row + rows > height or column + columns > width:
-                    continue
-                exact = np.float32(0)
-                for r in range(rows):
-                    line, taps = lines[row + r, column * channels :], filters[p, r]
-                    for k in range(columns * channels):
-                        exact += np.float32(line[k]) * taps[k]
-                if exact > cutoffs[p]:
-                    found.append((p, exact, row, column))
-    hits = np.zeros((len(found), 5))
-    for i, (p, exact, row, column) in enumerate(found):
-        hits[i, 0], hits[i, 1], hits[i, 3], hits[i, 4] = p, exact, row, column
-    return hits
+            start = np.uint64(column * channels)  # unsigned indices need no test for wrapping round
+            for r in range(rows):
+                line = np.uint64(row + r)
+                for k in range(columns * channels):
+                    exact += np.float32(lines[line, start + np.uint64(k)]) * filters[p, r, k]
+            if exact > cutoffs[p]:
+                hits[found, 0], hits[found, 1], hits[found, 2], hits[found, 3] = p, exact, row, column
+                found += 1
+    return hits[:found]
 
 
 def _fourier(frequencies: np.ndarray, samples: int) -> np.ndarray:

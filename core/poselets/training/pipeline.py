@@ -37,6 +37,8 @@ from poselets.training.verifier import fit_verifier
 
 _CANDIDATE_ROUNDS = (0, 0.1), (0.1, 0.35)  # the part of the background that each round mines
 _SELECTED_ROUNDS = (0.35, 1), (0, 1)
+_FOUND = {"survey": 0.85, "scan": 0.98}  # the share of the hits' margins that each scan must find
+_LESSER_PHOTOS = 1500  # from twice this many, only some fit the layers for fewer than all poselets
 _SURVEY_LEVELS = 3  # per octave; enough to compare candidates
 
 
@@ -197,7 +199,7 @@ class _Training:
         progress: Progress,
     ) -> Survey:
         parts, settings = [], msgspec.structs.replace(self.settings, scales=scales)
-        self.slack = fit_slack(self.corpus, classifiers, scales)
+        self.slack = fit_slack(self.corpus, classifiers, scales, _FOUND[name])
         for fold, span in enumerate(progress.split(*[1] * FOLDS)):
             if (self.corpus.folds[photos] == fold).any():
                 bank = classifiers.bank(self.slack, fold)
@@ -226,7 +228,9 @@ class _Training:
 
     def _layers(self, poselets: Poselets, peaks: list[Peaks]) -> dict[tuple[int, Scores], Layers]:
         def fit(count: int, span: Progress) -> _LayerPair:
-            fitted = fit_layers(self.corpus, peaks, poselets[:count], self.settings, span)
+            some = slice(None, None, 1 if count == len(poselets) else max(len(peaks) // _LESSER_PHOTOS, 1))
+            corpus = replace(self.corpus, photos=self.corpus.photos[some])
+            fitted = fit_layers(corpus, peaks[some], poselets[:count], self.settings, span)
             return _LayerPair(fitted["q"], fitted["Q"])
 
         counts = offered_counts(len(poselets))

@@ -18,7 +18,6 @@ from poselets.training.settings import Settings
 
 _PER_OBJECT = 2  # activations kept of each poselet, for each object with keypoints
 _SLACK_PHOTOS, _SLACK_FILTERS = 16, 32
-_KEPT_MARGIN = 0.97  # the share of the hits' margins that the first pass must let through
 _CHUNK = 100  # photos between raises of the thresholds
 
 
@@ -31,8 +30,8 @@ class Survey(Table):
     labels: Labels
 
 
-def fit_slack(corpus: Corpus, classifiers: Classifiers, scales: Scales) -> float:
-    """The least slack with which the scan finds nearly all that it does with the most, on photos of objects."""
+def fit_slack(corpus: Corpus, classifiers: Classifiers, scales: Scales, share: float) -> float:
+    """The least slack with which the scan finds that `share` of the margins that it does with the most."""
     posed = [photo for photo in corpus.photos if photo.truth.posed.any()]
     some = classifiers[:: -(-len(classifiers) // _SLACK_FILTERS)]
     pyramids = [
@@ -44,7 +43,7 @@ def fit_slack(corpus: Corpus, classifiers: Classifiers, scales: Scales) -> float
         bank, floor = some.bank(slack), np.full(len(some), MARGIN_FLOOR)
         return sum((bank.scan(levels, floor).margin - MARGIN_FLOOR).sum() for levels in pyramids)
 
-    needed = _KEPT_MARGIN * found(SLACKS[-1])
+    needed = share * found(SLACKS[-1])
     return next((slack for slack in SLACKS[:-1] if found(slack) >= needed), SLACKS[-1])
 
 
