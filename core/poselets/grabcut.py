@@ -29,9 +29,7 @@ def start_mask(pixels: np.ndarray, instance: Instance, skeleton: Skeleton) -> Rl
     points = instance.points
     points[:, :2] = (points[:, :2] - low) * scale
     seeds = _seeds(crop.shape[:2], (corners - low) * scale, points, skeleton, side * scale)
-    if (
-        min(np.count_nonzero(seeds & 1), np.count_nonzero(~seeds & 1)) < 5
-    ):  # GrabCut fits five colours to each
+    if min(np.count_nonzero(seeds & 1), np.count_nonzero(~seeds & 1)) < 5:  # it fits five colours to each
         return None
     rounds = 1 if instance.has_keypoints else 3  # from a good start, more rounds only leak
     cv2.setRNGSeed(0)

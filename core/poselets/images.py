@@ -12,15 +12,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from poselets.errors import UnreadablePhoto
-from poselets.paths import (  # noqa: F401
-    PHOTO_SUFFIXES,
-    find_photos,
-    fingerprint,
-    holds_any,
-    photo_name,
-    relative_name,
-    unlimited,
-)
+from poselets.paths import unlimited
 
 Size = tuple[int, int]  # width and height in pixels; 0 where unknown
 

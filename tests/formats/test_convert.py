@@ -91,6 +91,13 @@ def test_what_force_replaces_is_backed_up_and_what_it_keeps_stays_private(comman
     assert private.stat().st_mode == mode
 
 
+def test_the_project_of_an_annotation_file_is_not_passed_over_in_silence(command, tmp_path):
+    write_export(plan_export(random_set(tmp_path / "photos", 0), "coco"), source := tmp_path / "set.json")
+    assert "edits" not in command(source, project := tmp_path / "set.poselets", "--to", "project")
+    assert f"give {project}" in command(source, tmp_path / "old.json", "--to", "coco")
+    assert "edits" not in command(project, tmp_path / "new.json", "--to", "coco")
+
+
 def test_deeplabcut_gets_no_table_without_keypoints(tmp_path):
     write_photo(tmp_path / "empty.png")
     dataset = Dataset(tmp_path, (BALL,), (Photo(1, "empty.png", complete=frozenset({BALL.id})),))

@@ -22,11 +22,8 @@ def labelled_corpus(dataset: Dataset, category: Category, skeleton: Skeleton) ->
     """Every photo, in order. Only the headers of photos with keypoints and no stored size are read."""
     photos = []
     for photo in dataset.photos:
-        path, size, truth = (
-            dataset.path(photo),
-            (photo.width, photo.height),
-            truth_of(photo, category, skeleton),
-        )
+        path, size = dataset.path(photo), (photo.width, photo.height)
+        truth = truth_of(photo, category, skeleton)
         if not all(size) and truth.posed.any():
             try:
                 size = image_size(path)

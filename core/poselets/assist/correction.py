@@ -43,8 +43,7 @@ class Correction:
         placed = self.placed(instance)
         instance = with_ghosts(instance, placed, ghosts, size)
         self._guessed.update(row for row in _rows(instance.points) if not placed[row[0], 2])
-        held = np.vstack([np.reshape(instance.box.corners, (2, 2)), placed[placed[:, 2] > 0, :2]])
-        return replace(instance, box=poses.clipped_box(held, size))
+        return replace(instance, box=poses.box_holding(instance.box, placed[placed[:, 2] > 0, :2], size))
 
 
 def _rows(points: np.ndarray) -> list[tuple]:

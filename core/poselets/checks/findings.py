@@ -86,8 +86,8 @@ class Finding(Struct, frozen=True, gc=False):
             index = self.keypoints[0]
             return poses.with_keypoint(instance, skeleton, index, self.place, instance.points[index, 2], size)
         if self.kind is Kind.OUTSIDE_BOX:
-            held = np.vstack([np.reshape(instance.box.corners, (2, 2)), instance.points[self.keypoints, :2]])
-            return poses.with_box(instance, poses.clipped_box(held, size))
+            strays = instance.points[self.keypoints, :2]
+            return poses.with_box(instance, poses.box_holding(instance.box, strays, size))
         if self.kind is Kind.DUPLICATE:
             return replace(instance, keypoints=()) if self.keypoints else None
         return poses.swapped(

@@ -86,9 +86,18 @@ def read_labels(path: Path, images: Path | None) -> "Dataset":
 
     with watching("Reading") as progress:
         dataset = read_dataset(path, images, progress)
+    mention_project(path)
     for remark in dataset.remarks:
         console.print(remark)
     return dataset
+
+
+def mention_project(path: Path) -> None:
+    """The window keeps its edits of an annotation file in a project, which is easily forgotten."""
+    from poselets.formats import project_file
+
+    if path.is_file() and (project := project_file(path)) != path and project.is_file():
+        console.print(f"{path} lacks any edits made in the window; for those, give {project}")
 
 
 def make_detector(

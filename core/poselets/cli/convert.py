@@ -48,6 +48,7 @@ def convert(
     """Convert labels to another format, saying first what it cannot hold."""
     from poselets.formats import export
 
+    common.mention_project(source)
     with common.watching("Converting") as progress:
         written = export.convert(
             source,

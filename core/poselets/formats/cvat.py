@@ -98,9 +98,7 @@ def _read_photo(image: Element, name: str, collector: Collector) -> None:
             continue
         with naming(f"shape {place} ({element.tag})"):
             found = _shape(element, label, size)
-        named_point = (
-            group and element.tag == "points" and len(found.points) == 1
-        )  # from before CVAT had skeletons
+        named_point = group and element.tag == "points" and len(found.points) == 1  # as before skeletons
         if named_point and label not in (pose := poses.setdefault(group or "", Found(""))).points:
             pose.points[label] = found.points["point_1"]
             continue

@@ -20,7 +20,7 @@ from poselets.labels.fit import misfit
 from poselets.progress import Progress, tracked, unwatched
 
 Sizes = Mapping[int, Size]  # by photo id, of the files that can be read
-_BY_PATH = ("coco", "project")  # one file, which says where the photos are
+BY_PATH = ("coco", "project")  # one file, which says where the photos are
 
 
 class Options(Struct, frozen=True):
@@ -59,7 +59,7 @@ class Plan(Struct, frozen=True):
     def copies(self) -> bool:
         """Whether the photos go out too, if the export is a folder."""
         asked = self.options.copy_photos
-        return self.format.key not in _BY_PATH if asked is None else asked
+        return self.format.key not in BY_PATH if asked is None else asked
 
     @property
     def needs_folder(self) -> bool:
@@ -69,7 +69,7 @@ class Plan(Struct, frozen=True):
     def is_folder(self, target: Path) -> bool:
         """CVAT and DeepLabCut have more than one file to give, unless a single one is asked for by its suffix."""
         return self.needs_folder or not (
-            self.format.key in _BY_PATH or target.suffix.lower() == self.format.suffix
+            self.format.key in BY_PATH or target.suffix.lower() == self.format.suffix
         )
 
 
@@ -135,7 +135,7 @@ def _why_none(dataset: Dataset, options: Options) -> str:
 
 def _cautions(plan: Plan) -> Iterator[str]:
     key, missing = plan.format.key, sum(photo.id not in plan.readable for photo in plan.dataset.photos)
-    if not plan.copies and key not in _BY_PATH:
+    if not plan.copies and key not in BY_PATH:
         yield "No photos go out: other tools will need them put beside the labels"
     if missing and plan.copies:
         yield f"Photos whose files cannot be read go out as labels only: {missing:,}"

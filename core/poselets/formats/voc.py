@@ -43,7 +43,7 @@ def read(path: Path, reading: Reading) -> Dataset:
     records = Records.at(root or path, claims, reading.images, PHOTO_FOLDER)
     names = _listed(path, records.folder) if root else records.names
     collector, photos = Collector(records.photos, records.export), photos_by_stem(records.photos)
-    read = []
+    entries = []
     for name in tracked(names, reading.progress):
         with naming(records.folder / name):
             record = read_record(records.folder / name)
@@ -56,13 +56,13 @@ def read(path: Path, reading: Reading) -> Dataset:
                 number(text_of(record, f"size/{side}") or "0", f"the {side}") for side in ("width", "height")
             )
             photo = _photo_name(name, text_of(record, "filename"), photos, records.photos)
-            read.append((photo, checked_size(*sides), objects))
+            entries.append((photo, checked_size(*sides), objects))
         collector.remark(
             "Parts of objects, such as hands, that were not read", len(record.findall("object/part"))
         )
-    for category in sorted({each.category for _, _, objects in read for each in objects}):
+    for category in sorted({each.category for _, _, objects in entries for each in objects}):
         collector.declare(category)
-    for each in read:
+    for each in entries:
         collector.add(*each)
     return collector.dataset()
 

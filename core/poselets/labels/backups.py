@@ -67,9 +67,7 @@ def restoring(project: Project, backup: Backup) -> Edit:
     pairs: list[tuple[Photo | None, Photo | None]] = []
     for photo in project.photos():
         earlier = wanted.pop(photo.id, Photo(photo.id, photo.name))
-        sized = (
-            earlier if earlier.instances and earlier.width else photo
-        )  # labels may have been refitted since
+        sized = earlier if earlier.instances and earlier.width else photo  # they may have been refitted
         earlier = replace(earlier, name=photo.name, width=sized.width, height=sized.height)
         if earlier != photo or (categories and (photo.instances or photo.proposals or photo.rejected)):
             pairs.append((photo, earlier))

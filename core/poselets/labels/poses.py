@@ -45,6 +45,11 @@ def with_keypoint(
     return _fitted(replace(instance, keypoints=_flat(points)), size)
 
 
+def box_holding(box: Box, places: np.ndarray, size: Size) -> Box:
+    """The box, grown to hold (n, 2) places."""
+    return clipped_box(np.vstack([np.reshape(box.corners, (2, 2)), places]), size)
+
+
 def with_box(instance: Instance, box: Box) -> Instance:
     """The object with a box set by hand, which no longer follows its keypoints."""
     return replace(instance, box=box, auto_box=False, area=instance.area if instance.mask else None)

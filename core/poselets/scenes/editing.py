@@ -82,7 +82,6 @@ def with_object(trace: SceneTrace, scene: Scene, x: float, y: float) -> Scene:
 def settled(trace: SceneTrace, scene: Scene, index: int) -> Scene:
     """After the search's neighbourhood moves on one object."""
     pose = scene.pose.copy()
-    pose[index] = settle(trace.model, trace.likelihood, scene[index : index + 1], without(scene, index)).pose[
-        0
-    ]
+    one = settle(trace.model, trace.likelihood, scene[index : index + 1], without(scene, index))
+    pose[index] = one.pose[0]
     return Scene(pose, scene.present)

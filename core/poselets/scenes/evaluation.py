@@ -129,9 +129,8 @@ def _judge_alone(trace: SceneTrace, photo: Photo, category: Category) -> Iterato
         own, wanted = raw[raw.detector == detector], truth
         box = boxes.around(own.pose[:, :2], own.pose[:, 2:]) if detector else layout.box(own.pose)
         if detector:
-            rows, elements = np.indices(labels.present.shape)[:, :, layout.detector_of == detector].reshape(
-                2, -1
-            )
+            own_elements = np.indices(labels.present.shape)[:, :, layout.detector_of == detector]
+            rows, elements = own_elements.reshape(2, -1)
             pose, known = labels.pose[rows, elements], labels.present[rows, elements]
             squares = np.where(known[:, None], boxes.around(pose[:, :2], pose[:, 2:]), truth.box[rows])
             wanted = replace(truth[rows], box=squares, crowd=~known)

@@ -38,10 +38,8 @@ def with_copies(corpus: Corpus, settings: Settings) -> Corpus:
 
 def turned(photo: TrainingPhoto, angle: float, random: np.random.Generator) -> TrainingPhoto:
     """A copy of the same size, turned about its centre and then moved until one of its objects is wholly inside."""
-    size, linear = (
-        np.array(photo.size),
-        np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]),
-    )
+    size = np.array(photo.size)
+    linear = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     warp = np.column_stack([linear, size / 2 - linear @ size / 2])
     kept = _warped(photo.truth, warp).box[random.choice(np.flatnonzero(photo.truth.posed))]
     warp[:, 2] += np.maximum(-kept[:2], 0) + np.minimum(size - kept[2:], 0)
