@@ -55,6 +55,7 @@ def start(path: Path | None, model: Path | None = None) -> "MainWindow":
 
     from poselet_studio.shell.unexpected import ErrorReporter
     from poselet_studio.shell.window import NAME, MainWindow
+    from poselet_studio.warming import help_when_compiling
     from poselets.shipped import RESOURCES
 
     app.setApplicationName(NAME)
@@ -63,6 +64,7 @@ def start(path: Path | None, model: Path | None = None) -> "MainWindow":
     window.open(path) if path else window.open_sample()
     window.setWindowIcon(QIcon(str(RESOURCES / "icons" / "app.svg")))
     window.show()
+    help_when_compiling()
     gc.freeze()
     collector = QTimer(app, interval=1000)
     collector.timeout.connect(_collect)

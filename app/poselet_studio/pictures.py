@@ -11,8 +11,9 @@ from PySide6.QtGui import QImage, QPainter
 
 from poselet_studio.jobs import Job, Jobs
 from poselet_studio.view import Viewport
-from poselets.images import fingerprint, read_image
+from poselets.images import read_image
 from poselets.labels import Box
+from poselets.paths import fingerprint
 
 _SMALLEST_LEVEL = 1400  # pixels on the longer side
 _CACHE_BYTES = 160_000_000  # for the neighbours

@@ -106,7 +106,6 @@ def test_every_format_is_exported_opened_and_imported(labelled, photo_folder, tm
 def test_an_export_splits_copies_omits_and_asks_before_replacing(labelled, tmp_path):
     studio, out = labelled, tmp_path / "out"
     dialog = start_export(studio, "yolo", out)
-    studio.push("Copy the photos", dialog)
     studio.push("Split off", dialog)
     type_into(dialog.share, 50)
     studio.settle()

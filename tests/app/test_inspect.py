@@ -14,6 +14,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
 from poselet_studio.canvas.saving import save_view
+from poselet_studio.inspect import marks, preview
 from poselet_studio.inspect.mask_pictures import PICTURES
 from poselet_studio.inspect.workspace import VIEWS
 from poselet_studio.models import state as model_state
@@ -83,9 +84,22 @@ def test_first_launch_says_that_it_is_compiling(open_studio, monkeypatch):
     studio.press("3", "Space", "Right", "O", "Z", "P", "Q", "R", "H", "Return", "1")
     compiling.begun.set()
     studio.wait(lambda: studio.canvas.title.startswith("Compiling"))
+    (saved,) = studio.workspace.state.preview
+    edge = studio.canvas.viewport.point(saved.box[0], (saved.box[1] + saved.box[3]) / 2).toPoint()
+    assert studio.canvas.grab().toImage().pixelColor(edge).hue() == pytest.approx(
+        marks.DETECTION.hue(), abs=12
+    )
     release.set()
     detected(studio)
-    assert studio.workspace.view.list.rows and not studio.canvas.title
+    assert studio.workspace.view.list.rows and not studio.canvas.title and not studio.workspace.state.preview
+
+
+def test_the_saved_preview_is_what_the_detector_finds():
+    saved, live = (
+        [(*each.box, 100 * each.score) for found in made.photos.values() for each in found]
+        for made in (preview.load(), preview.detect())
+    )
+    assert np.array(saved) == pytest.approx(np.array(live), abs=3), preview.__doc__
 
 
 def test_a_detection_leads_to_its_cluster_and_back(studio):
@@ -143,9 +157,9 @@ def test_filters_and_the_heat_map(studio):
     assert set(trace.activations.poselet[view.shown]) == {trace.activations.poselet[trace.context.Q.argmax()]}
     studio.press("H", "C")
     studio.settle()
-    assert view.heat is not None and not view.canvases[1].isVisible()
+    assert view.heat.image is not None and not view.canvases[1].isVisible()
     studio.press("Esc")
-    assert view.heat is None and len(set(trace.activations.poselet[view.shown])) > 1
+    assert view.heat.image is None and len(set(trace.activations.poselet[view.shown])) > 1
 
 
 def test_the_timeline_replays_the_clustering(studio):
@@ -326,9 +340,9 @@ def test_the_mask_view_follows_its_sliders(studio):
     for _ in PICTURES:
         studio.press("Right" if pictures else "Home")
         pictures.add(bytes(studio.canvas.grab().toImage().constBits()))
-    view.level.setValue(0)
+    view.levels.slider.setValue(0)
     pictures.add(bytes(studio.canvas.grab().toImage().constBits()))
-    assert len(pictures) == len(PICTURES) + 1 and view.level_text.text().startswith("Level 1,")
+    assert len(pictures) == len(PICTURES) + 1 and view.levels.text.text().startswith("Level 1,")
 
     first = view.study.shape
     for tick in (20, 40, 60):

@@ -32,10 +32,6 @@ class WindowCanvas(PhotoCanvas):
         session.edited.connect(self.refresh)
         session.photo_changed.connect(self._drop)
 
-    @property
-    def is_drawing(self) -> bool:
-        return self._start is not None
-
     def show_firings(self, firings: Firings) -> None:
         self._firings = firings
         self.legend = [*SIDES, _WINDOW, *(VERDICTS.values() if len(firings) else ())]

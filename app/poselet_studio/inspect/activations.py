@@ -2,9 +2,8 @@
 
 from functools import partial
 
-import cv2
 import numpy as np
-from PySide6.QtGui import QColor, QImage, QPainter
+from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QStackedWidget
 
 from poselet_studio import theme
@@ -12,29 +11,27 @@ from poselet_studio.canvas import LegendEntry, palette
 from poselet_studio.inspect import comparison, marks
 from poselet_studio.inspect.card import ActivationCard, scores_of
 from poselet_studio.inspect.comparison import Comparison
+from poselet_studio.inspect.heat import HeatMap
 from poselet_studio.inspect.scatter import LOWEST, Scatter
 from poselet_studio.inspect.state import Inspection
 from poselet_studio.inspect.view import Canvas, Commands, View, check_box, poselet_name, share, signed
-from poselet_studio.pictures import to_qimage
 from poselet_studio.view import Viewport
 from poselet_studio.views.bars import Bar, Bars
 from poselet_studio.views.slider import Slider
 from poselet_studio.widgets import boxed, button, column, count, label, row, tooltip
 from poselets import boxes
-from poselets.detection import explain
 from poselets.detection.clustering import DROPPED
 from poselets.labels import Box
 
 _ALL = -1
 _BOLD_LINKS = 12  # neighbours that are drawn by their weight; the others get hairlines
-_HEAT = cv2.applyColorMap(np.arange(256, dtype=np.uint8), cv2.COLORMAP_INFERNO).reshape(256, 3)[:, ::-1]
 
 
 class ActivationsView(View):
     def __init__(self, state: Inspection, commands: Commands) -> None:
         super().__init__(state, commands)
-        self.heat: QImage | None = None
-        self._heat_of: tuple[object, int] | None = None
+        self.heat = HeatMap(state, self)
+        self.heat.arrived.connect(lambda: self.refresh() if self.isVisible() else None)
         for side in range(2):
             canvas = self.add_canvas(partial(self._paint, side), self._paint_selected)
             canvas.clicked.connect(self.on(partial(self._click, canvas)))
@@ -110,7 +107,7 @@ class ActivationsView(View):
             f"Showing {len(self.shown):,} of {count(len(found), 'activation')}: context raised {rose:,} "
             f"and lowered {len(self.shown) - rose:,}."
         )
-        self._ask_for_heat()
+        self.heat.ask(poselet if self._wants_heat else None)
 
     def follow(self) -> None:
         activation, partner = self.state.activation, self.state.partner
@@ -248,11 +245,7 @@ class ActivationsView(View):
             ]
         else:
             keys = [LegendEntry("Area by score, colour by poselet", marks.hue(0))]
-        if self.heat is not None:
-            keys += [
-                LegendEntry(f"q {q:g}", QColor(*_HEAT[_heat_level(np.array(q))].tolist()), "fill")
-                for q in (0.01, 0.1, 1)
-            ]
+        keys += self.heat.legend
         links = [LegendEntry("Raises Q", marks.UP, "line"), LegendEntry("Lowers Q", marks.DOWN, "line")]
         picked = (
             [LegendEntry("Selected", marks.SELECTED, "box"), *links]
@@ -275,32 +268,12 @@ class ActivationsView(View):
     def _wants_heat(self) -> bool:
         return self.commands["heat"].isChecked()
 
-    def _ask_for_heat(self) -> None:
-        poselet, pixels, detector = self.state.poselet, self.session.pixels, self.state.models.detector
-        wanted = (self.trace.activations.q, poselet) if self._wants_heat and poselet is not None else None
-        known = self._heat_of
-        if wanted and known and wanted[0] is known[0] and wanted[1] == known[1]:
-            return
-        self.heat, self._heat_of = None, wanted
-        self.session.jobs.cancel(self)
-        if wanted and detector and pixels is not None:
-            self.session.jobs.run(
-                lambda _: _heat_image(explain.heat_map(detector, pixels, wanted[1])),
-                self._heat_arrived,
-                key=self,
-            )
-
-    def _heat_arrived(self, image: QImage) -> None:
-        self.heat = image
-        if self.isVisible():
-            self.refresh()
-
     def _paint(self, side: int, painter: QPainter, viewport: Viewport) -> None:
         trace, shown = self.trace, self.shown
         marks.dim(painter, viewport, trace.photo_size)
-        if self.heat is not None and side == 0:
+        if self.heat.image is not None and side == 0:
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(viewport.rect(Box(0, 0, *trace.photo_size)), self.heat)
+            painter.drawImage(viewport.rect(Box(0, 0, *trace.photo_size)), self.heat.image)
         sides = self._radii[: 1 if self._one_view else 2]  # both photos keep one scale
         factor = min(marks.shrinkage(viewport, trace.photo_size, each[shown]) for each in sides)
         centers, radii = self._centers[shown], factor * self._radii[side][shown]
@@ -338,13 +311,3 @@ class ActivationsView(View):
             poselet_name(found.poselet[activation]),
         )
         marks.draw_ring(painter, viewport.point(*self._centers[activation].tolist()), 6, marks.SELECTED)
-
-
-def _heat_level(q: np.ndarray) -> np.ndarray:
-    """0 to 255, by the logarithm."""
-    return (255 * (1 - np.log(np.maximum(q, LOWEST)) / np.log(LOWEST))).astype(np.uint8)
-
-
-def _heat_image(q: np.ndarray) -> QImage:
-    level = _heat_level(q)
-    return to_qimage(np.dstack([_HEAT[level], np.minimum(2.5 * level, 215).astype(np.uint8)]))

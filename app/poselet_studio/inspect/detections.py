@@ -28,6 +28,7 @@ class DetectionsView(View):
     def __init__(self, state: Inspection, commands: Commands) -> None:
         super().__init__(state, commands)
         self.canvas = self.add_canvas(self._paint, self._paint_selected)
+        self.canvas.overlays.append(self.paint_preview)
         self.canvas.clicked.connect(self.on(lambda x, y: state.pick(self.detection_at(x, y))))
         self.canvas.double_clicked.connect(
             self.on(lambda x, y: None if state.hypothesis is None else self.lead_on())
@@ -140,7 +141,7 @@ class DetectionsView(View):
             if rank >= len(self._shown):
                 self._draw(painter, viewport, chosen, marks.SELECTED, rank)
             marks.draw_frame(
-                painter, viewport, chosen.box[0], marks.SELECTED, _tag(rank, chosen.score[0]), width=2.5
+                painter, viewport, chosen.box[0], marks.SELECTED, marks.tag(rank, chosen.score[0]), width=2.5
             )
 
     def _draw(
@@ -159,9 +160,5 @@ class DetectionsView(View):
         if self._shows("boxes"):
             for index in reversed(range(len(found))):
                 marks.draw_frame(
-                    painter, viewport, found.box[index], color, _tag(first + index, found.score[index])
+                    painter, viewport, found.box[index], color, marks.tag(first + index, found.score[index])
                 )
-
-
-def _tag(rank: int, score: float) -> str:
-    return f"{rank + 1} · {score:.2f}"

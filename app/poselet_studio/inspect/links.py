@@ -15,6 +15,7 @@ _STAGES = {
     "clusters": "Clusters",
     "bounds": "Bounds",
     "score": "Score",
+    "verification": "Verification",
 }
 
 

@@ -26,6 +26,11 @@ def hue(index: int) -> QColor:
     return HUES[index % len(HUES)]
 
 
+def tag(rank: int, score: float) -> str:
+    """What a detection's box says."""
+    return f"{rank + 1} · {score:.2f}"
+
+
 def blob_radii(scores: np.ndarray, largest: float = 14) -> np.ndarray:
     """Radii that make area proportional to (n,) scores from 0 to 1."""
     return np.maximum(largest * np.sqrt(scores), SPECK)

@@ -4,13 +4,14 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QButtonGroup, QGridLayout, QRadioButton, QSizePolicy, QSlider, QStackedWidget
+from PySide6.QtWidgets import QButtonGroup, QGridLayout, QRadioButton, QStackedWidget
 
-from poselet_studio.canvas import LegendEntry, palette
+from poselet_studio.canvas import LegendEntry
 from poselet_studio.canvas.masks import draw_mask
 from poselet_studio.inspect import marks
+from poselet_studio.inspect.levels import Levels
 from poselet_studio.inspect.mask_pictures import AFTER, BEFORE, FINAL, PICTURES, TRUTH, Easel, draw_map
 from poselet_studio.inspect.proposal import offer_to_merge, propose
 from poselet_studio.inspect.state import Inspection
@@ -20,12 +21,12 @@ from poselet_studio.pictures import Picture
 from poselet_studio.session import ObjectRef
 from poselet_studio.view import Viewport
 from poselet_studio.views.bars import Bar, Bars
-from poselet_studio.views.plots import Plot
 from poselet_studio.views.slider import Slider
-from poselet_studio.widgets import boxed, button, column, label, row, tooltip
+from poselet_studio.widgets import boxed, button, column, label, row
 from poselets.detection.explain import members
 from poselets.detection.model import Model
-from poselets.detection.trace import Trace
+from poselets.detection.poser import Poser
+from poselets.detection.trace import Detections, Trace
 from poselets.errors import PoseletsError
 from poselets.features.pyramid import Octaves
 from poselets.labels import Instance, Mask
@@ -51,6 +52,7 @@ class _Wish(NamedTuple):
 class Study(NamedTuple):
     wish: _Wish
     trace: Trace
+    found: Detections  # the one hypothesis, with its keypoints placed on the photo
     shape: Shape
     overlaps: dict[Stage, float]  # with the true mask, if there is one
 
@@ -113,35 +115,10 @@ class MaskView(View):
             "Reset", commands["reset"].trigger, tip="Go back to the values fitted in training (R)"
         )
 
-        self.level = QSlider(Qt.Orientation.Horizontal)
-        self.level.setAccessibleName("Level")
-        self.level.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.level.setPageStep(1)
-        self.level.setRange(0, 0)
-        self.level.valueChanged.connect(self.on(self._walk))
-        self.level_text = label(
-            role="muted",
-            tip="This level's size in pixels, and its energy before and after. Each level's result starts the next.",
-        )
-        self.plot = Plot("step", "energy, %")
-        self.plot.setToolTip(
-            tooltip("Equation 5 after each step, as a share of its value at the start of that level")
-        )
-        self._energies = self.plot.line([], [], palette.GREY.darker(120), 1.5)
-        self._current = self.plot.line([], [], AFTER, 2.5)
-        self.plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self.plot.setMaximumHeight(260)
-        walk = row(label("Coarse to fine", "heading"), self.level)
-        measures = column(
-            label("IoU with the true mask", "heading"),
-            self.overlaps,
-            walk,
-            self.level_text,
-            self.plot,
-            None,
-            spacing=2,
-        )
-        measures.setStretch(4, 100)
+        self.levels = Levels()
+        self.levels.slider.valueChanged.connect(self.on(self._walk))
+        measures = column(label("IoU with the true mask", "heading"), self.overlaps, self.levels, spacing=2)
+        measures.setStretch(2, 1)
         self.pages = QStackedWidget()
         self.pages.addWidget(
             boxed(column(label("Its activations, by Q", "heading"), self.members, spacing=2))
@@ -193,7 +170,7 @@ class MaskView(View):
         self.reset_button.setEnabled(bool(self._alpha or self._threshold))
         self.pages.setCurrentIndex(int(picture.paint is not None))
         self._list_overlaps(wish) if picture.paint else self._list_members()
-        self._show_levels(study.shape if study else None)
+        self.levels.present(study.shape if study else None)
         truth = [LegendEntry("True mask", TRUTH, "fill")] if self._shown_truth else []
         self.canvas.key, self.canvas.title = (
             self.legend(*picture.legend, *truth),
@@ -219,8 +196,8 @@ class MaskView(View):
         elif len(run_lengths(mask := study.shape.mask("refined", self.trace.photo_size))) == 1:
             session.notify("The mask is empty. Lower the threshold.")
         else:
-            rank, labelled = self.rank(self.hypothesis), self._labelled
-            if (made := propose(self.state, self.trace.detections[rank : rank + 1], mask)) is not None:
+            labelled = self._labelled
+            if (made := propose(self.state, study.found, mask)) is not None:
                 self.left_for.emit("Annotate", ObjectRef(made))
                 if labelled:
                     offer_to_merge(session, made, labelled.id)
@@ -259,20 +236,25 @@ class MaskView(View):
             and self._job not in self.session.jobs.active
             and not (self.study and self.study.wish == wish)
         ):
-            work = partial(self._segment, Segmenter(self._model), picture, self.trace, wish)
+            work = partial(self._segment, self._model, picture, self.trace, wish)
             self._job = self.session.jobs.run(work, self._arrive)
 
-    def _segment(self, segmenter: Segmenter, picture: Picture, trace: Trace, wish: _Wish, _: Job) -> Study:
+    def _segment(self, model: Model, picture: Picture, trace: Trace, wish: _Wish, _: Job) -> Study:
         if self._octaves is None or self._octaves[0] is not picture:
             self._octaves = picture, Octaves(picture.pixels)
-        shape = segmenter.shape(
+        shape = Segmenter(model).shape(
             self._octaves[1], trace, wish.hypothesis, threshold=wish.threshold, alpha=wish.alpha
         )
         try:
             overlaps = explain.overlaps(shape, to_rle(wish.truth, *picture.size[::-1])) if wish.truth else {}
         except PoseletsError:  # an imported mask that is damaged
             overlaps = {}
-        return Study(wish, trace, shape, overlaps)
+        found, last = trace.hypotheses[wish.hypothesis : wish.hypothesis + 1], self.study
+        if last and last.wish[:2] == wish[:2]:
+            found = last.found
+        elif model.poses:
+            found = Poser(model).refine(picture.pixels, found)
+        return Study(wish, trace, found, shape, overlaps)
 
     def _arrive(self, study: Study) -> None:
         self.study = study
@@ -322,35 +304,13 @@ class MaskView(View):
             (0, 1),
         )
 
-    def _show_levels(self, shape: Shape | None) -> None:
-        if not (shape and shape.levels):
-            self.level_text.clear()
-            for curve in (self._energies, self._current):
-                curve.setData([], [])
-            return
-        levels, last = shape.levels, len(shape.levels) - 1
-        if last != self.level.maximum():
-            with QSignalBlocker(self.level):
-                self.level.setMaximum(last)
-                self.level.setValue(last)
-        index = self.level.value()
-        starts = np.cumsum([0, *(len(each.energies) for each in levels)])
-        shares = np.concatenate([100 * each.energies / max(each.energies[0], 1e-12) for each in levels])
-        steps, here = np.arange(starts[-1]), slice(*starts[index : index + 2])
-        self._energies.setData(steps, shares, connect=~np.isin(steps + 1, starts))
-        self._current.setData(steps[here], shares[here])
-        (height, width), energies = levels[index].boundaries.shape, levels[index].energies
-        self.level_text.setText(
-            f"Level {index + 1}, {width} × {height}: {energies[0]:.4f} → {energies[-1]:.4f}"
-        )
-
     def _paint(self, painter: QPainter, viewport: Viewport) -> None:
         picture, study = PICTURES[self.picture], self.study
         marks.dim(painter, viewport, self.trace.photo_size, picture.darkness)
         if picture.paint is None:
             self._lay_masks(painter, viewport)
         elif study:
-            picture.paint(Easel(painter, viewport, study.shape, self.level.value()))
+            picture.paint(Easel(painter, viewport, study.shape, self.levels.slider.value()))
         if truth := self._shown_truth:
             draw_mask(painter, viewport, truth, TRUTH, 0.12)
 

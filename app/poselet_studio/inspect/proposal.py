@@ -1,13 +1,12 @@
 """Taking a detection, with its mask, into Annotate as a proposal."""
 
-import numpy as np
 from msgspec.structs import replace
 
 from poselet_studio.inspect.state import Inspection
 from poselet_studio.session import ObjectRef, Session
+from poselets.assist.proposals import instances_of
 from poselets.detection.trace import Detections
-from poselets.keypoints import keypoint_columns, take_keypoints
-from poselets.labels import Box, Category, Instance, Rle, Visibility
+from poselets.labels import Category, Rle
 from poselets.labels.edits import with_instance, with_proposals, without
 from poselets.labels.poses import with_mask
 
@@ -20,13 +19,8 @@ def propose(state: Inspection, found: Detections, mask: Rle) -> int | None:
     info, known = model.info, project.categories
     new_id = max((each.id for each in known), default=0) + 1
     category = state.models.category or Category(new_id, info.category, info.skeleton)
-    shown = found.shown[..., None] & (found.keypoints[..., :2] >= 0).all(axis=-1, keepdims=True)
-    shown &= (found.keypoints[..., :2] <= (mask.width, mask.height)).all(axis=-1, keepdims=True)
-    points = np.insert(found.keypoints[..., :2].round(1), 2, Visibility.VISIBLE, axis=-1) * shown
-    points = take_keypoints(points, keypoint_columns(category.skeleton, info.skeleton))
-    box = Box.from_corners(*found.box[0].round(1))
-    keypoints = tuple(points.ravel().tolist()) if points.any() else ()
-    proposal = Instance(project.new_id(), category.id, box, keypoints, mask, score=float(found.score[0]))
+    (proposal,) = instances_of(found, info.skeleton, category, (mask.width, mask.height), [mask])
+    proposal, box = replace(proposal, id=project.new_id()), proposal.box
     others = tuple(each for each in photo.proposals if (each.box, each.model) != (box, state.models.name))
     edit = project.edit(
         "propose mask", [with_proposals(replace(photo, proposals=others), [proposal], state.models.name)]

@@ -10,12 +10,14 @@ import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QImage
 
+from poselet_studio.inspect.preview import Saved, saved_for
 from poselet_studio.jobs import Job
 from poselet_studio.models.refs import Corners
 from poselet_studio.models.state import Models
 from poselet_studio.pictures import Picture, to_qimage
 from poselet_studio.session import Session
 from poselets import compiling
+from poselets.shipped import PERSON_MODEL
 
 if TYPE_CHECKING:
     from poselets.detection.detector import Detector
@@ -75,6 +77,7 @@ class Inspection(QObject):
         self._failure = ""
         self._patches: dict[int, QImage] = {}
         self._detector = self.models.detector
+        self._has_run = self._detector is not None
         self._watch = QTimer(self, interval=200)
         self._watch.timeout.connect(self._notice_compiling)
         session.photo_changed.connect(self._photo_changed)
@@ -112,11 +115,13 @@ class Inspection(QObject):
             return "No photos yet", "Drop a folder of photos on this window, or use File > Open Folder."
         if session.picture is None and session.problem:
             return "This photo cannot be read", "Choose another in the list on the left."
-        if self.models.detector is None and self._first_load and compiling.begun.is_set():
+        if self._compiling:
+            saved = "Until then, this photo shows what the same model found in it earlier.\n\n"
             return (
                 "Compiling the detector…",
-                "This happens once, on first launch, and takes several seconds. "
-                "Meanwhile you can browse the photos, or label them in Annotate.",
+                "This happens once, on first launch, and takes about a quarter of a minute. "
+                + (saved if self.preview else "")
+                + "Press D for the next photo, drop a folder of your own here, or start labelling in Annotate.",
             )
         if self.models.detector is None:
             return "Loading the model…", ""
@@ -131,6 +136,12 @@ class Inspection(QObject):
                 "Press D for the next photo, or choose another model above.",
             )
         return None
+
+    @property
+    def preview(self) -> list[Saved]:
+        """What is shown in place of the detections while the kernels compile."""
+        photo, shipped = self.session.photo, self.models.path == PERSON_MODEL.resolve()
+        return saved_for(self.session.project.file(photo.id)) if self._compiling and shipped and photo else []
 
     def set_active(self, active: bool) -> None:
         """Photos are searched only while the workspace is in front."""
@@ -169,8 +180,8 @@ class Inspection(QObject):
         return self._patches[poselet]
 
     @property
-    def _first_load(self) -> bool:
-        return self._detector is None
+    def _compiling(self) -> bool:
+        return compiling.begun.is_set() and not self._has_run
 
     @property
     def _own_threshold(self) -> bool:
@@ -196,7 +207,7 @@ class Inspection(QObject):
     def _model_changed(self) -> None:
         detector = self.models.detector
         if detector is None or detector is not self._detector:
-            self._detector = detector or self._detector
+            self._detector = detector
             self.settings, self.poselet, self._patches = Settings(self.settings.scores), None, {}
             self._forget()
             self.tuned.emit()
@@ -220,6 +231,7 @@ class Inspection(QObject):
             )
 
     def _arrive(self, scan: _Scan, settings: Settings, trace: "Trace | None", failure: str = "") -> None:
+        self._has_run = True
         if scan == self._scan:
             if trace and self.trace and self.hypothesis is not None:
                 self.hypothesis = _successor(self.trace, self.hypothesis, trace)

@@ -13,7 +13,7 @@ from poselet_studio.canvas import LegendEntry, PhotoCanvas, palette
 from poselet_studio.canvas.drawing import draw_tag
 from poselet_studio.canvas.legend import draw_legend
 from poselet_studio.canvas.widget import Overlay
-from poselet_studio.inspect import marks
+from poselet_studio.inspect import marks, preview
 from poselet_studio.inspect.state import Inspection
 from poselet_studio.view import Viewport
 from poselet_studio.widgets import boxed, column, label, row, toolbar, tooltip
@@ -165,6 +165,9 @@ class View(QWidget):
         self.canvases.append(canvas)
         return canvas
 
+    def paint_preview(self, painter: QPainter, viewport: Viewport) -> None:
+        preview.draw(painter, viewport, self.state.preview)
+
     def on(self, slot: Callable[..., object]) -> Callable[..., None]:
         """A slot that does nothing while there is no trace."""
         return lambda *arguments: self._if_ready(slot, *arguments)
@@ -251,7 +254,7 @@ class WaitingView(View):
 
     def __init__(self, state: Inspection, commands: Commands) -> None:
         super().__init__(state, commands)
-        self.add_canvas()
+        self.add_canvas().overlays.append(self.paint_preview)
         self.arrange([], column())
 
 

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QComboBox, QFileDialog, QWidget
 from poselet_studio.importing import imported
 from poselet_studio.session import Session
 from poselet_studio.widgets import tooltip
-from poselets.images import relative_name
 from poselets.model_archive import model_kind
+from poselets.paths import relative_name
 from poselets.shipped import FACE_MODEL
 from poselets.training.shelf import Shelf
 

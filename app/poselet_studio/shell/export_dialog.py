@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -32,6 +32,7 @@ from poselets.formats.export import (
     plan_export,
     write_export,
 )
+from poselets.formats.plan import BY_PATH
 from poselets.labels import Dataset
 from poselets.labels.project import Project
 
@@ -57,7 +58,7 @@ class ExportDialog(QDialog):
             "One without labels never goes out: other tools would take it to hold no objects"
         )
         self.copies = QCheckBox("Copy the photos")
-        self.copies.setToolTip("Otherwise the export points to the photos where they are")
+        self.copies.setToolTip("Without them, most other tools will need the photos put beside the labels")
         self.split = QCheckBox("Split off for validation")
         self.share = QSpinBox(minimum=1, maximum=99, value=20, suffix="%")
         self.seed = QSpinBox(maximum=999_999)
@@ -72,11 +73,12 @@ class ExportDialog(QDialog):
         self._export.setDefault(True)
         self._lay_out()
 
-        for signal in (self.format.currentIndexChanged, self.share.valueChanged, self.seed.valueChanged):
+        self.format.currentIndexChanged.connect(self._follow_format)
+        for signal in (self.share.valueChanged, self.seed.valueChanged):
             signal.connect(self._replan)
         for box in (self.unfinished, self.copies, self.split):
             box.toggled.connect(self._replan)
-        self._replan()
+        self._follow_format()
         session.jobs.run(
             self._read, self._take, key=ExportDialog, title="Reading the labels", failed=self._refuse
         )
@@ -114,16 +116,25 @@ class ExportDialog(QDialog):
         self._labels = labels
         self._replan()
 
+    @property
+    def _needs_photos(self) -> bool:
+        return self.format.currentData() not in BY_PATH
+
+    def _follow_format(self) -> None:
+        with QSignalBlocker(self.copies):
+            self.copies.setChecked(self._needs_photos)
+        self.copies.setEnabled(self.format.currentData() != "project")
+        self._replan()
+
     def _replan(self) -> None:
-        key, splits = self.format.currentData(), self.split.isChecked()
+        key, splits, copies = self.format.currentData(), self.split.isChecked(), self.copies.isChecked()
         options = Options(
             complete_only=not self.unfinished.isChecked(),
-            copy_photos=self.copies.isChecked() and key != "project",
+            copy_photos=None if copies == self._needs_photos else copies,
             validation=self.share.value() / 100 * splits,
             seed=self.seed.value(),
         )
         self.plan = None
-        self.copies.setEnabled(key != "project")
         self._about.setText(FORMATS[key].about)
         self.counts.setText("Counting…")
         for widget, enabled in ((self.share, splits), (self.seed, splits), (self._export, False)):

@@ -17,8 +17,8 @@ from poselet_studio.shell.upkeep import Upkeep
 from poselet_studio.widgets import action, count, literal
 from poselet_studio.workspace import Workspace
 from poselets.errors import PoseletsError
-from poselets.images import PHOTO_SUFFIXES, photo_name
 from poselets.labels import backups, folder
+from poselets.paths import PHOTO_SUFFIXES, photo_name
 
 
 class FileMenu(QMenu):

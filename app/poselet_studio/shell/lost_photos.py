@@ -12,11 +12,11 @@ from poselet_studio.shell.bars import Banner
 from poselet_studio.shell.upkeep import Upkeep
 from poselet_studio.widgets import count
 from poselets.errors import PoseletsError, UnreadablePhoto
-from poselets.images import holds_any
 from poselets.labels import Photo, folder
 from poselets.labels.edits import Edit
 from poselets.labels.fit import misfit, refitted
 from poselets.labels.project import Change
+from poselets.paths import holds_any
 
 
 class LostPhotoBanner(Banner):

@@ -16,10 +16,10 @@ from poselet_studio.shell.mirror_pairs import MirrorPairsDialog, describe_pairs
 from poselet_studio.widgets import confirm, literal
 from poselets.errors import PoseletsError
 from poselets.formats import datasets_in, is_dataset, open_project, project_file, read_dataset
-from poselets.images import PHOTO_SUFFIXES
 from poselets.labels import backups
 from poselets.labels.database import Damaged
 from poselets.labels.project import SUFFIX, Project
+from poselets.paths import PHOTO_SUFFIXES
 from poselets.shipped import SAMPLE_DATA
 
 SAMPLE = SAMPLE_DATA / "photos"
