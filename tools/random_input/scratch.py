@@ -1,0 +1,120 @@
+"""The folder that a random run works in, and the guards that keep it there."""
+
+import json
+import os
+import random
+import shutil
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import cv2
+from PySide6.QtWidgets import QFileDialog
+
+from poselets.formats.export import convert
+from poselets.shipped import FACE_MODEL, PERSON_MODEL, SAMPLE_DATA
+from poselets.training.shelf import Shelf
+
+_FIGURES = 12  # photos
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_CHANGED = {  # the positions of the arguments that name what an audited call changes
+    "os.chmod": [0], "os.link": [1], "os.mkdir": [0], "os.remove": [0], "os.rename": [0, 1], "os.rmdir": [0],
+    "os.symlink": [1], "os.truncate": [0], "os.utime": [0], "shutil.rmtree": [0], "sqlite3.connect": [0],
+    "open": [0],
+}  # fmt: skip
+
+
+class Trespass(Exception):
+    """Not an OSError, which the application would take in its stride."""
+
+
+def confine(*folders: Path) -> None:
+    """From now on, this process can change files only in these folders."""
+
+    def audit(event: str, arguments: tuple) -> None:
+        if event not in _CHANGED or (event == "open" and not arguments[2] & _WRITING):
+            return
+        for name in (arguments[position] for position in _CHANGED[event]):
+            if isinstance(name, int) or name in (os.devnull, ":memory:"):
+                continue
+            name = os.fsdecode(name)
+            path = Path(url2pathname(urlsplit(name).path) if name.startswith("file:") else name).resolve()
+            if not any(path.is_relative_to(folder) for folder in folders):
+                raise Trespass(f"{event} {path}")
+
+    sys.addaudithook(audit)
+
+
+class Scratch:
+    def __init__(self, folder: Path, data_sets: list[Path], rng: random.Random) -> None:
+        """Makes projects of the sample and copies of `data_sets`, with good and bad files to choose from."""
+        self.folder, self._rng = folder, rng
+        people = shutil.copytree(SAMPLE_DATA / "photos", folder / "people")
+        (people / "broken & <b>.jpg").write_bytes(b"not a photo")
+        figures = _copy_figures(folder / "figures")
+        convert(figures, project := figures.with_name("copy.poselets"), "project")
+        shelf = Shelf(project)
+        for model, scenes in (PERSON_MODEL, False), (FACE_MODEL, True):
+            (copy := shelf.new_path(model.stem, scenes)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(model, copy)
+        copies = [shutil.copytree(each, folder / f"set-{number}") for number, each in enumerate(data_sets)]
+        for name in "empty", "out":
+            (folder / name).mkdir()
+        self.projects = [people, project, *copies]
+        self._folders = [people, figures.parent, folder / "empty", folder / "out", *copies]
+        self._files = [figures, project, _write_video(folder / "clip.avi"), *sorted(people.iterdir())[:2]]
+        self._files += [Path(shutil.copy(model, folder)) for model in (PERSON_MODEL, FACE_MODEL)]
+        self._inputs = {file: file.read_bytes() for file in (figures, *people.iterdir())}
+
+    def anything(self) -> Path:
+        return self._rng.choice([*self._folders, *self._files, *sorted((self.folder / "out").iterdir())])
+
+    def changed_inputs(self) -> list[Path]:
+        return [file for file, content in self._inputs.items() if file.read_bytes() != content]
+
+    def answer_file_dialogs(self) -> None:
+        """No file dialog is ever shown: each is cancelled, or answered with a place in this folder."""
+        rng, out = self._rng, self.folder / "out"
+
+        def answer(choices: list[Path]) -> str:
+            return str(rng.choice(choices)) if choices and rng.random() < 0.85 else ""
+
+        def to_open(kinds: str) -> str:
+            files = self._files + sorted(filter(Path.is_file, out.iterdir()))
+            return answer(
+                [each for each in files if f"*{each.suffix}" in kinds or not kinds or rng.random() < 0.1]
+            )
+
+        def to_save(kinds: str) -> str:
+            suffixes = [each for each in (".png", ".svg", ".json", ".npz", ".poselets") if each in kinds]
+            return answer([out / f"é {name}{suffix}" for name in "ab" for suffix in suffixes or [""]])
+
+        def dialog(choose):
+            return lambda parent, title, start="", kinds="", **_: (choose(kinds), kinds)
+
+        QFileDialog.getExistingDirectory = lambda *_: answer(self._folders)
+        QFileDialog.getOpenFileName = dialog(to_open)
+        QFileDialog.getOpenFileNames = dialog(lambda kinds: list(filter(None, [to_open(kinds)])))
+        QFileDialog.getSaveFileName = dialog(to_save)
+
+
+def _copy_figures(folder: Path) -> Path:
+    coco = json.loads((SAMPLE_DATA / "figures/train.json").read_bytes())
+    coco["images"] = coco["images"][:_FIGURES]
+    ids = {image["id"] for image in coco["images"]}
+    coco["annotations"] = [each for each in coco["annotations"] if each["image_id"] in ids]
+    coco["categories"][0]["name"] = "person"  # so that the shipped model is held against them
+    (folder / "images").mkdir(parents=True)
+    for image in coco["images"]:
+        shutil.copy(SAMPLE_DATA / "figures/images" / image["file_name"], folder / "images")
+    (folder / "labels.json").write_text(json.dumps(coco))
+    return folder / "labels.json"
+
+
+def _write_video(path: Path) -> Path:
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 25, (128, 96))
+    for photo in sorted((SAMPLE_DATA / "photos").iterdir())[:3]:
+        writer.write(cv2.resize(cv2.imread(str(photo)), (128, 96)))
+    writer.release()
+    return path
