@@ -47,6 +47,7 @@ class Alert(NamedTuple):
     text: str
     actions: tuple[tuple[str, Callable[[], object]], ...] = ()
     error: bool = False
+    passing: bool = False  # it goes when another photo is shown
 
 
 class Session(QObject):
@@ -97,9 +98,11 @@ class Session(QObject):
         """Say something in passing, in the status bar."""
         self.notified.emit(text)
 
-    def alert(self, text: str, *actions: tuple[str, Callable[[], object]], error: bool = True) -> None:
+    def alert(
+        self, text: str, *actions: tuple[str, Callable[[], object]], error: bool = True, passing: bool = False
+    ) -> None:
         """Say something that must be seen, with buttons given as (label, function)."""
-        self.alerted.emit(Alert(text, actions, error))
+        self.alerted.emit(Alert(text, actions, error, passing))
 
     def set_project(self, project: Project, photo_id: int | None = None) -> None:
         self.project, self.history, self.is_open = project, History(project), True

@@ -41,4 +41,6 @@ def offer_to_merge(session: Session, proposal_id: int, labelled_id: int) -> None
             if session.edit("use proposed mask", with_instance(without(photo, proposal_id), masked)):
                 session.select(ObjectRef(labelled_id))
 
-    session.alert("This object already has a label.", ("Give It the Proposed Mask", merge), error=False)
+    session.alert(
+        "This object already has a label.", ("Give It the Proposed Mask", merge), error=False, passing=True
+    )

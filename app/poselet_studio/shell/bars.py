@@ -53,6 +53,10 @@ class Banner(QFrame):
         self.alert = None
         self.hide()
 
+    def move_on(self) -> None:
+        if self.alert and self.alert.passing:
+            self.dismiss()
+
     def _choose(self, slot: Callable[[], object]) -> None:
         self.dismiss()
         slot()
@@ -91,6 +95,7 @@ class _JobView(QWidget):
         self._bar.setFixedWidth(110)
         cancel = _close_button("Cancel", lambda: self._job.cancel() if self._job else None)
         cancel.setFixedSize(18, 18)
+        cancel.setStyleSheet("padding: 0")
         self.setLayout(row(self._text, self._bar, cancel))
         self.hide()
 

@@ -51,6 +51,7 @@ class MainWindow(QMainWindow):
         self.opener.opened.connect(self._project_opened)
         self.opener.failed.connect(self._welcome)
         session.project_changed.connect(self.banner.dismiss)
+        session.photo_changed.connect(self.banner.move_on)
         session.alerted.connect(self.banner.present)
         session.notified.connect(lambda text: self.statusBar().showMessage(f" {text}", _MESSAGE_MS))
         session.photo_changed.connect(self.statusBar().clearMessage)
