@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from poselets.detection.model_file import load_model as load_model
     from poselets.detection.model_file import save_model as save_model
     from poselets.errors import PoseletsError as PoseletsError
-    from poselets.evaluation.detectors import evaluate as evaluate
+    from poselets.evaluating import evaluate as evaluate
     from poselets.formats import read_dataset as read_dataset
     from poselets.formats.export import write_dataset as write_dataset
     from poselets.images import read_image as read_image
@@ -43,7 +43,7 @@ _HOMES = {
     "Segmenter": "segmentation.segmenter",
     "Settings": "training.settings",
     "check_labels": "checks.checker",
-    "evaluate": "evaluation.detectors",
+    "evaluate": "evaluating",
     "evaluate_scenes": "scenes.evaluation",
     "load_model": "detection.model_file",
     "load_scene_model": "scenes.model_file",

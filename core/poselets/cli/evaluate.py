@@ -25,7 +25,8 @@ def evaluate(
     json: detecting.Json = False,
 ) -> None:
     """Measure a model, or any detector's results, against labels."""
-    from poselets.evaluation import detectors, report
+    from poselets import evaluating
+    from poselets.evaluation import report
 
     skips = common.Skips()
     dataset = detecting.labels_to_measure(path, images, model, results, skips)
@@ -35,7 +36,7 @@ def evaluate(
         detector = common.make_detector(model, scores, poselets, fast, no_verify)
         stage = common.mask_stage(no_align, no_refine)
         with common.watching("Detecting") as progress:
-            measured = detectors.evaluate(
+            measured = evaluating.evaluate(
                 detector, dataset, category, masks=stage, progress=progress, skipped=skips
             )
         detecting.warn_if_seen(detector.model.trained_on, dataset, measured.category)
