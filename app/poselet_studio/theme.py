@@ -55,6 +55,10 @@ QSplitter::handle {{ background: {border}; }}
 QTabBar::tab {{ padding: 7px 14px; border: none; border-bottom: 2px solid transparent; color: {muted}; }}
 QTabBar::tab:hover {{ color: {text}; }}
 QTabBar::tab:selected {{ color: {text}; border-bottom-color: {accent}; }}
+QTabBar[role="views"]::tab {{ padding: 6px 8px; margin-left: 2px; border: none; border-radius: 5px; color: {text}; }}
+QTabBar[role="views"]::tab:first {{ margin-left: 6px; }}
+QTabBar[role="views"]::tab:hover {{ background: {hover}; }}
+QTabBar[role="views"]::tab:selected {{ background: {selected}; }}
 QTabWidget::pane {{ border: none; border-top: 1px solid {border}; }}
 QToolBar {{ border: none; spacing: 2px; padding: 3px 6px; }}
 QToolBar::separator {{ background: {border}; width: 1px; height: 1px; margin: 5px; }}

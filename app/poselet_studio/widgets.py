@@ -13,7 +13,9 @@ from PySide6.QtWidgets import (
     QMenu,
     QMessageBox,
     QPushButton,
+    QSizePolicy,
     QSplitter,
+    QTabBar,
     QToolBar,
     QVBoxLayout,
     QWidget,
@@ -21,7 +23,8 @@ from PySide6.QtWidgets import (
 
 from poselet_studio import theme
 
-DETAILS_WIDTH = 280
+DETAILS_WIDTH = 300
+_HEADER_HEIGHT = 40
 Item = QWidget | QLayout | None  # None is stretchable space
 
 
@@ -71,6 +74,14 @@ def button(text: str, slot: Callable[[], object], *, primary: bool = False, tip:
     return made
 
 
+def button_for(command: QAction) -> QPushButton:
+    """It is enabled whenever the action is."""
+    made = button(command.iconText(), command.trigger, tip=command.toolTip())
+    made.setEnabled(command.isEnabled())
+    command.enabledChanged.connect(made.setEnabled)
+    return made
+
+
 def tooltip(text: str) -> str:
     """Text for a tooltip, which would otherwise read it as HTML."""
     return f"<qt>{html.escape(text).replace(chr(10), '<br>')}</qt>" if text else ""
@@ -110,6 +121,25 @@ def toolbar(*items: QAction | QWidget | None) -> QToolBar:
             made.addAction(item)
         else:
             made.addWidget(item) if item else made.addSeparator()
+    return made
+
+
+def header(views: QWidget, *controls: QWidget) -> QWidget:
+    """A workspace's top strip: its views or tools on the left, and its model and main command on the right."""
+    views.setProperty("role", "views")
+    layout = row(views, None, *controls)
+    layout.setContentsMargins(0, 0, 8, 1)
+    made = boxed(layout, "bar")
+    made.setMinimumHeight(_HEADER_HEIGHT)
+    made.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+    return made
+
+
+def tabs(*titles: str) -> QTabBar:
+    made = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
+    made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    for title in titles:
+        made.addTab(title)
     return made
 
 

@@ -116,12 +116,31 @@ def test_any_labelled_object_is_explained_on_its_photo(evaluating):
     studio, space = evaluating()
     session = studio.session
     session.edit("reopen", replace(session.photo, complete=frozenset()))
-    studio.press("4")
+    studio.press("5")
     studio.settle()
     assert "1 not complete" in space.scope.text()
     smallest = min(session.photo.instances, key=lambda each: each.box.width * each.box.height)
     studio.click(*smallest.box.center)
     assert space.why.diagnosis.instance == smallest.id
+
+
+def test_the_worst_pose_comes_first_and_opens_in_annotate(evaluating):
+    studio, space = evaluating(photos=3)
+    session, galleries = studio.session, space.galleries
+    studio.press("4")
+    best = galleries.rows[-1]
+    photo = session.project.photo(int(best.photo))
+    instance = photo.find(int(best.instance))
+    points = instance.points
+    points[:, :2] += 60
+    session.edit("spoil", with_instance(photo, replace(instance, keypoints=tuple(points.ravel().tolist()))))
+    studio.settle()
+    tap(galleries.grid, 0)
+    studio.settle()
+    assert session.selection == ObjectRef(instance.id) and "keypoints are off" in space.why.message.text()
+    studio.press("Return")
+    studio.settle()
+    assert (session.workspace, session.instance.id) == ("Annotate", instance.id)
 
 
 def test_training_photos_are_left_out_until_asked_for(evaluating):
@@ -146,7 +165,7 @@ def test_detections_export_with_masks(open_studio, monkeypatch, tmp_path):
 def test_exported_results_and_other_models_are_compared(evaluating, figures_model, monkeypatch, tmp_path):
     studio, space = evaluating()
     answer(monkeypatch, tmp_path / "results.json")
-    studio.push("Export Detections")
+    studio.push("Export")
     studio.settle()
     assert {each.image_id for each in read_results(tmp_path / "results.json")} <= set(studio.session.order)
     studio.choose("Evaluate", "Compare with a Results File")

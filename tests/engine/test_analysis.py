@@ -16,6 +16,7 @@ from poselets.analysis.drawn import Drawing, Trial, matchers
 from poselets.analysis.examples import Matcher, TrainingPhotos, read_photos
 from poselets.analysis.firings import Firings, Roc, Sweep
 from poselets.analysis.pictures import edge_weights, window_picture, window_transform
+from poselets.analysis.pose_errors import PoseErrors
 from poselets.analysis.reviews import Pace, Review, Reviewer
 from poselets.analysis.scans import Fired, Found, Scan, ScanCache
 from poselets.arrays import flatten
@@ -154,7 +155,7 @@ def test_photos_that_cannot_count_are_left_out_and_counted(detector, dataset, tr
     assert compare(dataset, reviewer, include_trained=True).photos == 10
 
     labelled = next(photo for photo in photos[3:] if photo.instances)
-    assert "480×180" in compare(edit(dataset, photos=(edit(labelled, width=480),)), reviewer).problems[0]
+    assert "480 × 180" in compare(edit(dataset, photos=(edit(labelled, width=480),)), reviewer).problems[0]
 
 
 def test_false_alarms_have_kinds():
@@ -192,17 +193,65 @@ OBJECT, NEIGHBOUR, SLIVER = (0, 0, 100, 200), (120, 0, 220, 200), (0, 0, 100, 60
     ],
 )
 def test_each_stage_is_named_when_it_loses_the_object(q, context, box, score, plain_score, cause):
-    """One activation on the first object, in the only cluster."""
+    ours, theirs = diagnose(lone_cluster(q, context, (box, score), (box, score), plain_score, None), 0.5)
+    assert (ours.instance, ours.cause, ours.box, len(ours.facts)) == (1, cause, box, 5)
+    assert theirs.cause == (Cause.FOUND if box == NEIGHBOUR else Cause.NO_ACTIVATION)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "cause", "passed", "words"),
+    [
+        ((OBJECT, 0.4), (OBJECT, 0.2), Cause.UNVERIFIED, [True, True, False], "scored it 0.20"),
+        ((OBJECT, 0.4), (SLIVER, 0.9), Cause.UNVERIFIED, [True, True, False], "overlapped by 0.30"),
+        ((OBJECT, 0.1), (SLIVER, 0.9), Cause.UNVERIFIED, [True, False, False], "moved its box"),
+        ((OBJECT, 0.4), (NEIGHBOUR, 0.9), Cause.UNVERIFIED, [True, True, False], "moved its box"),
+        ((OBJECT, 0.1), (OBJECT, 0.2), Cause.LOW_SCORE, [True, False, False], "verification's score of 0.20"),
+        ((SLIVER, 0.4), (SLIVER, 0.9), Cause.BAD_BOX, [False, True, False], "by 0.30"),
+        ((SLIVER, 0.1), (OBJECT, 0.9), Cause.FOUND, [False, False, True], "made up for"),
+    ],
+)
+def test_verification_is_blamed_only_for_what_it_changed(before, after, cause, passed, words):
+    found = diagnose(lone_cluster(0.4, 0.4, before, after, 0.1, 0.3), 0.5)[0]
+    assert (found.cause, found.box, [each.passed for each in found.facts[3:]]) == (cause, after[0], passed)
+    assert words in found.message
+
+
+def test_a_likelier_rival_is_named_when_it_costs_the_object():
+    review = lone_cluster(0.4, 0.4, (OBJECT, 0.4), (OBJECT, 0.2), 0.1, 0.3)
+    review = replace(review, scan=replace(review.scan, undamped=np.array([0.8])))
+    assert "damped its score from 0.80 to 0.20" in diagnose(review, 0.5)[0].message
+
+
+def lone_cluster(q, context, before, after, plain_score, unverified_threshold):
+    """One activation on the first object, in the only cluster; its box and score before and after verification."""
     vote, first = np.array([OBJECT], float), np.zeros(1, int)
     fired = Fired(first, np.ones(1), vote, np.array([q]), np.array([context]), vote, first)
-    found = Detections(np.array([box], float), np.array([score]), vote, np.zeros((1, 0, 3)), first)
-    scan = Scan(np.array([300, 300]), fired, found, Found(vote, np.array([plain_score])))
-    review = Review(
-        Photo(1, "a"), None, truth_at(OBJECT, NEIGHBOUR), scan, Labels(first - 1, first - 1), 0.5, 0.5
+    early, late, plain = (
+        Found(np.array([box], float), np.array([score]))
+        for box, score in (before, after, (OBJECT, plain_score))
     )
-    ours, theirs = diagnose(review, 0.5)
-    assert (ours.instance, ours.cause, ours.box) == (1, cause, box)
-    assert theirs.cause == (Cause.FOUND if box == NEIGHBOUR else Cause.NO_ACTIVATION)
+    found = Detections(late.box, late.score, vote, np.zeros((1, 0, 3)), first)
+    scan, labels = (
+        Scan(np.array([300, 300]), fired, found, early, late.score, plain),
+        Labels(first - 1, first - 1),
+    )
+    return Review(
+        Photo(1, "a"), None, truth_at(OBJECT, NEIGHBOUR), scan, labels, 0.5, 0.5, unverified_threshold
+    )
+
+
+def test_a_pose_error_is_the_mean_distance_of_the_labelled_keypoints_over_the_diagonal():
+    review = lone_cluster(0.9, 0.9, (OBJECT, 0.9), (OBJECT, 0.9), 0.9, None)
+    labelled = np.array([[[10, 10, 2], [50, 50, 1], [0, 0, 0]]] * 2, float)
+    found = replace(review.scan.detections, keypoints=np.array([[[13, 14, 1], [50, 65, 1], [90, 90, 1.0]]]))
+    errors = PoseErrors.of(
+        replace(
+            review, truth=replace(review.truth, points=labelled), scan=replace(review.scan, detections=found)
+        )
+    )
+    assert (errors.instance.tolist(), errors.worst.tolist()) == ([1], [1])
+    assert errors.error == pytest.approx([10 / np.hypot(100, 200)])
+    assert not len(errors.worst_first(0.95))
 
 
 def test_why_missed_on_a_real_picture(detector, dataset):
@@ -215,7 +264,7 @@ def test_why_missed_on_a_real_picture(detector, dataset):
     assert [each.cause for each in why_missed(detector, dataset, speck)] == [Cause.NO_ACTIVATION]
     assert why_missed(detector, dataset, edit(photo, instances=())) == []
     Image.new("RGB", (8, 8)).save(dataset.path(photo))
-    assert why_missed(detector, dataset, edit(speck, width=8, height=8))[0].facts[0] == "none"
+    assert why_missed(detector, dataset, edit(speck, width=8, height=8))[0].facts[0].text == "none"
 
 
 def test_roc_area_matches_scikit_learn():

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from poselet_studio.annotate.editor import Editor
 from poselet_studio.annotate.painting import spoken
 from poselet_studio.jobs import Job
+from poselet_studio.keys import native_keys
 from poselet_studio.session import ObjectRef
 from poselet_studio.widgets import count
 from poselets.errors import PoseletsError
@@ -187,7 +188,7 @@ class Commands:
     def copy(self) -> None:
         if instance := self._editor.selected:
             self.copied = _Copied(instance, self._editor.category_of(instance), self._editor.size)
-            self._session.notify("Copied. Ctrl+V pastes it into any photo.")
+            self._session.notify(native_keys("Copied. Ctrl+V pastes it into any photo."))
             self._editor.changed.emit()
 
     def paste(self) -> None:

@@ -9,6 +9,7 @@ from poselet_studio.annotate.commands import Commands
 from poselet_studio.annotate.editor import Editor
 from poselet_studio.annotate.place_tool import PlaceTool
 from poselet_studio.annotate.shape_tools import BoxTool, BrushTool, PolygonTool
+from poselet_studio.keys import native_keys
 from poselets.labels.poses import within_reach
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ class Controls:
         if name == "select" or editor.session.photo is None or editor.session.problem:
             return
         if editor.category is None:
-            editor.session.notify("Add a category first, in Categories and Skeletons (Ctrl+T)")
+            editor.session.notify(native_keys("Add a category first, in Categories and Skeletons (Ctrl+T)"))
         elif name == "polygon":
             canvas.use(PolygonTool(editor))
         elif name in ("brush", "eraser"):

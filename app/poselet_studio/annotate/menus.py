@@ -37,7 +37,7 @@ class Menus:
         self._fill_keypoint(workspace.add_menu("&Keypoint"))
         self.object_menu = workspace.add_menu("&Object")
         self._fill_object(self.object_menu)
-        self._fill_review(workspace.add_menu("&Review"))
+        self._fill_show(workspace.add_menu("&Show"))
         self._fill_assist(workspace.add_menu("&Assist"), Proposing(editor, workspace))
 
     def refresh(self) -> None:
@@ -73,6 +73,8 @@ class Menus:
         menu.addSeparator()
         action(menu, "Finish, or Accept Proposal or Ghosts", controls.confirm, ["Return", "Enter"])
         action(menu, "End or Deselect", controls.escape, "Esc")
+        action(menu, "Mark Complete and Go On", controls.complete_and_next, "C")
+        action(menu, "Next Unfinished Photo", self._commands.next_unfinished, ["U", "Ctrl+Shift+D"])
         menu.addSeparator()
         self._skeletons = action(
             menu, "Categories and Skeletons…", controls.edit_skeletons, "Ctrl+T", icon="skeleton"
@@ -125,12 +127,9 @@ class Menus:
         only(add("Delete Mask", commands.delete_mask), lambda: editor.selected and editor.selected.mask)
         only(add("Delete Object, or Reject Proposal", commands.delete_object, "Shift+Del"))
 
-    def _fill_review(self, menu: QMenu) -> None:
+    def _fill_show(self, menu: QMenu) -> None:
         controls, view, add = self._controls, self._editor.session.view, partial(action, menu)
-        add("Mark Complete and Go On", controls.complete_and_next, "C")
-        add("Next Unfinished Photo", self._commands.next_unfinished, ["U", "Ctrl+Shift+D"])
-        menu.addSeparator()
-        zoom = self._only(add("Zoom to Object", controls.zoom_to_object, "Z", icon="target"))
+        self._only(add("Zoom to Object", controls.zoom_to_object, "Z"))
         for option, text, key, icon in (
             ("labels_hidden", "Hide Labels", "H", "hide"),
             ("masks_shown", "Show Masks", "M", ""),
@@ -146,7 +145,7 @@ class Menus:
         self._grid = add("Grid of One Keypoint", controls.show_grid, "K", icon="grid", checked=False)
         add("Progress and Counts…", controls.show_counts, "Ctrl+I")
         fit = action(controls.pages, "Fit Photo  (F)", view.fit, icon="fit")
-        looking: list[QAction | QWidget] = [fit, zoom, tones.tool_button(), self._toggles["labels_hidden"]]
+        looking: list[QAction | QWidget] = [fit, tones.tool_button(), self._toggles["labels_hidden"]]
         self.toolbar_items += [None, *looking, None, self._grid, self._skeletons]
 
     def _fill_assist(self, menu: QMenu, proposing: Proposing) -> None:
@@ -156,7 +155,8 @@ class Menus:
             self._controls.use_tool("select")
             proposing.here()
 
-        self.toolbar_items.insert(2, add("Propose Objects in This Photo", propose, "W", icon="propose"))
+        self.propose = add("Propose Objects in This Photo", propose, "W", icon="propose")
+        self.toolbar_items.insert(2, self.propose)
         add("Propose Objects in All Listed Photos", proposing.everywhere, "Shift+W")
         menu.addSeparator()
         for its_action in (

@@ -127,7 +127,7 @@ class Panel(QWidget):
         self.category.setMinimumContentsLength(9)
         self._categories: tuple[Category, ...] = ()
         self._photo_note = label(wrap=True)
-        self.objects = Rows("Press N to label the first")
+        self.objects = Rows("Press W for proposals, or N to draw one")
         self.about = label(role="muted", wrap=True)
         self._verdict = boxed(
             row(

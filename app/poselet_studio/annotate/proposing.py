@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QMenu, QWidget
 from poselet_studio.annotate.editor import Editor
 from poselet_studio.importing import imported
 from poselet_studio.jobs import Job
-from poselet_studio.models.chooser import open_model
 from poselet_studio.models.state import Models
 from poselet_studio.widgets import action, count, literal
 from poselets.assist.proposals import with_new_proposals
@@ -70,7 +69,7 @@ class Proposing(QObject):
             use = partial(lambda path, _: models.use(path), entry.path)
             action(menu, literal(entry.name), use, checked=entry.path == models.path)
         menu.addSeparator()
-        action(menu, "Open Model…", partial(open_model, self._session, self._widget))
+        action(menu, "Open Model…", partial(models.open, self._widget))
 
     def _start_everywhere(self, make: Callable[[], "Proposer"], category: Category, model: str) -> None:
         session, project = self._session, self._session.project

@@ -36,10 +36,8 @@ class SelectTool(Tool):
         editor, selected = self.editor, self.editor.selected
         if selected is None:
             if editor.objects:
-                return "Drag a point to correct it  ·  N adds an object  ·  C marks the photo complete and moves on"
-            return (
-                "N starts an object  ·  W proposes objects  ·  B draws a box  ·  C marks the photo complete"
-            )
+                return "Drag a point to move it  ·  N adds an object  ·  C completes the photo  ·  Space checks all"
+            return "W proposes objects, Shift+W in all photos  ·  N starts one  ·  B a box  ·  C completes the photo"
         if editor.ghosts.on(selected) is not None:
             last = "Delete rejects" if editor.is_proposal(selected) else "The other ghosts follow"
             return f"Enter accepts  ·  Drag a point, or Shift+S leaves it out  ·  {last}"

@@ -12,7 +12,7 @@ from poselet_studio.annotate.menus import Menus
 from poselet_studio.annotate.panel import Panel
 from poselet_studio.review.bar import ReviewBar
 from poselet_studio.session import Session
-from poselet_studio.widgets import boxed, button, column, label, split, toolbar
+from poselet_studio.widgets import boxed, button, column, header, label, split, toolbar
 from poselet_studio.workspace import Workspace
 
 
@@ -38,19 +38,16 @@ class AnnotateWorkspace(Workspace):
         self.hint.setContentsMargins(10, 5, 10, 5)
         self.hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         tip = "Every object here is labelled: go on to the next unfinished photo (C)"
-        finish = button("Mark Complete", self.controls.complete_and_next, primary=True, tip=tip)
-        reopen = button("✓ Complete", self.commands.reopen, tip="Click to mark this photo unfinished")
-        space = QWidget()
-        space.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        bar = toolbar(*self._menus.toolbar_items, space)
-        self._finish, self._reopen = bar.addWidget(finish), bar.addWidget(reopen)
-        if isinstance(first := bar.widgetForAction(self._menus.tools["pose"]), QToolButton):
-            first.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self.setLayout(
-            column(
-                split(boxed(column(bar, self.review, self.controls.pages, self.hint, spacing=0)), self.panel)
-            )
-        )
+        self._finish = button("Mark Complete", self.controls.complete_and_next, primary=True, tip=tip)
+        self._reopen = button("✓ Complete", self.commands.reopen, tip="Click to mark this photo unfinished")
+        tools = toolbar(*self._menus.toolbar_items, self.review.check)
+        for named, text in (self._menus.tools["pose"], "New"), (self._menus.propose, "Propose"):
+            named.setIconText(text)
+            if isinstance(its_button := tools.widgetForAction(named), QToolButton):
+                its_button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        bar = header(tools, self._finish, self._reopen)
+        main = column(bar, self.review, self.controls.pages, self.hint, spacing=0)
+        self.setLayout(column(split(boxed(main), self.panel)))
 
         self.editor.changed.connect(self._refresh)
         self.panel.keypoint_chosen.connect(self.controls.choose_keypoint)

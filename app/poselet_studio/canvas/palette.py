@@ -19,10 +19,5 @@ TRUE, FALSE = SKY, VERMILION
 SERIES = (GREEN, PINK, YELLOW, BLUE, VERMILION, SKY, ORANGE)
 
 
-def series(index: int) -> QColor:
-    """A colour for the nth of several things; they repeat after seven."""
-    return SERIES[index % len(SERIES)]
-
-
 def faded(color: QColor, opacity: float) -> QColor:
     return QColor(color.red(), color.green(), color.blue(), round(255 * opacity))

@@ -77,7 +77,7 @@ class PhotoCanvas(QWidget):
             _isolated(overlay, painter, viewport)
 
     def refresh(self) -> None:
-        """Repaint the cached overlays, legend and caption. `update` repaints only the live ones."""
+        """Repaint the cached overlays and caption. `update` repaints only the live ones and the legend."""
         if not self._patience.isActive():
             self._layer = None
         self.update()
@@ -111,7 +111,8 @@ class PhotoCanvas(QWidget):
                 painter.drawPixmap(0, 0, self._cached_layer(viewport))
             if self.session.picture:
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                self.paint_live(painter, viewport)
+                _isolated(self.paint_live, painter, viewport)
+                draw_legend(painter, viewport, self.legend)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.zoom(1.25 ** (event.angleDelta().y() / 120), event.position())
@@ -182,7 +183,6 @@ class PhotoCanvas(QWidget):
             painter.drawText(viewport.bounds, Qt.AlignmentFlag.AlignCenter, self._why_empty())
             return
         _isolated(self.paint_overlay, painter, viewport)
-        draw_legend(painter, viewport, self.legend)
         if self.caption:
             draw_tag(painter, viewport, QPointF(8, painter.fontMetrics().height() + 12), self.caption)
 

@@ -1,66 +1,64 @@
-"""Galleries of hits, false alarms and misses, and the current photo with all three."""
+"""Galleries of hits, false alarms, misses and keypoint errors, and the current photo with them all."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QTabBar, QToolButton, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QToolButton, QWidget
 
-from poselet_studio.canvas.drawing import draw_box
-from poselet_studio.canvas.legend import LegendEntry
-from poselet_studio.evaluate.marks import FALSE_ALARM, HIT, KINDS, LABEL, MISS, NEAR_MISS, AlarmRef
+from poselet_studio.canvas.legend import SIDES
+from poselet_studio.evaluate.crops import call_crop, miss_crop, pose_crop
+from poselet_studio.evaluate.marks import (
+    CAUSES,
+    FALSE_ALARM,
+    HIT,
+    KINDS,
+    LABEL,
+    MISS,
+    NEAR_MISS,
+    POSE,
+    AlarmRef,
+)
 from poselet_studio.evaluate.state import Evaluation
 from poselet_studio.session import ObjectRef
-from poselet_studio.view import Viewport
 from poselet_studio.views.crops import Crop, CropGrid
 from poselet_studio.views.legend_bar import LegendBar
-from poselet_studio.widgets import boxed, column, row, tooltip
+from poselet_studio.widgets import boxed, column, row, tabs, tooltip
 from poselets import boxes
 from poselets.analysis.diagnosis import Cause
-from poselets.analysis.pictures import square_picture
+from poselets.analysis.pose_errors import PoseErrors
 from poselets.evaluation.error_kinds import Calls, Kind, Wanted
-from poselets.labels import Box
 
-HITS, FALSE_ALARMS, MISSES, PHOTO = range(4)
+HITS, FALSE_ALARMS, MISSES, KEYPOINTS, PHOTO = range(5)
 _TAB_TIPS = (
     "Detections that match a labelled object, strongest first",
     "Detections that match no object, or one that is already found; strongest first",
     "Labelled objects that no detection above the threshold matches, largest first",
+    "Hits whose keypoints are farthest from the labelled ones first. Either of the two may be wrong",
     "The current photo. Click any labelled object to see why it was found or missed",
 )
-_CAUSES = {
-    Cause.NO_ACTIVATION: ("No activation", "No poselet fired on it, or only faintly"),
-    Cause.DAMPED: ("Damped", "Poselets fired on it, but context lowered their scores"),
-    Cause.MERGED: ("Merged", "Its activations joined a neighbour's cluster"),
-    Cause.BAD_BOX: ("Bad box", "Its cluster's box does not overlap it enough"),
-    Cause.LOW_SCORE: ("Low score", "Its box is right, but scores under the threshold"),
-}
 _ALL = 100  # the id of the button that filters nothing out
-_SIDE = 220  # pixels in a tile's picture
 
 
 class Galleries(QWidget):
-    TABS = "Hits", "False Alarms", "Misses", "This Photo"
+    TABS = "Hits", "False Alarms", "Misses", "Keypoints", "This Photo"
     opened = Signal()  # the selection was double-clicked
 
     def __init__(self, state: Evaluation, photo: QWidget) -> None:
         super().__init__()
         self._state, self._session = state, state.session
-        self.rows: Calls | Wanted | None = None  # what the grid shows
+        self.rows: Calls | Wanted | PoseErrors | None = None  # what the grid shows
         self._groups = np.zeros(0, int)  # the kind or cause of each
         self._cluster_boxes = np.zeros((0, 4))  # for each miss
-        self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
-        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        for name, tip in zip(self.TABS, _TAB_TIPS, strict=True):
-            self.tabs.setTabToolTip(self.tabs.addTab(name), tip)
+        self.tabs = tabs(*self.TABS)  # for the workspace's header
+        for index, tip in enumerate(_TAB_TIPS):
+            self.tabs.setTabToolTip(index, tip)
         self.tabs.setCurrentIndex(MISSES)
         self.tabs.currentChanged.connect(self._switch)
         self._filters = QButtonGroup(self)
         self._filters.idClicked.connect(self._refill)
         chips = row(margin=4, spacing=2)
-        for group in (_ALL, *range(len(_CAUSES))):
+        for group in (_ALL, *range(len(CAUSES))):
             chip = QToolButton()
             chip.setCheckable(True)
             chip.setChecked(group == _ALL)
@@ -73,11 +71,13 @@ class Galleries(QWidget):
         self.grid = CropGrid(self._session.jobs, 118, selectable=True)
         self.grid.clicked.connect(self._choose)
         self.grid.double_clicked.connect(lambda _: self.opened.emit())
-        legend = row(LegendBar([HIT, FALSE_ALARM, MISS, NEAR_MISS, LABEL]), None, margin=6)
+        self._legends = LegendBar([HIT, FALSE_ALARM, MISS, NEAR_MISS, LABEL]), LegendBar([*POSE, *SIDES[:2]])
+        self._legends[1].hide()
+        legend = row(*self._legends, None, margin=6)
         self._pages = QStackedWidget()
         self._pages.addWidget(boxed(column(self._chips, self.grid, legend, spacing=0)))
         self._pages.addWidget(photo)
-        self.setLayout(column(boxed(row(self.tabs, None), "bar"), self._pages, spacing=0))
+        self.setLayout(column(self._pages))
         state.changed.connect(self._fill)
         state.threshold_changed.connect(self._fill)
         self._session.selection_changed.connect(self._mark)
@@ -88,6 +88,8 @@ class Galleries(QWidget):
 
     def _switch(self, tab: int) -> None:
         self._pages.setCurrentIndex(tab == PHOTO)
+        for legend, shown in zip(self._legends, (tab != KEYPOINTS, tab == KEYPOINTS), strict=True):
+            legend.setVisible(shown)
         self._filters.button(_ALL).setChecked(True)
         self._refill()
         if tab != PHOTO:
@@ -110,14 +112,18 @@ class Galleries(QWidget):
         self._name_tabs((hits, false_alarms, len(judged.wanted) - hits))
         names: dict = {}
         clues = None
-        rows: Calls | Wanted
+        rows: Calls | Wanted | PoseErrors
         if tab == MISSES:
             order = np.flatnonzero(judged.missed(threshold))
             order = order[np.argsort(-boxes.area(judged.wanted.box[order]), kind="stable")]
             rows, groups = judged.wanted[order], np.full(len(order), _ALL)
             if state.is_current_model and state.comparison.clues:
                 clues = state.comparison.clues[order]
-                groups, names = clues.causes(threshold), _CAUSES
+                groups, names = clues.causes(threshold), CAUSES
+        elif tab == KEYPOINTS:
+            poses = state.comparison.poses
+            rows = poses.worst_first(threshold) if poses and state.is_current_model else judged.wanted[:0]
+            groups = np.full(len(rows), _ALL)
         else:
             rows = judged.hits(threshold) if tab == HITS else judged.false_alarms(threshold)
             groups, names = rows.kind, {} if tab == HITS else KINDS
@@ -125,11 +131,18 @@ class Galleries(QWidget):
         kept = (groups == self._filters.checkedId()) | (self._filters.checkedId() == _ALL)
         self.rows, self._groups = rows[kept], groups[kept]
         if clues is not None:
-            self._cluster_boxes = clues.cluster_box[kept]
-        self.grid.present(
-            len(self.rows), self._crop, message="None at this threshold. Click the curve to try another."
-        )
+            self._cluster_boxes = clues.cluster.box[kept]
+        self.grid.present(len(self.rows), self._crop, message=self._why_none(tab))
         self._mark()
+
+    def _why_none(self, tab: int) -> str:
+        poses = self._state.comparison and self._state.comparison.poses
+        if tab == KEYPOINTS and not self._state.is_current_model:
+            return "Keypoints are compared for the current model only. C switches to its curve."
+        if tab == KEYPOINTS and not poses:
+            return "No object that the model finds has labelled keypoints."
+        more = ", or see Keypoints for the worst poses" if poses and tab in (FALSE_ALARMS, MISSES) else ""
+        return f"None at this threshold. Click the curve to try another{more}."
 
     def _name_tabs(self, counts: Sequence[int]) -> None:
         for tab, name in enumerate(self.TABS):
@@ -147,25 +160,16 @@ class Galleries(QWidget):
             chip.setToolTip(tooltip(tip))
 
     def _crop(self, index: int) -> Crop:
-        assert self.rows is not None
+        assert self.rows is not None and self._state.models.model
         item, group = self.rows[index], self._groups[index]
-        if isinstance(item, Wanted):
-            cause, tip = _CAUSES.get(group, ("Missed", "No detection above the threshold matches it"))
-            marks, caption = [(item.box, MISS)], cause
-            if group in (Cause.MERGED, Cause.BAD_BOX):
-                marks.insert(0, (self._cluster_boxes[index], NEAR_MISS))
-        else:
-            name, tip = KINDS.get(group, ("", "A hit."))
-            marks = [(item.instance_box, LABEL)] * int(group != Kind.BACKGROUND)
-            marks.append((item.box, HIT if group == Kind.HIT else FALSE_ALARM))
-            caption = f"{item.score:.2f}  {name}".strip()
-            tip += f"\nScore {item.score:.3f}, overlap (IoU) {item.overlap:.2f}"
-        corners = np.array([each for each, _ in marks]).reshape(-1, 2)
-        side = max(1.15 * np.ptp(corners, axis=0).max(), 32)
-        left, top = ((corners.min(axis=0) + corners.max(axis=0) - side) / 2).tolist()
-        path, square = self._session.project.file(int(item.photo)), Box(left, top, side, side)
-        picture = (path, square), partial(square_picture, path, left, top, side, _SIDE)
-        return Crop(picture, caption, f"{path.name}\n{tip}", overlay=partial(_draw_marks, square, marks))
+        path = self._session.project.file(int(item.photo))
+        if isinstance(item, Calls):
+            return call_crop(path, item)
+        if isinstance(item, PoseErrors):
+            return pose_crop(path, item, self._state.models.model.info.skeleton)
+        return miss_crop(
+            path, item, *((None, None) if group == _ALL else (Cause(group), self._cluster_boxes[index]))
+        )
 
     def _choose(self, index: int) -> None:
         assert self.rows is not None
@@ -215,22 +219,3 @@ def why_empty(state: Evaluation) -> str:
         "There is nothing to measure against yet. In Annotate, label every object in some photos and mark them "
         "complete; or open a labelled data set."
     )
-
-
-def _draw_marks(
-    square: Box, marks: list[tuple[np.ndarray, LegendEntry]], painter: QPainter, place: QRectF
-) -> None:
-    scale = place.width() / square.width
-    viewport = Viewport(
-        scale, place.left() - square.x * scale, place.top() - square.y * scale, place.right(), place.bottom()
-    )
-    for corners, style in marks:
-        label = style is LABEL
-        draw_box(
-            painter,
-            viewport,
-            Box.from_corners(*corners),
-            style.color,
-            width=1.2 if label else 2,
-            dashed=label,
-        )

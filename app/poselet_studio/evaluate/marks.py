@@ -1,12 +1,19 @@
-"""How hits, false alarms and misses are named and drawn."""
+"""How hits, false alarms, misses and poses are named and drawn."""
 
 from typing import NamedTuple
 
+from PySide6.QtGui import QPainter
+
 from poselet_studio.canvas import palette
+from poselet_studio.canvas.drawing import draw_ghost, draw_skeleton, pen, side_colors
 from poselet_studio.canvas.legend import LegendEntry
 from poselet_studio.models.refs import Corners
+from poselet_studio.view import Viewport
+from poselets.analysis.diagnosis import Cause
+from poselets.analysis.pose_errors import PoseErrors
 from poselets.evaluation.error_kinds import NEAR_OVERLAP, Calls, Kind
 from poselets.evaluation.matching import MIN_OVERLAP
+from poselets.labels import Skeleton
 
 HIT = LegendEntry("Hit", palette.TRUE, "box")
 FALSE_ALARM = LegendEntry("False alarm", palette.FALSE, "box")
@@ -14,6 +21,11 @@ UNLABELLED = LegendEntry("Unlabelled detection", palette.GREY, "box")  # in a ph
 MISS = LegendEntry("Missed", palette.YELLOW, "box")
 NEAR_MISS = LegendEntry("Its cluster", palette.PINK, "box")
 LABEL = LegendEntry("Label", palette.WHITE, "dashed")
+POSE = (
+    LegendEntry("Labelled keypoint", palette.MIDDLE, "dot"),
+    LegendEntry("The model's", palette.MIDDLE, "diamond"),
+    LegendEntry("Error", palette.FALSE, "line"),
+)
 
 KINDS = {
     Kind.BACKGROUND: (
@@ -25,6 +37,14 @@ KINDS = {
         "Poorly placed",
         f"It is on a labelled object, but a hit needs an overlap of {MIN_OVERLAP}.",
     ),
+}
+CAUSES = {
+    Cause.NO_ACTIVATION: ("No activation", "No poselet fired on it, or only faintly"),
+    Cause.DAMPED: ("Damped", "Poselets fired on it, but context lowered their scores"),
+    Cause.MERGED: ("Merged", "Its activations joined a neighbour's cluster"),
+    Cause.BAD_BOX: ("Bad box", "Its cluster's box does not overlap it enough"),
+    Cause.LOW_SCORE: ("Low score", "Its box is right, but scores under the threshold"),
+    Cause.UNVERIFIED: ("Verification", "Verification lowered its score, or moved its box off it"),
 }
 
 
@@ -39,3 +59,23 @@ class AlarmRef(NamedTuple):
         """`call` is one row."""
         label = None if call.kind == Kind.BACKGROUND else tuple(call.instance_box.tolist())
         return cls(tuple(call.box.tolist()), label)
+
+
+def describe_pose(pose: PoseErrors, skeleton: Skeleton) -> str:
+    """`pose` is one row."""
+    worst = skeleton.names[int(pose.worst)].replace("_", " ")
+    return f"Its keypoints are off by {pose.error:.1%} of the box's diagonal on average, {worst} the most."
+
+
+def draw_pose(
+    painter: QPainter, viewport: Viewport, pose: PoseErrors, skeleton: Skeleton, radius: float
+) -> None:
+    """The labelled keypoints of one row, each joined to where the model puts it."""
+    draw_skeleton(painter, viewport, skeleton, pose.labelled, radius=radius, width=1)
+    for (x, y, state), found, color in zip(
+        pose.labelled, pose.found.tolist(), side_colors(skeleton), strict=True
+    ):
+        if state:
+            painter.setPen(pen(palette.FALSE, 0.6 * radius))
+            painter.drawLine(viewport.point(x, y), viewport.point(*found))
+            draw_ghost(painter, viewport.point(*found), color, radius)

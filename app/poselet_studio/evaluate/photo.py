@@ -8,7 +8,17 @@ from PySide6.QtWidgets import QWidget
 from poselet_studio.canvas import PhotoCanvas
 from poselet_studio.canvas.drawing import draw_box, draw_tag
 from poselet_studio.canvas.legend import LegendEntry
-from poselet_studio.evaluate.marks import FALSE_ALARM, HIT, KINDS, LABEL, MISS, UNLABELLED, AlarmRef
+from poselet_studio.evaluate.marks import (
+    FALSE_ALARM,
+    HIT,
+    KINDS,
+    LABEL,
+    MISS,
+    POSE,
+    UNLABELLED,
+    AlarmRef,
+    draw_pose,
+)
 from poselet_studio.evaluate.state import Evaluation
 from poselet_studio.jobs import Job
 from poselet_studio.scanning import Scans
@@ -16,6 +26,7 @@ from poselet_studio.session import ObjectRef
 from poselet_studio.view import Viewport
 from poselets import boxes
 from poselets.analysis.diagnosis import Diagnosis, diagnose
+from poselets.analysis.pose_errors import PoseErrors
 from poselets.analysis.reviews import Review
 from poselets.evaluation.error_kinds import Judged, Kind
 from poselets.labels import Box, Dataset
@@ -41,6 +52,15 @@ class PhotoReview(QObject):
         """By object id."""
         found = diagnose(self.review, self._state.models.threshold) if self.review else []
         return {each.instance: each for each in found}
+
+    @property
+    def pose(self) -> PoseErrors | None:
+        """One row: the selected object's keypoints and its hit's, if it has both."""
+        state, selection = self._state, self._state.session.selection
+        if not (self.review and isinstance(selection, ObjectRef) and state.is_current_model):
+            return None
+        poses = PoseErrors.of(self.review).worst_first(state.threshold)
+        return next((poses[row] for row in np.flatnonzero(poses.instance == selection.id)), None)
 
     @property
     def is_complete(self) -> bool:
@@ -83,7 +103,7 @@ class OutcomeCanvas(PhotoCanvas):
         self._state, self._current = state, current
         self.clicked.connect(self._pick)
         current.changed.connect(self._update_caption)
-        state.session.selection_changed.connect(self.refresh)
+        state.session.selection_changed.connect(self._update_caption)
 
     def paint_overlay(self, painter: QPainter, viewport: Viewport) -> None:
         judged, selection, threshold = self._current.judged, self.session.selection, self._state.threshold
@@ -107,6 +127,8 @@ class OutcomeCanvas(PhotoCanvas):
             draw_box(painter, viewport, box, style.color, width=3.5 if chosen else 2)
             kind = f" {KINDS[Kind(int(call.kind))][0]}" if chosen and style is FALSE_ALARM else ""
             tags.append((box.x, box.y, f"{call.score:.2f}{kind}", style.color.lighter(130)))
+        if (pose := self._current.pose) is not None and (model := self._state.models.model):
+            draw_pose(painter, viewport, pose, model.info.skeleton, radius=4)
         for x, y, text, color in tags:
             draw_tag(painter, viewport, viewport.point(x, y), text, color)
 
@@ -130,7 +152,7 @@ class OutcomeCanvas(PhotoCanvas):
             self.caption = "Not marked complete, so false alarms cannot be told"
         else:
             self.caption = ""
-        self.legend = HIT, self._unmatched, MISS, LABEL
+        self.legend = HIT, self._unmatched, MISS, LABEL, *(() if self._current.pose is None else POSE)
         self.refresh()
 
     def _pick(self, x: float, y: float) -> None:

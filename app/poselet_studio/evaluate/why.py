@@ -1,13 +1,13 @@
 """Why was this one missed? The selected object's way through the detector, with a link to each stage."""
 
 from functools import partial
+from itertools import zip_longest
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QGridLayout, QToolButton, QWidget
 
 from poselet_studio import theme
-from poselet_studio.evaluate.marks import KINDS, UNLABELLED, AlarmRef
+from poselet_studio.evaluate.marks import KINDS, UNLABELLED, AlarmRef, describe_pose
 from poselet_studio.evaluate.photo import PhotoReview
 from poselet_studio.evaluate.state import Evaluation
 from poselet_studio.models.refs import Stage, StageRef
@@ -22,8 +22,14 @@ _STAGES: tuple[tuple[Stage, str, str], ...] = (  # in the order of `Cause`
     ("context", "Context", "Their best score with the support of consistent neighbours, Q"),
     ("clusters", "Cluster", "Whose cluster took most of those activations"),
     ("bounds", "Box", "The intersection over union of that cluster's box and the label; a hit needs 0.5"),
-    ("score", "Score", "That cluster's score, and the threshold"),
+    (
+        "score",
+        "Score",
+        "That cluster's score, and the threshold for it. Verification, if there is any, overrules both",
+    ),
+    ("verification", "Verification", "The final box and score, which decide whether it is found"),
 )
+_MARKS = {True: ("done", "good"), False: ("close", "error"), None: ("unticked", "disabled")}
 _ADVICE = "Select a miss in the gallery, or any labelled object under This Photo, to see which stage lost it."
 
 
@@ -72,7 +78,8 @@ class WhyCard(QWidget):
     def inspect(self) -> None:
         selection = self._session.selection
         if self.diagnosis:
-            self._open_stage(min(self.diagnosis.cause, Cause.LOW_SCORE))
+            cause, last = self.diagnosis.cause, len(self.diagnosis.facts) - 1
+            self._open_stage(cause if cause < Cause.LOW_SCORE else last)  # which set the final score
         elif isinstance(selection, AlarmRef):
             self._session.jump(Place("Inspect", None, StageRef("detections", *selection)))
         elif instance := self._session.instance:
@@ -101,6 +108,8 @@ class WhyCard(QWidget):
             title, message, linked = found.cause.label, found.message, True
             if not self._state.is_current_model:
                 message = f"With the current model and Q: {message}"
+            elif (pose := current.pose) is not None and (model := self._state.models.model):
+                message = describe_pose(pose, model.info.skeleton)
             self._show_stages(found)
         elif isinstance(selection, AlarmRef) and (judged := current.judged):
             alarms = judged.false_alarms(self._state.threshold)
@@ -120,12 +129,9 @@ class WhyCard(QWidget):
         self._buttons.setVisible(linked)
 
     def _show_stages(self, found: Diagnosis) -> None:
-        for index, ((link, fact), text) in enumerate(zip(self._rows, found.facts, strict=True)):
-            link.setIcon(_icon(index, found.cause))
-            fact.setText(text)
-
-
-def _icon(stage: int, cause: Cause) -> QIcon:
-    if stage == cause:
-        return theme.icon("close", "error")
-    return theme.icon("done", "good") if stage < cause else theme.icon("unticked", "disabled")
+        for (link, text), fact in zip_longest(self._rows, found.facts):
+            link.setVisible(fact is not None)
+            text.setVisible(fact is not None)
+            if fact:
+                link.setIcon(theme.icon(*_MARKS[fact.passed]))
+                text.setText(fact.text)

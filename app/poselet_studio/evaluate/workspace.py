@@ -8,13 +8,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog
 
 from poselet_studio.evaluate.curves import CurvesPanel
-from poselet_studio.evaluate.galleries import Galleries
+from poselet_studio.evaluate.galleries import KEYPOINTS, Galleries
 from poselet_studio.evaluate.photo import OutcomeCanvas, PhotoReview
 from poselet_studio.evaluate.state import Evaluation
 from poselet_studio.evaluate.why import WhyCard
 from poselet_studio.models.chooser import ModelChooser
+from poselet_studio.models.refs import RivalRef
 from poselet_studio.session import ObjectRef, Session
-from poselet_studio.widgets import action, boxed, button, column, count, label, row, split, tooltip
+from poselet_studio.widgets import action, boxed, button, column, count, header, label, row, split, tooltip
 from poselet_studio.workspace import Workspace
 
 _PROBLEMS_LISTED = 10
@@ -24,7 +25,7 @@ class EvaluateWorkspace(Workspace):
     gestures = (
         ("Set the threshold", "Click or drag on a curve"),
         ("See why an object was missed", "Click it"),
-        ("Open it in Inspect", "Double-click it"),
+        ("Open it in Inspect, or a pose in Annotate", "Double-click it"),
     )
 
     def __init__(self, session: Session) -> None:
@@ -35,7 +36,7 @@ class EvaluateWorkspace(Workspace):
         self.canvas = OutcomeCanvas(state, self._current)
         self.galleries, self.curves = Galleries(state, self.canvas), CurvesPanel(state)
         self.why = WhyCard(state, self._current)
-        self.galleries.opened.connect(self.why.inspect)
+        self.galleries.opened.connect(self._open)
         self.canvas.double_clicked.connect(lambda *_: self.why.inspect())
         self._left_with: Any = None  # the selection when the tab was last in front
 
@@ -54,31 +55,17 @@ class EvaluateWorkspace(Workspace):
         self.scope = label(role="muted", wrap=True)
         self._resume = button("Resume", state.feed.resume, tip="Scan the rest of the photos")
         export = button(
-            "Export Detections…",
-            partial(state.export, self),
-            tip="Every detection in every photo, as COCO results",
+            "Export…", partial(state.export, self), tip="Every detection in every photo, as COCO results"
         )
-        bar = row(
-            ModelChooser(session),
-            label("against"),
-            self.against,
-            self._trained,
-            None,
-            self._resume,
-            export,
-            margin=6,
-            spacing=10,
-        )
-        panel = column(self.scope, self.curves, self.why, margin=10)
+        bar = header(self.galleries.tabs, ModelChooser(session), label("against"), self.against, export)
+        panel = column(self.scope, row(self._trained, None, self._resume), self.curves, self.why, margin=10)
         panel.addStretch()
-        panel.setStretch(1, 1)
+        panel.setStretch(2, 1)
         halves = split(self.galleries, boxed(panel))
         halves.setStretchFactor(0, 2)
         halves.setStretchFactor(1, 1)
         halves.setSizes([690, 360])
-        layout = column(boxed(bar, "bar"), halves, spacing=0)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self.setLayout(column(bar, halves, spacing=0))
         self._make_menu()
         for signal in (state.rival_changed, state.models.changed, state.models.available_changed):
             signal.connect(self._list_rivals)
@@ -97,10 +84,18 @@ class EvaluateWorkspace(Workspace):
             self.galleries.show_photo()  # it was selected elsewhere, and is not in the gallery
         self.galleries.grid.setFocus()
 
+    def reveal(self, selection: Any) -> None:
+        if isinstance(selection, RivalRef):
+            self.session.select(None)
+            self.state.compare_with_model(*selection)
+
     def deactivated(self) -> None:
         trail = self.session.trail
         jumped = bool(trail) and trail[-1].workspace == "Evaluate"
         self._left_with = trail[-1].selection if jumped else self.session.selection
+
+    def _open(self) -> None:
+        self.why.annotate() if self.galleries.tabs.currentIndex() == KEYPOINTS else self.why.inspect()
 
     def _make_menu(self) -> None:
         menu, state = self._menu, self.state
@@ -147,9 +142,8 @@ class EvaluateWorkspace(Workspace):
 
     def _open_results(self) -> None:
         start = str(self.session.project.path.parent)
-        if name := QFileDialog.getOpenFileName(self, "Compare with Results", start, "COCO results (*.json)")[
-            0
-        ]:
+        name, _ = QFileDialog.getOpenFileName(self, "Compare with Results", start, "COCO results (*.json)")
+        if name:
             self.state.compare_with_results(Path(name))
 
     def _describe(self) -> None:

@@ -1,5 +1,6 @@
 """Selections that the detector's workspaces hand each other through `Session.jump`."""
 
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 Corners = tuple[float, float, float, float]  # left, top, right, bottom in photo pixels
@@ -25,3 +26,10 @@ class StageRef(NamedTuple):
     stage: Stage
     box: Corners
     label: Corners | None = None  # the labelled object that a detection is held against
+
+
+class RivalRef(NamedTuple):
+    """A model for Evaluate to hold the current one against."""
+
+    path: Path
+    name: str

@@ -71,7 +71,8 @@ class ReviewBar(QFrame):
         for each in (self._next, self._fix, self._dismiss):
             each.setAutoRepeat(False)
         menu.addSeparator()
-        add("Check Again", queue.check, "Ctrl+Shift+R")
+        self.check = add("Check Again", queue.check, "Ctrl+Shift+R", icon="check")
+        self.check.setToolTip("Look for wrong and missing labels  (Space)")
         add("Check and Search All Photos", partial(queue.check, search_all=True))
         add("Restore Dismissed Findings", queue.restore_dismissed)
         menu.addSeparator()

@@ -14,7 +14,6 @@ from poselet_studio.session import Session
 from poselet_studio.train.planner import Plan, Planner
 from poselet_studio.widgets import count
 from poselets.errors import PoseletsError
-from poselets.shipped import PERSON_MODEL
 from poselets.training.shelf import Record, Shelf
 
 
@@ -26,9 +25,28 @@ class Catalogue(QObject):
         self._session, self._models = session, session.shared(Models)
         self._planner = session.shared(Planner)
         self.records: dict[Path, Record] = {}  # unreadable models have none
+        self._caught_up: Path | None = None
+        for signal in self.changed, self._planner.changed:
+            signal.connect(self._catch_up)
         self._models.available_changed.connect(self._read)
         session.project_changed.connect(self._reset)
         self._read()
+
+    @property
+    def previous(self) -> Path | None:
+        """The project's model of the same category that was trained last before the current one."""
+        trained, current = self._models.trained, self.records.get(self._models.path)
+        if current is None or self._models.path not in trained:
+            return None
+        earlier = trained[trained.index(self._models.path) + 1 :]
+        return next(
+            (
+                each
+                for each in earlier
+                if each in self.records and self.records[each].category == current.category
+            ),
+            None,
+        )
 
     def is_measurable(self, path: Path) -> bool:
         """Whether it finds the chosen category, and there are held-out photos."""
@@ -60,26 +78,24 @@ class Catalogue(QObject):
     def measure(self) -> None:
         def run(plan: Plan, adopted: bool) -> None:
             if adopted:
-                work = partial(_measure, self._shelf, plan, self.due())
-                self._session.jobs.run(
-                    work, self._measured, key="measure", title="Measuring", on_cancel=self._read
-                )
+                self._start(plan, self.due())
 
         self._planner.with_plan(lambda plan: self._planner.adopt(plan, partial(run, plan)), key="measure")
 
-    def delete(self, path: Path) -> None:
-        try:
-            self._shelf.delete(path)
-        except OSError as error:
-            self._session.alert(f"{path.name} was not deleted: {error.strerror}")
-            return
-        if path == self._models.path:
-            self._models.use(next(iter(self._shelf.models()), PERSON_MODEL))
-        self._models.refresh()
+    def _start(self, plan: Plan, paths: list[Path]) -> None:
+        work = partial(_measure, self._models.shelf, plan, paths)
+        self._session.jobs.run(work, self._measured, key="measure", title="Measuring", on_cancel=self._read)
 
-    @property
-    def _shelf(self) -> Shelf:
-        return Shelf(self._session.project.path)
+    def _catch_up(self) -> None:
+        """Once a new model has its AP, give the one before it an AP on the same photos and labels."""
+        plan, path, previous = self._planner.plan, self._models.path, self.previous
+        record = self.records.get(path)
+        measured = (
+            plan and record and record.measurement and record.measurement.held_out == plan.held_out_digest
+        )
+        if plan and measured and previous and self.is_outdated(previous) and path != self._caught_up:
+            self._caught_up = path
+            self._start(plan, [previous])
 
     def _reset(self) -> None:
         self._session.jobs.cancel("measure")
@@ -88,7 +104,7 @@ class Catalogue(QObject):
 
     def _read(self) -> None:
         paths = [each.path for each in self._models.available]
-        self._session.jobs.run(partial(_records, self._shelf, paths), self._keep, key="records")
+        self._session.jobs.run(partial(_records, self._models.shelf, paths), self._keep, key="records")
 
     def _keep(self, records: dict[Path, Record]) -> None:
         self.records = records
@@ -106,7 +122,7 @@ class Catalogue(QObject):
 def describe(record: Record) -> str:
     text = f"Its poselets cover {record.coverage:.0%} of {count(record.objects, 'training object')}."
     if found := record.measurement:
-        return f"AP {found.ap:.1%} on {count(found.photos, 'held-out photo')}. {text}"
+        return f"AP {100 * found.ap:.1f} on {count(found.photos, 'held-out photo')}. {text}"
     return text
 
 

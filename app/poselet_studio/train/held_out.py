@@ -6,10 +6,9 @@ from PySide6.QtWidgets import QMenu, QSpinBox, QWidget
 
 from poselet_studio.session import Place, Session
 from poselet_studio.thumbnails import Thumbnails
-from poselet_studio.train.commands import button_for
 from poselet_studio.train.planner import Planner
 from poselet_studio.views.tiles import Tile, TileGrid
-from poselet_studio.widgets import action, boxed, column, confirm, count, label, row, tooltip
+from poselet_studio.widgets import action, boxed, button_for, column, confirm, count, label, row, tooltip
 from poselets.images import read_image
 
 _PICTURE = QSize(104, 72)

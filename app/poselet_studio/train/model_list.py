@@ -8,13 +8,12 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QFileDialog, QFrame, QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem, QWidget
 
 from poselet_studio import theme
-from poselet_studio.models.chooser import open_model
-from poselet_studio.models.state import Entry, Models
+from poselet_studio.models.slot import Entry, ModelSlot
+from poselet_studio.models.state import Models
 from poselet_studio.session import Session
 from poselet_studio.train.catalogue import Catalogue
-from poselet_studio.train.commands import button_for
 from poselet_studio.train.planner import Planner
-from poselet_studio.widgets import action, boxed, column, confirm, count, label, row, tooltip
+from poselet_studio.widgets import action, boxed, button_for, column, confirm, count, label, row, tooltip
 from poselets.files import replacing
 from poselets.training.shelf import Record
 
@@ -25,7 +24,7 @@ _COLUMNS = {
     "Poselets": "How many parts it detects.",
     "Objects": "How many objects with keypoints it was trained on.",
     "Coverage": "The share of those objects that a poselet fires on.",
-    "AP": "Average precision of its boxes (VOC2007). At 100%, every object is found before any false alarm.",
+    "AP": "Average precision of its boxes (VOC2007). At 100, every object is found before any false alarm.",
     "Keypoint AP": "The same for whole poses, as in COCO: a hit needs its keypoints close to the labelled ones.",
     "Measured on": "The held-out photos behind its AP. Compare only models that were measured on the same ones.",
 }  # fmt: skip
@@ -45,7 +44,7 @@ class ModelList(QWidget):
         self._save = action(menu, "Save a Copy…", self._save_chosen, tip="Copy the selected model's file")
         self._delete = action(menu, "Delete…", self._delete_chosen, tip="Delete the selected model's file")
         opening = action(
-            menu, "Open Model…", lambda: open_model(session, self), tip="Use a model from any file"
+            menu, "Open Model…", lambda: self._models.open(self), tip="Use a model from any file"
         )
         for each, text in (
             (self._measure, "Measure All Models"),
@@ -139,10 +138,13 @@ class ModelList(QWidget):
             save_copy(self._session, self, chosen.path)
 
     def _delete_chosen(self) -> None:
-        if (chosen := self._chosen) and confirm(
-            self, f"Delete {chosen.path.name}? This cannot be undone.", "Delete"
-        ):
-            self._catalogue.delete(chosen.path)
+        if chosen := self._chosen:
+            delete_model(self._models, self, chosen.path)
+
+
+def delete_model(models: ModelSlot, parent: QWidget, model: Path) -> None:
+    if confirm(parent, f"Delete {model.name}? This cannot be undone.", "Delete"):
+        models.delete(model)
 
 
 def save_copy(session: Session, parent: QWidget, model: Path) -> None:
@@ -187,8 +189,8 @@ def _cells(record: Record, outdated: bool) -> list[str]:
         str(record.poselets),
         f"{record.objects:,}",
         f"{record.coverage:.0%}",
-        f"{found.ap:.1%}" if found else "–",
-        f"{found.keypoint_ap:.1%}" if found and found.keypoint_ap is not None else "–",
+        f"{100 * found.ap:.1f}" if found else "–",
+        f"{100 * found.keypoint_ap:.1f}" if found and found.keypoint_ap is not None else "–",
         count(found.photos, "photo") + ", outdated" * outdated if found else "–",
     ]
 

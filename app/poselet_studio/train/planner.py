@@ -185,7 +185,10 @@ class Planner(QObject):
         if self.categories:
             self.with_plan(self._show, key="plan", failed=lambda error: self._show(None, str(error)))
         else:
-            self._show(None, "No category has keypoints. Give one a skeleton in Annotate, under Categories.")
+            self._show(
+                None,
+                "No category has keypoints. Give one a skeleton in Annotate, with Tools > Categories and Skeletons.",
+            )
 
     def _show(self, plan: Plan | None, problem: str = "") -> None:
         self.plan, self.problem = plan, problem

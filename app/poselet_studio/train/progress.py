@@ -6,7 +6,7 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from poselet_studio.models.refs import PoseletRef
+from poselet_studio.models.refs import PoseletRef, RivalRef
 from poselet_studio.models.state import Models
 from poselet_studio.pictures import to_qimage
 from poselet_studio.session import Place, Session
@@ -15,7 +15,7 @@ from poselet_studio.train.coverage import CoveragePlot
 from poselet_studio.train.steps import StepList
 from poselet_studio.train.trainer import Trainer, time_left
 from poselet_studio.views.tiles import Tile, TileGrid
-from poselet_studio.widgets import boxed, column, count, label, row, tooltip
+from poselet_studio.widgets import boxed, button, column, count, label, literal, row, tooltip
 from poselets.training.status import STEPS, Selection, Status
 
 _NOTES_SHOWN = 12
@@ -74,6 +74,9 @@ class ProgressView(QWidget):
             role="heading", tip="Each picture is the average of a poselet's aligned examples."
         )
         self._grid_key = label(role="muted")
+        tip = "See its misses, false alarms and worst keypoints on the held-out photos"
+        self._errors = button("See Its Errors", lambda: session.jump(Place("Evaluate")), tip=tip)
+        self._compare = button("", self._compare_with_previous, tip="Both models' curves, in Evaluate")
         self._lay_out()
 
         self.grid.clicked.connect(self._open_poselet)
@@ -83,6 +86,13 @@ class ProgressView(QWidget):
         self.present()
 
     def present(self) -> None:
+        done, previous = (
+            not self._status and self._models.path in self._models.trained,
+            self._catalogue.previous,
+        )
+        self._errors.setVisible(done)
+        self._compare.setVisible(done and previous is not None)
+        self._compare.setText(f"Compare with {literal(previous.stem)}" if previous else "")
         if status := self._status:
             self._draw_curves(status)
             self._show_training(status)
@@ -104,7 +114,9 @@ class ProgressView(QWidget):
         cards = row(*(boxed(each, "card") for each in (steps, curve, poselets)), spacing=10)
         cards.setStretch(1, 4)
         cards.setStretch(2, 5)
-        layout = column(self.head, cards, spacing=10)
+        head = row(self.head, self._compare, self._errors)
+        head.setStretch(0, 1)
+        layout = column(head, cards, spacing=10)
         layout.setStretch(1, 1)
         self.setLayout(layout)
 
@@ -139,7 +151,7 @@ class ProgressView(QWidget):
     def _show_model(self) -> None:
         models, model = self._models, self._models.model
         record = self._catalogue.records.get(models.path)
-        ours = any(each.path == models.path and each.origin == "trained" for each in models.available)
+        ours = models.path in models.trained
         advice = "" if ours else " To train one on your own labels, use the panel on the right."
         about = describe(record) + advice if record else "Loading…"
         self.head.show_model(f"Current model: {models.name}", about, record.notes if record else ())
@@ -160,6 +172,10 @@ class ProgressView(QWidget):
             image = to_qimage(model.poselets.average_patch(index))
             return Tile(image, f"#{index + 1}", _covers(index, model.info.coverage[index]))
         return Tile(None)
+
+    def _compare_with_previous(self) -> None:
+        if previous := self._catalogue.previous:
+            self._session.jump(Place("Evaluate", None, RivalRef(previous, previous.stem)))
 
     def _open_poselet(self, index: int) -> None:
         if self._status is None:

@@ -11,10 +11,9 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QScrollArea, QToolButton, 
 from poselet_studio import theme
 from poselet_studio.session import Place, Session
 from poselet_studio.train.advanced import AdvancedSettings
-from poselet_studio.train.commands import button_for
 from poselet_studio.train.planner import Plan, Planner
 from poselet_studio.train.trainer import Trainer
-from poselet_studio.widgets import boxed, button, column, count, label, row, tooltip
+from poselet_studio.widgets import boxed, button, button_for, column, count, label, row, tooltip
 from poselets.shipped import SAMPLE_DATA
 
 _PRESETS = {

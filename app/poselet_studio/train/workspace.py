@@ -1,6 +1,8 @@
 """Train: make a model from the project's labels, and compare it with earlier ones."""
 
-from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
+from functools import partial
+
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from poselet_studio.models.state import Models
 from poselet_studio.session import Session
@@ -11,7 +13,7 @@ from poselet_studio.train.progress import ProgressView
 from poselet_studio.train.scene_progress import SceneProgressView
 from poselet_studio.train.setup import Commands, SetupPanel
 from poselet_studio.train.trainer import Trainer
-from poselet_studio.widgets import action, boxed, column, split
+from poselet_studio.widgets import action, boxed, column, header, split, tabs
 from poselet_studio.workspace import Workspace
 
 
@@ -60,20 +62,26 @@ class TrainWorkspace(Workspace):
         self.held_out, self.setup = HeldOutView(session, menu), SetupPanel(session, commands)
         training = column(self.progress, self.models, margin=12, spacing=10)
         training.setStretch(0, 1)
-        self.pages = QTabWidget()
+        self.pages, views = QStackedWidget(), tabs("Training", "Held-Out Photos")
         self._kinds = QStackedWidget()  # of model: poselets, and scenes once they are chosen
         self._kinds.addWidget(boxed(training))
         self.scene_progress: SceneProgressView | None = None
-        self.pages.addTab(self._kinds, "Training")
-        self.pages.addTab(self.held_out, "Held-Out Photos")
-        self.setLayout(column(split(self.pages, self.setup, 310)))
+        self.pages.addWidget(self._kinds)
+        self.pages.addWidget(self.held_out)
+        self.setLayout(column(header(views), split(self.pages, self.setup), spacing=0))
 
+        views.currentChanged.connect(self.pages.setCurrentIndex)
+        self.pages.currentChanged.connect(views.setCurrentIndex)
         self.pages.currentChanged.connect(self.held_out.enable_commands)
         trainer.changed.connect(self._show_training)
         self.planner.changed.connect(self._show_kind)
         self._show_kind()
+        menu.addSeparator()
+        for index in range(views.count()):
+            action(menu, views.tabText(index), partial(views.setCurrentIndex, index), str(index + 1))
 
     def activated(self) -> None:
+        self.setFocus()  # or the first button would take it, and Space would press that
         self.planner.watch(True)
         self.session.shared(Models).refresh()
         self.progress.present()

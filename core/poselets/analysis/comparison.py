@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from poselets.analysis.diagnosis import Clues, find_clues
+from poselets.analysis.pose_errors import PoseErrors
 from poselets.analysis.reviews import Pace, Reviewer
 from poselets.errors import UnreadablePhoto
 from poselets.evaluation.error_kinds import Judged
@@ -19,6 +20,7 @@ class Comparison:
     models: tuple[Judged, ...]  # with context, in the order given
     plain: Judged | None  # the first model without context
     clues: Clues | None  # the first model's, a row for each of its `wanted`
+    poses: PoseErrors | None  # the first model's
     results: Judged | None
     photos: int  # measured so far
     waiting: int  # not yet scanned
@@ -34,6 +36,7 @@ class _Row:
     models: tuple[Judged, ...] = ()
     plain: Judged | None = None
     clues: Clues | None = None
+    poses: PoseErrors | None = None
     results: Judged | None = None
 
 
@@ -76,10 +79,12 @@ class Comparer:
         rows = [row for row in readable if row.measured]
         models = range(len(self._reviewers))
         clues = [row.clues for row in rows if row.clues is not None]
+        poses = [row.poses for row in rows if row.poses is not None]
         return Comparison(
             tuple(Judged.together([row.models[model] for row in rows]) for model in models),
             Judged.together([row.plain for row in rows if row.plain]) if models else None,
             Clues.concatenate(clues) if clues else None,
+            PoseErrors.concatenate(poses) if poses else None,
             None if self._grouped is None else Judged.together([row.results for row in rows if row.results]),
             len(rows),
             len(self._complete) - len(self._rows),
@@ -93,12 +98,14 @@ class Comparer:
         if trained_on and not self._include_trained:
             return _Row(trained_on)
         reviews = tuple(each.review(self._dataset, photo, self._category) for each in self._reviewers)
-        plain = clues = results = None
+        plain = clues = poses = results = None
         if reviews:
             plain, clues = reviews[0].plain, find_clues(reviews[0])[reviews[0].truth.required]
+            poses = PoseErrors.of(reviews[0])
         if self._grouped is not None:
             found = self._grouped[photo.id]
             corners = np.array([each.corners for each in found], float).reshape(-1, 4)
             scores = np.array([each.score for each in found], float)
             results = Judged.of(photo.id, corners, scores, Truth.of(photo.instances_of(self._category)))
-        return _Row(trained_on, True, tuple(each.with_context for each in reviews), plain, clues, results)
+        models = tuple(each.with_context for each in reviews)
+        return _Row(trained_on, True, models, plain, clues, poses, results)

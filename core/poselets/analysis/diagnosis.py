@@ -9,10 +9,11 @@ import numpy as np
 
 from poselets import boxes
 from poselets.analysis.reviews import Review, Reviewer
+from poselets.analysis.scans import Scan
 from poselets.arrays import Table
 from poselets.detection.clustering import DROPPED, MAX_CLUSTERS
 from poselets.detection.detector import Detector
-from poselets.evaluation.matching import MIN_OVERLAP, Outcome, match
+from poselets.evaluation.matching import MIN_OVERLAP, Matches, Outcome, Truth, match
 from poselets.labels import Category, Dataset, Photo
 
 FAINT = 0.1  # activations whose q and Q are both lower are no evidence of an object
@@ -29,14 +30,51 @@ class Cause(IntEnum):
     MERGED = 2
     BAD_BOX = 3
     LOW_SCORE = 4
-    FOUND = 5
+    UNVERIFIED = 5
+    FOUND = 6
 
     @property
     def label(self) -> str:
         return _LABELS[self]
 
 
-_LABELS = "No activation", "Damped by context", "Merged into a neighbour", "Bad box", "Low score", "Found"
+_LABELS = (
+    "No activation",
+    "Damped by context",
+    "Merged into a neighbour",
+    "Bad box",
+    "Low score",
+    "Lost in verification",
+    "Found",
+)
+
+
+@dataclass(frozen=True)
+class Candidate(Table):
+    """One detection for each object, after verification and before it."""
+
+    score: np.ndarray  # (m,) -inf where there is none
+    box: np.ndarray  # (m, 4)
+    overlap: np.ndarray  # (m,) its IoU with the object
+    undamped: np.ndarray  # (m,) its score, but for a likelier rival
+    early_score: np.ndarray  # (m,)
+    early_overlap: np.ndarray  # (m,)
+
+    @classmethod
+    def of(cls, scan: Scan, truth: Truth, numbers: np.ndarray) -> "Candidate":
+        """(m,) `numbers` count the scan's detections from 1, so that 0 stands for none."""
+        (score, box), (early_score, early_box) = (
+            (np.append(-np.inf, found.score)[numbers], np.vstack([np.zeros(4), found.box])[numbers])
+            for found in (scan.detections, scan.unverified)
+        )
+        overlap, early_overlap = (boxes.iou(each, truth.box) for each in (box, early_box))
+        return cls(
+            score, box, overlap, np.append(-np.inf, scan.undamped)[numbers], early_score, early_overlap
+        )
+
+    @property
+    def exists(self) -> np.ndarray:
+        return np.isfinite(self.score)
 
 
 @dataclass(frozen=True)
@@ -48,73 +86,77 @@ class Clues(Table):
     q: np.ndarray  # (m,) the best among them
     Q: np.ndarray  # (m,)
     damped: np.ndarray  # (m,) context lowered them enough to matter
-    cluster_score: np.ndarray  # (m,) of the detection that took most of their Q; -inf if none did
-    cluster_box: np.ndarray  # (m, 4)
-    cluster_overlap: np.ndarray  # (m,) its IoU with the object
+    cluster: Candidate  # the detection that took most of their Q
     merged: np.ndarray  # (m,) that detection is another object's
-    hit_score: np.ndarray  # (m,) of the detection that matches the object, however weak; or -inf
-    hit_box: np.ndarray  # (m, 4)
-    hit_overlap: np.ndarray  # (m,)
+    hit: Candidate  # the detection that matches the object, however weak
+    early_hit: Candidate  # the one that matched it before verification
+    overruled: np.ndarray  # (m,) at the model's own thresholds, it is found only without verification
 
     @classmethod
     def of(cls, review: Review) -> "Clues":
         """One row for each of `review.truth`."""
-        fired, found, plain = review.scan.fired, review.scan.detections, review.scan.plain
+        scan, fired = review.scan, review.scan.fired
         truth = replace(review.truth, difficult=np.zeros(len(review.truth), bool))
         objects = np.arange(len(truth))
         owned = _owners(review) == objects[:, None]  # (m, n)
         q, Q = (np.max(owned * scores, axis=1, initial=0) for scores in (fired.q, fired.Q))
 
-        without = match(plain.box, plain.score, truth)
-        found_without = np.isin(
-            objects,
-            without.nearest[(without.outcome == Outcome.HIT) & (plain.score >= review.plain_threshold)],
+        matches, early, plain = (
+            match(found.box, found.score, truth) for found in (scan.detections, scan.unverified, scan.plain)
         )
-        damped = (found_without & (q > Q)) | ((q >= _LIKELY) & (q / 2 > Q))
+        hit, early_hit = (Candidate.of(scan, truth, _hits(each, len(truth))) for each in (matches, early))
+        missed = hit.score < review.threshold  # otherwise it is only lost to a raised threshold
+        found_plain = np.append(-np.inf, plain.score)[_hits(plain, len(truth))] >= review.plain_threshold
+        damped = (found_plain & (q > Q)) | ((q >= _LIKELY) & (q / 2 > Q))
+        needed = np.inf if review.unverified_threshold is None else review.unverified_threshold
 
-        # Detections are counted from 1 here, so that 0 stands for none.
-        matches = match(found.box, found.score, truth)
-        hits = np.flatnonzero(matches.outcome == Outcome.HIT)
-        hit = np.zeros(len(truth), int)
-        hit[matches.nearest[hits]] = hits + 1
-        mass = np.zeros((len(truth), len(found) + 1))
+        mass = np.zeros((len(truth), len(scan.detections) + 1))
         holder, member = np.nonzero(owned & (fired.detection != DROPPED))
         np.add.at(mass, (holder, fired.detection[member] + 1), fired.Q[member])
         cluster = mass.argmax(axis=1)
-        claimant = np.vstack([np.zeros(len(found) + 1), mass]).argmax(axis=0) - 1
+        claimant = np.vstack([np.zeros(mass.shape[1]), mass]).argmax(axis=0) - 1
         claimant[1:] = np.where(matches.overlap >= MIN_OVERLAP, matches.nearest, claimant[1:])
-        score, box = np.append(-np.inf, found.score), np.vstack([np.zeros(4), found.box])
         return cls(
             truth.instance,
             owned.sum(axis=1),
             q,
             Q,
-            damped & (score[hit] < review.threshold),  # otherwise it is only lost to a raised threshold
-            *(score[cluster], box[cluster], boxes.iou(box[cluster], truth.box)),
+            damped & missed,
+            Candidate.of(scan, truth, cluster),
             (cluster > 0) & (claimant[cluster] != objects),
-            *(score[hit], box[hit], boxes.iou(box[hit], truth.box)),
+            hit,
+            early_hit,
+            (early_hit.early_score >= needed) & missed,
         )
 
     def causes(self, threshold: float) -> np.ndarray:
         """(m,) the first stage that failed, or FOUND."""
-        placed, clustered = np.isfinite(self.hit_score), np.isfinite(self.cluster_score)
-        faint = np.maximum(self.q, self.Q) < FAINT
-        rules = [
-            (self.hit_score >= threshold, Cause.FOUND),
-            (~self.merged & (self.cluster_score >= threshold), Cause.BAD_BOX),  # nothing else failed
+        placed, faint = self.hit.exists, np.maximum(self.q, self.Q) < FAINT
+        misplaced = np.where(self.cluster.early_overlap >= MIN_OVERLAP, Cause.UNVERIFIED, Cause.BAD_BOX)
+        rules: list[tuple[np.ndarray, Cause | np.ndarray]] = [
+            (self.hit.score >= threshold, Cause.FOUND),
+            (self.overruled, Cause.UNVERIFIED),
+            (~self.merged & (self.cluster.score >= threshold), misplaced),  # nothing else failed
             (faint & ~placed, Cause.NO_ACTIVATION),
             (self.damped, Cause.DAMPED),
             (self.merged & ~faint, Cause.MERGED),
-            (clustered & ~placed, Cause.BAD_BOX),
+            (self.cluster.exists & ~placed, misplaced),
         ]
         return np.select([rule for rule, _ in rules], [cause for _, cause in rules], Cause.LOW_SCORE)
+
+
+class Fact(NamedTuple):
+    """A few words on one stage."""
+
+    text: str
+    passed: bool | None  # None if an earlier stage left it nothing of the object's own to work on
 
 
 class Diagnosis(NamedTuple):
     instance: int  # the object's id
     cause: Cause
     message: str  # the reason, in a sentence or two
-    facts: tuple[str, ...]  # a few words on each of the five stages, in the order of `Cause`
+    facts: tuple[Fact, ...]  # in the order of `Cause`: five stages, and verification if the model has it
     box: tuple[float, float, float, float] | None  # the corners of the detection in question, if there is one
 
 
@@ -136,7 +178,8 @@ def diagnose(review: Review, threshold: float) -> list[Diagnosis]:
     """`why_missed` for a photo that has been reviewed. Crowds are left out."""
     clues = find_clues(review)[~review.truth.crowd]
     return [
-        _explain(clues[row], Cause(cause), threshold) for row, cause in enumerate(clues.causes(threshold))
+        _explain(clues[row], Cause(cause), threshold, review.unverified_threshold)
+        for row, cause in enumerate(clues.causes(threshold))
     ]
 
 
@@ -154,36 +197,78 @@ def _owners(review: Review) -> np.ndarray:
     return np.where(review.labels.owner >= 0, review.labels.owner, by_vote)
 
 
-def _explain(clue: Clues, cause: Cause, threshold: float) -> Diagnosis:
-    """`clue` is one row."""
-    by_hit = np.isfinite(clue.hit_score) and cause not in (Cause.MERGED, Cause.BAD_BOX)
-    score, box, overlap = (
-        (clue.hit_score, clue.hit_box, clue.hit_overlap)
-        if by_hit
-        else (clue.cluster_score, clue.cluster_box, clue.cluster_overlap)
-    )
-    exists = bool(np.isfinite(score))
-    digits = next((count for count in (2, 3, 4) if round(float(score), count) != round(threshold, count)), 2)
-    scored, needed = f"{score:.{digits}f}", f"{threshold:.{digits}f}"
-    messages = {
-        Cause.FOUND: f"A detection with score {scored} overlaps it by {overlap:.2f}.",
-        Cause.NO_ACTIVATION: f"Poselets fired on it only faintly: none has q or Q over {FAINT}."
-        if clue.activations
-        else "No poselet fired on it. It may be too small, too hidden, or unlike the training examples.",
-        Cause.DAMPED: f"Too few consistent poselets backed it: its best q of {clue.q:.2f} fell to a Q of {clue.Q:.2f}.",
-        Cause.MERGED: "Most of its evidence went into the cluster of another object.",
-        Cause.BAD_BOX: f"Its cluster's box overlaps it by {overlap:.2f}, and a hit needs {MIN_OVERLAP}.",
-        Cause.LOW_SCORE: f"Its box is right, but the score of {scored} is under the threshold of {needed}."
-        if exists
-        else f"Its activations were dropped: {MAX_CLUSTERS} stronger ones had already started clusters.",
-    }
-    facts = (
+def _hits(matches: Matches, objects: int) -> np.ndarray:
+    """(m,) the detection that matches each object, counted from 1; 0 for none."""
+    rows, numbers = np.flatnonzero(matches.outcome == Outcome.HIT), np.zeros(objects, int)
+    numbers[matches.nearest[rows]] = rows + 1
+    return numbers
+
+
+def _explain(clue: Clues, cause: Cause, threshold: float, early_threshold: float | None) -> Diagnosis:
+    """`clue` is one row. `early_threshold` is for scores before verification, if there is any."""
+    if clue.overruled and cause == Cause.UNVERIFIED:
+        its = clue.early_hit
+    elif clue.hit.exists and cause not in (Cause.MERGED, Cause.BAD_BOX, Cause.UNVERIFIED):
+        its = clue.hit
+    else:
+        its = clue.cluster
+    early_needed = threshold if early_threshold is None else early_threshold
+    texts = (
         f"{clue.activations}, best q {clue.q:.2f}" if clue.activations else "none",
         f"best Q {clue.Q:.2f}" if clue.activations else "–",
-        "–" if not exists else "a neighbour's" if clue.merged and not by_hit else "its own",
-        f"overlap {overlap:.2f}" if exists else "–",
-        f"{scored}, needs {needed}" if exists else "–",
+        "a neighbour's" if clue.merged and its is clue.cluster else "its own",
+        f"overlap {_apart(its.early_overlap, MIN_OVERLAP)[0]}",
+        "{}, needs {}".format(*_apart(its.early_score, early_needed)),
+        f"overlap {_apart(its.overlap, MIN_OVERLAP)[0]}, score {_apart(its.score, threshold)[0]}",
     )
+    passed: list[bool | None] = [stage < cause if stage <= cause else None for stage in range(len(texts))]
+    if cause >= Cause.BAD_BOX and its.exists:  # verification can make up for either of the two before it
+        boxed, scored = its.early_overlap >= MIN_OVERLAP, its.early_score >= early_needed
+        passed[Cause.BAD_BOX :] = bool(boxed), bool(scored), cause == Cause.FOUND
+    facts = tuple(
+        Fact(text if its.exists or stage < Cause.MERGED else "–", passed[stage])
+        for stage, text in enumerate(texts if early_threshold is not None else texts[: Cause.UNVERIFIED])
+    )
+    message = _message(clue, cause, its, threshold, verifies=early_threshold is not None)
+    if cause == Cause.FOUND and not all(fact.passed for fact in facts):
+        message += " Verification made up for the stages before it."
     return Diagnosis(
-        int(clue.instance), cause, messages[cause], facts, tuple(box.tolist()) if exists else None
+        int(clue.instance), cause, message, facts, tuple(its.box.tolist()) if its.exists else None
     )
+
+
+def _message(clue: Clues, cause: Cause, its: Candidate, threshold: float, verifies: bool) -> str:
+    (score, needed), (overlap, _) = _apart(its.score, threshold), _apart(its.overlap, MIN_OVERLAP)
+    match cause:
+        case Cause.FOUND:
+            return f"A detection with score {score} overlaps it by {overlap}."
+        case Cause.NO_ACTIVATION if clue.activations:
+            return f"Poselets fired on it only faintly: none has q or Q over {FAINT}."
+        case Cause.NO_ACTIVATION:
+            return "No poselet fired on it. It may be too small, too hidden, or unlike the training examples."
+        case Cause.DAMPED:
+            return f"Too few consistent poselets backed it: its best q of {clue.q:.2f} fell to a Q of {clue.Q:.2f}."
+        case Cause.MERGED:
+            return "Most of its evidence went into the cluster of another object."
+        case Cause.BAD_BOX:
+            return f"Its cluster's final box overlaps it by {overlap}, and a hit needs {MIN_OVERLAP}."
+        case Cause.UNVERIFIED if its.overlap < MIN_OVERLAP:
+            return (
+                f"Verification moved its box until it overlapped by {overlap}, and a hit needs {MIN_OVERLAP}."
+            )
+        case Cause.UNVERIFIED if its.score >= threshold:
+            return "Verification moved its box, which now fits another object better."
+        case Cause.UNVERIFIED | Cause.LOW_SCORE if verifies and its.undamped >= threshold:
+            return f"Verification damped its score from {its.undamped:.2f} to {score}, for lying on a likelier box."
+        case Cause.UNVERIFIED:
+            return f"The stages before found it, but verification scored it {score}, under the threshold of {needed}."
+    if not its.exists:
+        return f"Its activations were dropped: {MAX_CLUSTERS} stronger ones had already started clusters."
+    scored = "verification's score" if verifies else "the score"
+    return f"Its box is right, but {scored} of {score} is under the threshold of {needed}."
+
+
+def _apart(value: np.ndarray, limit: float) -> tuple[str, str]:
+    """Both numbers, with enough digits to tell them apart."""
+    digits = next((count for count in (2, 3, 4) if round(float(value), count) != round(limit, count)), 2)
+    return f"{value:.{digits}f}", f"{limit:.{digits}f}"

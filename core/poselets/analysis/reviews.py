@@ -20,7 +20,7 @@ from poselets.images import read_image
 from poselets.keypoints import keypoint_columns
 from poselets.labels import Category, Dataset, Photo
 from poselets.labels.fit import check_fit
-from poselets.parallel import CORES, parallel_map
+from poselets.parallel import CORES, map_photos
 from poselets.results import Result, to_results
 from poselets.training.alignment import MIN_SHARED
 from poselets.training.labelling import Labels, Verdict, label_activations
@@ -43,6 +43,7 @@ class Review:
     labels: Labels  # of the scan's activations
     threshold: float  # the model's own
     plain_threshold: float  # and for scores from q alone
+    unverified_threshold: float | None = None  # and for scores before verification, if it verifies
 
     @cached_property
     def with_context(self) -> Judged:
@@ -81,7 +82,9 @@ class Reviewer:
             check_fit(photo, tuple(scan.size.tolist()))
             truth = truth_of(photo, category, self.detector.model.info.skeleton)
             labels = self._label(scan, truth, photo, category)
-            thresholds = self.detector.threshold, plain_threshold(self.detector)
+            detector = self.detector
+            unverified = detector.layers.threshold if detector.verifier else None
+            thresholds = detector.threshold, plain_threshold(detector), unverified
             file.review = review = Review(photo, category, truth, scan, labels, *thresholds)
         return review
 
@@ -166,17 +169,10 @@ class Pace(NamedTuple):
     def map(
         self, function: Callable[[Item], Outcome], items: Sequence[Item]
     ) -> Iterator[Outcome | UnreadablePhoto]:
-        """`parallel_map` that gives an unreadable photo's error in place of its result."""
-
-        def attempt(item: Item) -> Outcome | UnreadablePhoto:
-            try:
-                return function(item)
-            except UnreadablePhoto as error:
-                return error.with_traceback(None)
-
+        """`map_photos` at this pace."""
         start, quick = 0, True
         while start < len(items):
             batch = items[start : start + (1 if quick or self.gentle() else 8 * CORES)]
             began = time.monotonic()
-            yield from parallel_map(attempt, batch)
+            yield from map_photos(function, batch)
             start, quick = start + len(batch), time.monotonic() - began < _QUICK * len(batch)

@@ -12,11 +12,12 @@ import msgspec
 import numpy as np
 
 from poselets import boxes
-from poselets.arrays import Table, flatten, unflatten
+from poselets.arrays import Table, flatten, sigmoid, unflatten
 from poselets.detection.activations import Peaks
 from poselets.detection.clustering import DROPPED
 from poselets.detection.detector import Detector
 from poselets.detection.model import Layers
+from poselets.detection.poser import Poser
 from poselets.detection.trace import Detections, interpret
 from poselets.evaluation.matching import Truth
 from poselets.files import replacing
@@ -50,23 +51,30 @@ class Scan:
     size: np.ndarray  # (2,) the photo's width and height
     fired: Fired
     detections: Detections
+    unverified: Found  # the same rows, as they were before verification
+    undamped: np.ndarray  # (H,) their scores, had verification not damped them for a likelier rival
     plain: Found  # the detections without context, from q alone
 
     @classmethod
     def of(cls, detector: Detector, image: np.ndarray) -> "Scan":
         trace = detector.trace(image)
         found, detections = trace.activations, trace.detections
+        if detector.model.poses:
+            detections = Poser(detector.model).refine(image, detections, detector.threshold)
         plain = interpret(trace, plain_layers(detector), "q", detector.verifier).detections
         rows = np.full(len(trace.merges.torsos) + 1, DROPPED, np.int16)
         rows[detections.hypothesis] = np.arange(len(detections))
         floats = found.margin, found.window, found.q, trace.context.Q, found.bounds
         margin, window, q, Q, bounds = (each.astype(np.float32) for each in floats)
+        undamped = sigmoid(trace.verification.log_odds) if trace.verification else trace.hypotheses.score
         return cls(
             np.array(trace.photo_size),
             Fired(
                 found.poselet.astype(np.int16), margin, window, q, Q, bounds, rows[trace.merges.assignment]
             ),
             replace(detections, keypoints=detections.keypoints.astype(np.float32)),
+            Found(trace.bounds.boxes, trace.scoring.scores)[detections.hypothesis],
+            undamped[detections.hypothesis],
             Found(plain.box, plain.score),
         )
 
@@ -90,9 +98,8 @@ def detector_key(detector: Detector) -> str:
     settings = version("poselet-studio"), detector.scales, detector.scores, detector.model.info.skeleton
     digest = hashlib.sha256(repr(settings).encode())
     poselets, plain = detector.poselets, plain_layers(detector)
-    for record in filter(
-        None, (poselets.filters, poselets.statistics, detector.layers, plain, detector.verifier)
-    ):
+    later = detector.layers, plain, detector.verifier, detector.model.poses
+    for record in filter(None, (poselets.filters, poselets.statistics, *later)):
         for array in flatten(record, "").values():
             digest.update(array.tobytes())
     return digest.hexdigest()[:16]

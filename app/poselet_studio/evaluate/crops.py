@@ -1,0 +1,87 @@
+"""The tile of a hit, a false alarm, a miss or a pose: a piece of its photo, with marks on it."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QPainter
+
+from poselet_studio.canvas.drawing import draw_box
+from poselet_studio.canvas.legend import LegendEntry
+from poselet_studio.evaluate.marks import (
+    CAUSES,
+    FALSE_ALARM,
+    HIT,
+    KINDS,
+    LABEL,
+    MISS,
+    NEAR_MISS,
+    describe_pose,
+    draw_pose,
+)
+from poselet_studio.view import Viewport
+from poselet_studio.views.crops import Crop
+from poselets.analysis.diagnosis import Cause
+from poselets.analysis.pictures import square_picture
+from poselets.analysis.pose_errors import PoseErrors
+from poselets.evaluation.error_kinds import Calls, Kind, Wanted
+from poselets.labels import Box, Skeleton
+
+_SIDE = 220  # pixels in a tile's picture
+
+
+def call_crop(path: Path, call: Calls) -> Crop:
+    """`call` is one row, as in the functions below."""
+    kind = Kind(int(call.kind))
+    name, tip = KINDS.get(kind, ("", "A hit."))
+    marks = [(call.instance_box, LABEL)] * (kind != Kind.BACKGROUND)
+    marks.append((call.box, HIT if kind == Kind.HIT else FALSE_ALARM))
+    tip += f"\nScore {call.score:.3f}, overlap (IoU) {call.overlap:.2f}"
+    return _boxes_crop(path, marks, f"{call.score:.2f}  {name}".strip(), tip)
+
+
+def miss_crop(path: Path, missed: Wanted, cause: Cause | None, cluster_box: np.ndarray | None) -> Crop:
+    marks = [(missed.box, MISS)]
+    if cause is None:
+        return _boxes_crop(path, marks, "Missed", "No detection above the threshold matches it")
+    if cluster_box is not None and cause in (Cause.MERGED, Cause.BAD_BOX):
+        marks.insert(0, (cluster_box, NEAR_MISS))
+    return _boxes_crop(path, marks, *CAUSES[cause])
+
+
+def pose_crop(path: Path, pose: PoseErrors, skeleton: Skeleton) -> Crop:
+    placed = pose.labelled[:, 2] > 0
+    return _crop(
+        path,
+        np.vstack([pose.box.reshape(2, 2), pose.labelled[placed, :2], pose.found[placed]]),
+        f"Off by {pose.error:.1%}",
+        describe_pose(pose, skeleton),
+        lambda painter, viewport: draw_pose(painter, viewport, pose, skeleton, radius=2.5),
+    )
+
+
+def _boxes_crop(path: Path, marks: list[tuple[np.ndarray, LegendEntry]], caption: str, tip: str) -> Crop:
+    def draw(painter: QPainter, viewport: Viewport) -> None:
+        for corners, style in marks:
+            box, dashed = Box.from_corners(*corners), style is LABEL
+            draw_box(painter, viewport, box, style.color, width=1.2 if dashed else 2, dashed=dashed)
+
+    return _crop(path, np.array([corners for corners, _ in marks]).reshape(-1, 2), caption, tip, draw)
+
+
+def _crop(
+    path: Path, points: np.ndarray, caption: str, tip: str, draw: Callable[[QPainter, Viewport], None]
+) -> Crop:
+    """A square round the (n, 2) points."""
+    side = max(1.15 * np.ptp(points, axis=0).max(), 32)
+    left, top = ((points.min(axis=0) + points.max(axis=0) - side) / 2).tolist()
+
+    def overlay(painter: QPainter, place: QRectF) -> None:
+        scale = place.width() / side
+        origin = place.left() - left * scale, place.top() - top * scale
+        draw(painter, Viewport(scale, *origin, place.right(), place.bottom()))
+
+    picture = (path, left, top, side), partial(square_picture, path, left, top, side, _SIDE)
+    return Crop(picture, caption, f"{path.name}\n{tip}", overlay=overlay)
