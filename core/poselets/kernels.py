@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Callable
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
 from poselets import compiling
@@ -29,10 +32,23 @@ class _Watcher(event.Listener):
 event.register("numba:compile", _Watcher())
 
 
+class _QuickCache(FunctionCache):
+    """Numba reads its cache only after importing all that it needs to compile. Running needs none of that."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh = partial(rtsys.initialize, context)  # under Numba's compiler lock
+        try:
+            return super().load_overload(signature, context)
+        finally:
+            del context.refresh
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use, cached on disk and free of the GIL. Sums may be reordered so that they vectorise."""
     fast = {"reassoc", "contract", "arcp", "nsz"}
-    return numba.njit(cache=True, nogil=True, fastmath=fast, error_model="numpy")(function)
+    compiled = numba.njit(cache=True, nogil=True, fastmath=fast, error_model="numpy")(function)
+    compiled._cache = _QuickCache(function)
+    return compiled
 
 
 @kernel

@@ -1,5 +1,7 @@
 """The `poselets` command: it parses, calls the engine and prints."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -27,6 +29,9 @@ app.add_typer(scene.app, name="scene")
 
 
 def main() -> None:
+    # Searching the libraries' objects for cycles, as they load and again at exit, is much of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (PoseletsError, OSError) as error:
