@@ -9,20 +9,19 @@ import argparse
 import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from poselets.formats.export import plan_export, write_export
 from poselets.labels import Dataset, Instance, Photo
 from poselets.labels.poses import box_around
 from poselets.labels.presets import default_category
-from poselets.shipped import SAMPLE_DATA
+from rigs.inputs import sample, write_photos
+from rigs.timing import command
 
 LARGE = 6000, 4000
 MEASURES = (  # group, title, unit, probe, folder, runs
@@ -38,18 +37,11 @@ MEASURES = (  # group, title, unit, probe, folder, runs
 
 
 def make_data(data: Path) -> None:
-    """Folders of 640 × 480 photos, linked from 200 different ones, and of 24-megapixel ones."""
-    rng = np.random.default_rng(0)
-    sources = [Image.open(file).convert("RGB") for file in sorted((SAMPLE_DATA / "photos").glob("*.jpg"))]
-    for name in ("200", "2000", "50000", "large", "crowd"):
-        (data / name).mkdir(parents=True)
-    for number in range(200):
-        turned = sources[number % len(sources)].rotate(rng.uniform(-20, 20))
-        turned.resize((640, 480)).save(data / f"200/{number:05d}.jpg", quality=90)
-    for count in (2000, 50000):
-        for number in range(count):
-            os.link(data / f"200/{number % 200:05d}.jpg", data / f"{count}/{number:05d}.jpg")
-    sources[0].resize(LARGE).save(data / "crowd/crowd.jpg", quality=90)
+    for count in 200, 2000, 50000:
+        write_photos(data / str(count), count)
+    for name in "large", "crowd":
+        (data / name).mkdir()
+    sample("astronaut").resize(LARGE).save(data / "crowd/crowd.jpg", quality=90)
     for number in range(12):
         os.link(data / "crowd/crowd.jpg", data / f"large/{number:02d}.jpg")
     write_crowd(data / "crowd")
@@ -79,20 +71,11 @@ def write_crowd(folder: Path) -> None:
 
 def probe(python: str, tool: str, name: str, folder: Path) -> list[float]:
     with tempfile.TemporaryDirectory() as home:
-        private = {"HOME": home, "XDG_CONFIG_HOME": home, "POSELET_STUDIO_HOME": home}
-        private |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder.with_name("bytecode"))}
-        command = [
-            python,
-            Path(__file__).with_name("annotate_probe.py"),
-            tool,
-            name,
-            folder,
-            str(time.time()),
-        ]
-        ended = subprocess.run(command, env=os.environ | private, capture_output=True, text=True, timeout=300)
-    if ended.returncode:
-        sys.exit(ended.stderr)
-    return json.loads(ended.stdout.splitlines()[-1])
+        private = dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "POSELET_STUDIO_HOME"), home)
+        private["PYTHONPYCACHEPREFIX"] = str(folder.with_name("bytecode"))
+        script = Path(__file__).with_name("annotate_probe.py")
+        printed = command(python, script, tool, name, folder, time.time(), **private)[1]
+    return json.loads(printed.splitlines()[-1])
 
 
 def summary(values: list[float], unit: str) -> str:

@@ -9,10 +9,6 @@ each keypoint. Neither side counts moving the mouse, zooming or turning to the n
 """
 
 import argparse
-import os
-import shutil
-import sys
-import tempfile
 import time
 from collections import Counter
 from pathlib import Path
@@ -30,16 +26,14 @@ from poselets.evaluation.coco_metrics import keypoint_sigmas
 from poselets.formats import read_dataset
 from poselets.labels import Category, Instance
 from poselets.training.corpus import keypoint_category
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from studio_driver import Studio
+from rigs.window import studio_on
 
 GOOD_ENOUGH = 0.5  # keypoint similarity
 SAME_OBJECT = 0.4  # a proposal with this IoU is corrected, and any other is rejected
 
 
 class Annotator:
-    def __init__(self, studio: Studio, category: Category) -> None:
+    def __init__(self, studio, category: Category) -> None:
         self.studio, self.editor = studio, studio.workspace.editor
         self.sigmas = keypoint_sigmas(category.skeleton.names)
         self.actions: Counter[str] = Counter()
@@ -173,18 +167,8 @@ def main() -> None:
     options = parser.parse_args()
     dataset = read_dataset(options.dataset)
     category = keypoint_category([dataset])
-    photos = {
-        f"{n:05}{Path(each.name).suffix}": each for n, each in enumerate(dataset.photos[: options.photos])
-    }
-
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["POSELET_STUDIO_HOME"] = f"{scratch}/home"
-        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-        (folder := Path(scratch, "photos")).mkdir()
-        for name, photo in photos.items():
-            shutil.copyfile(dataset.path(photo), folder / name)
-        application, studio = QApplication([]), Studio(None, options.model)
-        studio.open(folder)
+    photos = dataset.photos[: options.photos]
+    with studio_on(map(dataset.path, photos), options.model) as studio:
         session = studio.session
         change = session.project.categories, (replace(category, id=1),)
         session.apply(replace(session.project.edit("choose skeleton", []), categories=change))
@@ -192,11 +176,9 @@ def main() -> None:
         if not options.no_proposals:
             annotator.press("Shift+W", "Shift+W: propose in all photos")
             studio.settle(3600)
-        for photo in photos.values():
+        for photo in photos:
             annotator.label_photo([each for each in photo.instances_of(category) if each.has_keypoints])
             studio.press("D")
-        studio.dispose()
-        application.quit()
 
     objects, actions = annotator.objects.total(), annotator.actions.total()
     baseline = 1 + len(category.skeleton.names)

@@ -9,10 +9,7 @@ python benchmarks/checks.py photos DATASET [--model M]                         d
 
 import argparse
 import json
-import subprocess
-import sys
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -28,6 +25,7 @@ from poselets.detection.categories import found_category
 from poselets.evaluation.matching import Outcome, match
 from poselets.labels import Box
 from poselets.training.corpus import keypoint_category
+from rigs.timing import POSELETS, command
 
 SHARE = 0.1  # of the well-labelled objects get a mistake, of each kind equally often
 WELL_LABELLED = 10 / 17  # of the keypoints
@@ -166,10 +164,7 @@ def speed(dataset, options):
             path.write_text(
                 json.dumps({"images": images, "annotations": annotations, "categories": categories})
             )
-            command = [Path(sys.executable).with_name("poselets"), "check", path, "--out", out, "--no-photos"]
-            start = time.perf_counter()
-            subprocess.run(command, check=True, capture_output=True)
-            seconds = time.perf_counter() - start
+            seconds = command(POSELETS, "check", path, "--out", out, "--no-photos")[0]
             print(
                 f"{len(annotations):7} poses: {seconds:.1f} s, {len(json.loads(out.read_bytes()))} findings"
             )

@@ -9,60 +9,31 @@ Each figure comes from a new process. Memory is the rise of its peak, so this ne
 import argparse
 import contextlib
 import io
-import multiprocessing
 import resource
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import msgspec
 import numpy as np
 from PIL import Image
 from pycocotools.coco import COCO
 
 from poselets.formats import FORMATS, read_dataset
-from poselets.formats.export import plan_export, write_export
-from poselets.labels.presets import default_category
-
-SIZE = 640, 480
-
-
-def write_coco(path, photos, count, keypoints=True, outlines=False):
-    """Like the official files: shuffled objects, whole-pixel keypoints, and further fields on each photo."""
-    if path.exists():
-        return
-    random, person = np.random.default_rng(0), default_category()
-    category = {"id": 1, "name": person.name} | ({"keypoints": person.skeleton.names} if keypoints else {})
-    images = [
-        {"id": number, "file_name": f"{number:012}.jpg", "width": SIZE[0], "height": SIZE[1], "license": 3}
-        | {"coco_url": f"http://images.example/{number:012}.jpg", "date_captured": "2013-11-14 17:02:52"}
-        for number in range(photos)
-    ]
-    owners, boxes = random.permutation(count) % photos, random.uniform(10, 230, (count, 4)).round(2)
-    annotations = [
-        {"id": number, "image_id": owner, "category_id": 1, "bbox": box, "area": 1234.5678, "iscrowd": 0}
-        for number, (owner, box) in enumerate(zip(owners.tolist(), boxes.tolist(), strict=True), 1)
-    ]
-    if keypoints:
-        points = random.integers((1, 1, 0), (*SIZE, 3), (count, 17, 3))
-        points[:, 0, 2] = 2
-        points[points[..., 2] == 0] = 0
-        for record, flat in zip(annotations, points.reshape(count, -1).tolist(), strict=True):
-            record |= {"keypoints": flat, "num_keypoints": 17 - flat[2::3].count(0)}
-    if outlines:
-        for record, corners in zip(annotations, random.uniform(0, 480, (count, 1, 48)).round(2), strict=True):
-            record["segmentation"] = corners.tolist()
-    path.write_bytes(
-        msgspec.json.encode({"images": images, "annotations": annotations, "categories": [category]})
-    )
+from poselets.formats.export import Options, plan_export, write_export
+from rigs.inputs import SIZE, photo_name, posed_objects, write_coco
+from rigs.timing import apart
 
 
-def write_photos(folder, count):
+def write_labels(path, photos, count, keypoints=True, outlines=False):
+    if not path.exists():
+        write_coco(path, photos, posed_objects(photos, count, keypoints, outlines, 1 / 3), keypoints)
+
+
+def write_blank_photos(folder, count):
     Image.new("L", SIZE).save(picture := io.BytesIO(), "JPEG")
     for number in range(count):
-        (folder / f"{number:012}.jpg").write_bytes(picture.getvalue())
+        (folder / photo_name(number)).write_bytes(picture.getvalue())
 
 
 def measured(work, *arguments):
@@ -80,19 +51,14 @@ def measured(work, *arguments):
 
 def measured_export(source, key, target):
     dataset = read_dataset(source)
-    return measured(lambda: write_export(plan_export(dataset, key), target))
-
-
-def apart(work, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(work, *arguments).result()
+    return measured(lambda: write_export(plan_export(dataset, key, Options(copy_photos=False)), target))
 
 
 def against_pycocotools(folder, photos, repeats):
     print(f"{'Objects have':28}{'MB':>5}{'pycocotools':>20}{'read_dataset':>20}{'share':>7}")
     kinds = {"keypoints and outlines": (True, True), "keypoints": (True, False), "only boxes": (False, False)}
     for title, kind in kinds.items():
-        apart(write_coco, file := folder / f"{title} {photos}.json", photos, photos * 25 // 6, *kind)
+        apart(write_labels, file := folder / f"{title} {photos}.json", photos, photos * 25 // 6, *kind)
         theirs, ours = (
             np.min([apart(measured, each, file) for _ in range(repeats)], 0) for each in (COCO, read_dataset)
         )
@@ -101,11 +67,11 @@ def against_pycocotools(folder, photos, repeats):
 
 
 def growth(folder, photos, keys):
-    """With a pose in each photo. In seconds of CPU, which a busy disk disturbs less."""
-    write_photos(folder, photos)
+    """Labels only, with a pose in each photo. In seconds of CPU, which a busy disk disturbs less."""
+    write_blank_photos(folder, photos)
     counts = photos // 10, photos
     for count in counts:
-        apart(write_coco, folder / f"{count}.json", count, count)
+        apart(write_labels, folder / f"{count}.json", count, count)
     print(f"Seconds of CPU and MB at {counts[0]:,} and {counts[1]:,} photos")
     for key in keys:
         targets = {count: folder / f"{key}-{count}" for count in counts}

@@ -3,55 +3,25 @@
     python benchmarks/galleries.py DATASET [--model M] [--only draw evaluate many] [--copies 40]
 
 DATASET needs keypoints and complete photos. `many` lists each of its photos `--copies` times, so that the views hold
-thousands while only the originals are scanned. A stall is the longest gap between the ticks of a 1 ms timer on the
-UI thread. Settings and the cache are new in every run.
+thousands while only the originals are scanned. Settings and the cache are new in every run.
 """
 
 import argparse
-import os
-import tempfile
 import time
-from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
-from PySide6.QtCore import QEventLoop, Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
 
-from poselet_studio.launch import start
 from poselet_studio.models.state import Models
 from poselets.formats import read_dataset
 from poselets.labels.project import Project
+from rigs.window import LEFT, Watch, launched, private_folder, settle, until
 
-LEFT = Qt.MouseButton.LeftButton
 DRAGS = 12
-
-
-def until(condition) -> None:
-    while not condition():
-        QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
-    QApplication.processEvents()
-
-
-def settle(window) -> None:
-    QApplication.processEvents()
-    until(lambda: not window.session.jobs.active)
-
-
-@contextmanager
-def timed(title: str):
-    ticks, timer = [time.perf_counter()], QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
-    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
-    timer.start()
-    yield
-    timer.stop()
-    ticks.append(time.perf_counter())
-    print(
-        f"{title:<52} {ticks[-1] - ticks[0]:6.2f} s   stall {1000 * np.diff(ticks).max():4.0f} ms", flush=True
-    )
 
 
 def make_project(source: Path, folder: Path, copies: int) -> Path:
@@ -99,11 +69,11 @@ def draw(window, train: bool) -> None:
     print(
         f"{len(times)} drags to a full screen of examples: median {np.median(times):.0f} ms, worst {max(times):.0f} ms"
     )
-    with timed(f"Train on {page.examples.count} examples, to its first activations"):
+    with Watch(f"Train on {page.examples.count} examples, to its first activations"):
         page.train()
         until(lambda: page.firings.count or not page.feed.is_running)
     if train:
-        with timed("The rest of its scan"):
+        with Watch("The rest of its scan"):
             settle(window)
     page.feed.stop()
 
@@ -111,19 +81,19 @@ def draw(window, train: bool) -> None:
 def evaluate(window) -> None:
     session = window.session
     space = window.show_workspace("Evaluate")
-    with timed(f"Evaluate {len(session.order):,} photos"):
+    with Watch(f"Evaluate {len(session.order):,} photos"):
         settle(window)
     print(f"  {space.scope.text()} AP {space.state.runs[0].ap:.3f}")
     photo = next(each for each in session.project.photos() if each.instances)
-    with timed("After a label edit"):
+    with Watch("After a label edit"):
         session.edit("remove", replace(photo, instances=photo.instances[1:]))
         until(lambda: not space.state.feed.is_running)
     settle(window)
-    with timed("20 moves of the threshold"):
+    with Watch("20 moves of the threshold"):
         for tick in range(10, 200, 10):
             space.curves.slider.handle.setValue(tick)
             QTest.qWait(2)
-    with timed("After loading the model again, from the cache"):
+    with Watch("After loading the model again, from the cache"):
         models = session.shared(Models)
         models.use(models.path)
         until(lambda: space.state.runs and not space.state.feed.is_running)
@@ -137,14 +107,14 @@ def main() -> None:
     parser.add_argument("--copies", type=int, default=40)
     parser.add_argument("--size", type=int, nargs=2, default=[1920, 1080])
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["POSELET_STUDIO_HOME"] = folder
-        window = start(make_project(arguments.dataset, Path(folder) / "once", 1), arguments.model)
-        window.resize(*arguments.size)
-        heartbeat = QTimer(interval=5)  # wakes `until`
-        heartbeat.start()
+    with (
+        private_folder() as folder,
+        launched(
+            make_project(arguments.dataset, folder / "once", 1), arguments.model, arguments.size
+        ) as window,
+    ):
         settle(window)
-        with timed("Open the first of the two tabs, and load the model"):
+        with Watch("Open the first of the two tabs, and load the model"):
             window.go_to("Poselets")
             settle(window)
         if "draw" in arguments.only:
@@ -152,12 +122,10 @@ def main() -> None:
         if "evaluate" in arguments.only:
             evaluate(window)
         if "many" in arguments.only:
-            window.open(make_project(arguments.dataset, Path(folder) / "many", arguments.copies))
+            window.open(make_project(arguments.dataset, folder / "many", arguments.copies))
             settle(window)
             evaluate(window)
             draw(window, train=False)
-        window.close()
-        window.session.jobs.wait()
 
 
 if __name__ == "__main__":

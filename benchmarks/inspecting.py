@@ -2,29 +2,25 @@
 
     python benchmarks/inspecting.py [--only frames stalls cold] [--size 1920 1080]
 
-A frame is the time from an input event until the window has painted its result. A stall is the longest gap between
-the ticks of a 1 ms timer on the UI thread. Every part is a new process with new settings.
+A frame is the time from an input event until the window has painted its result. Every part is a new process.
 """
 
 import argparse
 import os
-import subprocess
-import sys
-import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from PySide6.QtCore import QEventLoop, QPoint, Qt, QTimer
+from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
 
-from poselet_studio.launch import start
-from poselets.shipped import PERSON_MODEL, SAMPLE_DATA
+from poselets.shipped import PERSON_MODEL
+from rigs.inputs import PEOPLE, sample
+from rigs.timing import apart
+from rigs.window import LEFT, Watch, launched, private_folder, rest, until
 
-LEFT = Qt.MouseButton.LeftButton
 FRAMES = 100
 
 
@@ -34,12 +30,9 @@ def make_crowd(folder: Path) -> None:
     from poselets.detection.detector import Detector
     from poselets.detection.model_file import load_model, save_model
 
-    people = [
-        Image.open(SAMPLE_DATA / f"photos/{name}.jpg") for name in ("astronaut", "camera", "grace_hopper")
-    ]
     crowd = Image.new("RGB", (1600, 1280))
     for number in range(20):
-        crowd.paste(people[number % 3].resize((320, 320)), (number % 5 * 320, number // 5 * 320))
+        crowd.paste(sample(PEOPLE[number % 3]).resize((320, 320)), (number % 5 * 320, number // 5 * 320))
     (folder / "photos").mkdir()
     crowd.save(folder / "photos/crowd.png")
     model = load_model(PERSON_MODEL)
@@ -48,18 +41,6 @@ def make_crowd(folder: Path) -> None:
         lowered = replace(model.poselets, statistics=replace(fitted, threshold=fitted.threshold - 0.1))
         model = replace(model, poselets=lowered)
     save_model(model, folder / "model.npz")
-
-
-def until(condition) -> None:
-    while not condition():
-        QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
-    QApplication.processEvents()
-
-
-def rest(seconds: float) -> None:
-    loop = QEventLoop()
-    QTimer.singleShot(round(1000 * seconds), loop.quit)
-    loop.exec()
 
 
 def settled(window) -> bool:
@@ -77,10 +58,8 @@ def report(title: str, window, inputs) -> None:
     print(f"{title:<36} median {median:5.1f} ms   95th percentile {high:5.1f} ms", flush=True)
 
 
-def frames(folder: Path, size: list[int]) -> None:
-    window, rng = start(folder / "photos", folder / "model.npz"), np.random.default_rng(0)
-    window.resize(*size)
-    until(lambda: window.session.is_open)
+def frames(window, folder: Path) -> None:
+    rng = np.random.default_rng(0)
     space = window.show_workspace("Inspect")
     until(lambda: settled(window))
     trace = space.state.trace
@@ -126,76 +105,52 @@ def frames(folder: Path, size: list[int]) -> None:
     report("Slide the threshold", window, slides(space.tuning.threshold))
 
 
-class Stalls:
-    def __init__(self) -> None:
-        self.ticks = [time.perf_counter()]
-        self.timer = QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
-        self.timer.timeout.connect(lambda: self.ticks.append(time.perf_counter()))
-        self.timer.start()
-
-    def report(self, title: str) -> None:
-        rest(0.01)
-        took, longest = self.ticks[-1] - self.ticks[0], 1000 * np.diff(self.ticks).max()
-        print(f"{title:<36} longest stall {longest:4.0f} ms   in {took:.1f} s", flush=True)
-        self.ticks = [time.perf_counter()]
-
-
-def first_detection(title: str, size: list[int]):
-    """From the sample's first photo on screen to its detections."""
-    window = start(None)
-    window.resize(*size)
-    until(lambda: window.workspace and window.session.picture)
-    watch = Stalls()
-    until(lambda: settled(window))
-    watch.report(title)
-    return window, watch
-
-
-def stalls(folder: Path, size: list[int]) -> None:
-    window, watch = first_detection("First detection, kernels cached", size)
-    for step in [1] * 4 + [-1] * 4:
-        window.session.step(step)
+def stalls(window, folder: Path) -> None:
+    with Watch("First detection, kernels cached"):
         until(lambda: settled(window))
-    watch.report("Eight more photos")
-    for title in list(window.workspace.commands)[1:]:
-        if title.istitle():
+    with Watch("Eight more photos"):
+        for step in [1] * 4 + [-1] * 4:
+            window.session.step(step)
+            until(lambda: settled(window))
+    for title in filter(str.istitle, list(window.workspace.commands)[1:]):
+        with Watch(f"First look at {title}"):
             window.workspace.show_view(title)
             until(lambda: window.workspace.view.ready and not window.session.jobs.active)
-            watch.report(f"First look at {title}")
     window.workspace.show_view("Detections")
-    window.open(folder / "photos", "Inspect")
-    until(lambda: len(window.session.order) == 1 and settled(window))
-    watch.report("A crowd of twenty")
+    with Watch("A crowd of twenty"):
+        window.open(folder / "photos", "Inspect")
+        until(lambda: len(window.session.order) == 1 and settled(window))
 
 
-def cold(folder: Path, size: list[int]) -> None:
-    window, watch = first_detection("First launch, compiling kernels", size)
-    window.workspace.show_view("Mask")
-    watch.ticks = [time.perf_counter()]
-    until(lambda: window.workspace.view.study)
-    watch.report("First mask, compiling kernels")
+def cold(window, folder: Path) -> None:
+    with Watch("First launch, compiling kernels"):
+        until(lambda: settled(window))
+    with Watch("First mask, compiling kernels"):
+        window.workspace.show_view("Mask")
+        until(lambda: getattr(window.workspace.view, "study", None))
 
 
 PARTS = {"frames": frames, "stalls": stalls, "cold": cold}
+
+
+def run(part: str, folder: Path, size: list[int]) -> None:
+    os.environ["POSELET_STUDIO_HOME"] = str(folder / part)
+    if part == "cold":
+        os.environ["NUMBA_CACHE_DIR"] = str(folder / "kernels")
+    opened = (folder / "photos", folder / "model.npz") if part == "frames" else (None, None)
+    with launched(*opened, size) as window:
+        PARTS[part](window, folder)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--size", nargs=2, type=int, default=[1920, 1080])
-    parser.add_argument("--inside", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    if arguments.inside:
-        PARTS[arguments.only[0]](arguments.inside, arguments.size)
-        os._exit(0)
-    with tempfile.TemporaryDirectory() as name:
-        make_crowd(folder := Path(name))
+    with private_folder() as folder:
+        make_crowd(folder)
         for part in arguments.only:
-            environment = os.environ | {"POSELET_STUDIO_HOME": str(folder / part)}
-            if part == "cold":
-                environment["NUMBA_CACHE_DIR"] = str(folder / "kernels")
-            options = ["--only", part, "--size", *map(str, arguments.size), "--inside", name]
-            subprocess.run([sys.executable, __file__, *options], env=environment, check=True)
+            apart(run, part, folder, arguments.size)
 
 
 if __name__ == "__main__":

@@ -6,10 +6,6 @@ A ghost frame runs from a mouse move, while a proposal's point is dragged, until
 """
 
 import argparse
-import os
-import shutil
-import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -26,9 +22,7 @@ from poselets.formats import read_dataset
 from poselets.images import read_image
 from poselets.labels import Dataset, Photo
 from poselets.results import to_results
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from studio_driver import LEFT, Studio
+from rigs.window import LEFT, studio_on
 
 DRAGGED_PHOTOS, MOVES = 8, 15
 
@@ -60,14 +54,7 @@ def accuracy(dataset: Dataset, photos: tuple[Photo, ...], model: Path | None) ->
 
 def ghost_frames(paths: list[Path], model: Path | None) -> None:
     frames = []
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["POSELET_STUDIO_HOME"] = f"{scratch}/home"
-        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-        (folder := Path(scratch, "photos")).mkdir()
-        for path in paths:
-            shutil.copy(path, folder)
-        application, studio = QApplication([]), Studio(None, model)
-        studio.open(folder)
+    with studio_on(paths, model) as studio:
         for _ in paths:
             studio.press("W")
             studio.settle(600)
@@ -77,14 +64,13 @@ def ghost_frames(paths: list[Path], model: Path | None) -> None:
                 for move in range(1, MOVES + 1):
                     start = time.perf_counter()
                     studio.mouse(QEvent.Type.MouseMove, at - move, held=LEFT)
-                    application.processEvents()
+                    QApplication.processEvents()
                     frames.append(time.perf_counter() - start)
                 start = time.perf_counter()
                 studio.mouse(QEvent.Type.MouseButtonRelease, at - MOVES, LEFT)
-                application.processEvents()
+                QApplication.processEvents()
                 frames.append(time.perf_counter() - start)
             studio.press("D")
-        studio.dispose()
     median, slow, worst = 1000 * np.percentile(frames, (50, 95, 100))
     print(
         f"{len(frames)} ghost frames: median {median:.1f} ms, 95th percentile {slow:.1f} ms, worst {worst:.1f} ms"

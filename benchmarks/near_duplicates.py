@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageEnhance, ImageOps
 
-from poselets.images import find_photos, read_image
+from poselets.images import read_image
 from poselets.near_duplicates import group_photos
+from poselets.paths import find_photos
 
 COPIED = 100
 

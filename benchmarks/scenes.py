@@ -10,11 +10,7 @@ person. `--window` times the Scenes workspace on the crowd. `--ablate` runs the 
 
 import argparse
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import cv2
@@ -29,6 +25,7 @@ from poselets.results import read_results
 from poselets.scenes.evaluation import evaluate_results, figures, judge
 from poselets.scenes.grid import to_grey
 from poselets.training.scenes.pipeline import negative_photos
+from rigs.timing import POSELETS, command, timed
 
 PEER = """
 import json, sys, time, cv2
@@ -43,16 +40,6 @@ for path in json.load(open(sys.argv[1])):
 json.dump(records, open(sys.argv[2], "w"))
 print(spent)
 """
-
-
-def timed(call, *arguments):
-    start = time.perf_counter()
-    result = call(*arguments)
-    return time.perf_counter() - start, result
-
-
-def command(*words: object) -> tuple[float, str]:
-    return timed(lambda: subprocess.run(list(map(str, words)), check=True, capture_output=True).stdout)
 
 
 def show(name: str, each, more: str = "") -> None:
@@ -71,7 +58,7 @@ def beside_peer(detector, dataset, category, peer: str, model: Path | None, fold
     show("OpenCV alt2", evaluate_results(dataset, category, read_results(out)))
     ours = 1000 * np.mean([timed(detector.detect, read_image(path))[0] for path in paths])
     print(f"A decoded photo: {ours:.1f} ms, OpenCV {theirs:.1f} ms")
-    detect = Path(sys.executable).with_name("poselets"), "scene", "detect", "--out", out
+    detect = POSELETS, "scene", "detect", "--out", out
     detect += ("--model", model) if model else ()
     print(f"Whole command, all photos: {command(*detect, *paths)[0]:.1f} s, OpenCV {whole:.1f} s")
     print(f"Whole command, one photo: {command(*detect, paths[0])[0]:.2f} s")
@@ -132,30 +119,28 @@ def hard_cases(detector, dataset, category) -> None:
 
 
 def window(dataset: Dataset, folder: Path) -> None:
-    os.environ |= {"POSELET_STUDIO_HOME": str(folder / "home"), "QT_QPA_PLATFORM": "offscreen"}
-    sys.path.append(str(Path(__file__).parents[1] / "tests"))
     from PySide6.QtWidgets import QApplication
 
-    from studio_driver import Studio
+    from rigs.window import studio_on
 
-    (folder / "photos").mkdir()
-    for name, image in ("a", read_image(dataset.path(dataset.photos[0]))), ("b", crowd(dataset)[0]):
-        cv2.imwrite(str(folder / "photos" / f"{name}.png"), image[..., ::-1])
-    application, studio = QApplication([]), Studio(None)
-    studio.open(folder / "photos", "Scenes")
-    state, view = studio.workspace.state, studio.workspace.view
-    studio.wait(lambda: state.trace, 120)
-    for name, key in ("the crowd", "D"), ("a photo", "A"):
-        shown = timed(
-            lambda key=key: (studio.press(key), studio.wait(lambda: state.trace), application.processEvents())
-        )
-        path = state.shown.scene.pose[0, 0, :2] + np.linspace(0, 10, 21)[:, None]
-        drag = timed(lambda path=path: studio.drag(*path, canvas=view.canvas))[0] / 20
-        zoom = timed(lambda path=path: (studio.wheel(*path[0], 1), application.processEvents()))[0]
-        print(
-            f"Window, {name}: {1000 * shown[0]:.0f} ms to show, {1000 * drag:.0f} to drag, {1000 * zoom:.0f} to zoom"
-        )
-    studio.dispose()
+    cv2.imwrite(str(folder / "crowd.png"), crowd(dataset)[0][..., ::-1])
+    with studio_on([dataset.path(dataset.photos[0]), folder / "crowd.png"], workspace="Scenes") as studio:
+        state, view = studio.workspace.state, studio.workspace.view
+        studio.wait(lambda: state.trace, 120)
+        for name, key in ("the crowd", "D"), ("a photo", "A"):
+            shown = timed(
+                lambda key=key: (
+                    studio.press(key),
+                    studio.wait(lambda: state.trace),
+                    QApplication.processEvents(),
+                )
+            )
+            path = state.shown.scene.pose[0, 0, :2] + np.linspace(0, 10, 21)[:, None]
+            drag = timed(lambda path=path: studio.drag(*path, canvas=view.canvas))[0] / 20
+            zoom = timed(lambda path=path: (studio.wheel(*path[0], 1), QApplication.processEvents()))[0]
+            print(
+                f"Window, {name}, in ms: show {1000 * shown[0]:.0f}, drag {1000 * drag:.0f}, zoom {1000 * zoom:.0f}"
+            )
 
 
 def main() -> None:
