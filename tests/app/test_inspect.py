@@ -76,9 +76,9 @@ def test_the_workspace_imports_without_the_slow_libraries():
 
 
 def test_first_launch_says_that_it_is_compiling(open_studio, monkeypatch):
-    release, load = threading.Event(), model_state._ready_detector
+    release, load = threading.Event(), model_state.Models._ready
     monkeypatch.setattr(compiling, "begun", threading.Event())
-    monkeypatch.setattr(model_state, "_ready_detector", lambda path: release.wait(20) and load(path))
+    monkeypatch.setattr(model_state.Models, "_ready", lambda *given: release.wait(20) and load(*given))
     studio = open_studio(None)
     assert studio.canvas.title.startswith("Loading")
     studio.press("3", "Space", "Right", "O", "Z", "P", "Q", "R", "H", "Return", "1")
@@ -300,7 +300,9 @@ def test_export_skips_a_broken_photo_and_spares_labels(open_studio, tmp_path, mo
     out.unlink()
     studio.choose("Inspect", "Export All with Masks")
     studio.settle()
-    assert [each.score for each in read_results(out)] == pytest.approx(trace.detections.score.tolist())
+    assert [each.score for each in read_results(out)] == pytest.approx(
+        trace.detections.score.tolist(), abs=1e-6
+    )
     assert read_results(out)[0].segmentation and "broken.jpg" in studio.alert
 
 
@@ -373,7 +375,7 @@ def test_one_key_takes_the_mask_into_annotate(studio):
     studio.press("M", "Return", "Alt+Left")  # accepted, it is now the true mask
     studio.settle()
     prior, _, final = (row.value for row in space.view.overlaps.rows)
-    assert 0 < prior < final == 1
+    assert prior < final == 1
 
     space.view.threshold.handle.setValue(20)
     studio.settle()

@@ -53,6 +53,14 @@ def test_the_sample_is_labelled_in_the_users_folder(open_studio):
     assert sorted(SAMPLE_DATA.rglob("*")) == before
 
 
+def test_the_samples_labels_follow_it_to_another_install(open_studio, tmp_path):
+    studio = open_studio(opening.SAMPLE, workspace="Annotate")
+    draw_box(studio)
+    studio.session.project.set_root(tmp_path / "uninstalled")
+    again = open_studio(opening.SAMPLE, workspace="Annotate").session
+    assert again.pixels is not None and again.photo.instances
+
+
 def test_a_data_set_becomes_a_project_and_is_left_as_it_was(studio, photo_folder, tmp_path, monkeypatch):
     text = json.dumps(
         {

@@ -13,3 +13,19 @@ def test_random_input_breaks_nothing():
     ended = subprocess.run([sys.executable, TOOL, "--gestures", "90"], capture_output=True, text=True)
     assert ended.returncode == 0, ended.stdout + ended.stderr
     assert all(title in ended.stdout for title in registry.titles())
+
+
+def test_it_cannot_change_a_file_outside_its_folder(tmp_path):
+    (tmp_path / "inside").mkdir()
+    (tmp_path / "kept").write_text("labels")
+    script = f"""
+import os, pathlib, pytest, sys
+sys.path.insert(0, {str(TOOL)!r})
+from scratch import Trespass, confine
+confine(pathlib.Path("inside").resolve())
+open("inside/new", "w")
+for attempt in "open('kept', 'w')", "os.remove('inside/../kept')", "os.replace('inside/new', 'kept')":
+    pytest.raises(Trespass, eval, attempt)
+"""
+    subprocess.run([sys.executable, "-B", "-c", script], cwd=tmp_path, check=True)
+    assert (tmp_path / "kept").read_text() == "labels"

@@ -36,6 +36,7 @@ from poselets.labels.project import SUFFIX, Project
 HANG_SECONDS = 120
 PATIENCE_SECONDS = 1.0  # for background work, so that views have something in them
 TRAINING_GESTURES = 25  # a training is stopped within this many
+OUR_OWN_WARNINGS = ("This plugin does not", "Mouse event at")  # from running off screen, and from long drags
 
 
 class Run(QObject):
@@ -213,7 +214,8 @@ def main() -> None:
     for file in scratch.changed_inputs():
         run.fault(f"{file} was changed")
     for text, times in warnings.most_common():
-        print(f"Qt said {times} times: {text}")
+        if not text.startswith(OUR_OWN_WARNINGS):
+            print(f"Qt said {times} times: {text}")
     print(", ".join(f"{place} {number}" for place, number in run.places.most_common()))
     print(f"Slowest event: {run.slowest[0]:.2f} s, {run.slowest[1]}")
     print(f"{run.places.total()} gestures, {run.events} events, {len(run.faults)} faults", flush=True)

@@ -90,7 +90,7 @@ class Browser(QSplitter):
         self.title = label(role="title")
         self._coverage, self._precision = label(tip=_COVERAGE), label(tip=_PRECISION)
         self._window = label(role="muted", tip="Its window, across and down, in HOG cells of 8 pixels")
-        show = button("Show in Inspect", self.inspect, tip="Its activations in the current photo")
+        show = button("Open in Inspect", self.inspect, tip="Its activations in the current photo")
         header = row(
             self.title,
             self._coverage,

@@ -4,14 +4,14 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtGui import QAction, QActionGroup
-from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from poselet_studio.gallery.browser import ORDERS, Browser
 from poselet_studio.gallery.drawing import DrawingPage
 from poselet_studio.models.chooser import ModelChooser
 from poselet_studio.models.refs import ActivationRef, PoseletRef
 from poselet_studio.session import Session
-from poselet_studio.widgets import action, column, toolbar
+from poselet_studio.widgets import action, column, header, toolbar
 from poselet_studio.workspace import Workspace
 
 
@@ -58,7 +58,7 @@ class PoseletsWorkspace(Workspace):
                 for index in range(browser.tabs.count())
             ),
             action(menu, "Switch Between Averages and Masks", browser.show_masks.toggle, "M"),
-            action(menu, "Show in Inspect", browser.inspect, "I"),
+            action(menu, "Open in Inspect", browser.inspect, "I"),
             menu.addMenu(browser.examples.menu),
         ]
         menu.addSeparator()
@@ -70,12 +70,10 @@ class PoseletsWorkspace(Workspace):
             browser: gallery,
             drawing: [*self._steps, action(menu, "Train Your Poselet", drawing.train, "T")],
         }
-        gap = QWidget()
-        gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        self._bar = toolbar(*self._modes.values(), *self._steps, gap)
-        self._chooser = self._bar.addWidget(ModelChooser(session))
+        self._chooser = ModelChooser(session)
+        bar = header(toolbar(*self._modes.values(), *self._steps), self._chooser)
         self._show_page(browser)
-        self.setLayout(column(self._bar, self._pages, spacing=0))
+        self.setLayout(column(bar, self._pages, spacing=0))
 
     def activated(self) -> None:
         selection = self.session.selection

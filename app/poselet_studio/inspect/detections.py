@@ -47,7 +47,7 @@ class DetectionsView(View):
         self.links = (
             button("Its Cluster", self.lead_on, primary=True, tip="See how its activations came together"),
             button("Its Box", lambda: self.led_to.emit("Bounds"), tip="See the votes for each side"),
-            button("Its Score", lambda: self.led_to.emit("Score"), tip="See which poselets made the score"),
+            button("Its Score", self.on(self._explain_score), tip="See what made the score"),
         )
         details = column(self.title, self.summary, self.list, self.advice, row(*self.links))
         details.setStretch(2, 1)
@@ -98,7 +98,8 @@ class DetectionsView(View):
         chosen = self.state.hypothesis
         self.list.choose(chosen)
         if chosen is not None:
-            advice = f"Follow {self.name(chosen).lower()} back to see why it was found."
+            outcome = "was found" if self.rank(chosen) < len(self._shown) else "scored so little"
+            advice = f"Follow {self.name(chosen).lower()} back to see why it {outcome}."
         elif len(self._shown):
             advice = "Click a detection to see why it was found. Press D for the next photo, or drop your own here."
         else:
@@ -113,6 +114,9 @@ class DetectionsView(View):
 
     def picture_widget(self) -> QWidget:
         return self.canvas
+
+    def _explain_score(self) -> None:
+        self.led_to.emit("Verification" if self.trace.verification else "Score")
 
     def _shows(self, layer: str) -> bool:
         return self.commands[layer].isChecked()

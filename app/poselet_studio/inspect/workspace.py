@@ -16,7 +16,7 @@ from poselet_studio.inspect.view import Commands, View, WaitingView
 from poselet_studio.models.exporting import detecting, export_detections
 from poselet_studio.models.refs import PoseletRef, StageRef
 from poselet_studio.session import Place, Session
-from poselet_studio.widgets import action, boxed, column, row, split, toolbar
+from poselet_studio.widgets import action, boxed, column, header, split, toolbar
 from poselet_studio.workspace import Workspace
 from poselets.labels import Box
 
@@ -30,7 +30,6 @@ VIEWS = {
     "Verification": "Why a second look changed a detection's box and score",
     "Mask": "How a detection's mask was laid, aligned and refined",
 }
-_DETAILS_WIDTH = 300
 _FAR = 10**6  # steps
 
 
@@ -58,16 +57,13 @@ class InspectWorkspace(Workspace):
         self.view = self._add(WaitingView(state, self.commands))
         self.controls, self.tuning = DetectorControls(state), Tuning(state)
         stages = toolbar(*(self.commands[title] for title in VIEWS))
-        stages.setProperty("role", "")
         rule = QFrame()
         rule.setProperty("role", "bar")
         rule.setFixedHeight(1)
         panel = column(self._details, rule, self.tuning, spacing=0)
         panel.setStretch(0, 1)
-        self._body = split(self._pages, boxed(panel), _DETAILS_WIDTH)
-        header = row(stages, None, self.controls, spacing=0)
-        header.setContentsMargins(0, 0, 8, 1)
-        self.setLayout(layout := column(boxed(header, "bar"), self._body, spacing=0))
+        self._body = split(self._pages, boxed(panel))
+        self.setLayout(layout := column(header(stages, self.controls), self._body, spacing=0))
         layout.setStretch(1, 1)
         state.changed.connect(self._refresh)
         state.picked.connect(self._repick)

@@ -90,7 +90,7 @@ class PhotoDelegate(QStyledItemDelegate):
         text = QRect(frame.right() + 9, rect.top(), rect.right() - frame.right() - 13, rect.height() // 2)
         elided = option.fontMetrics.elidedText
         painter.setPen(QColor(look.text))
-        name = elided(project.names[photo_id], Qt.TextElideMode.ElideMiddle, text.width())
+        name = elided(project.names[photo_id], Qt.TextElideMode.ElideLeft, text.width())
         painter.drawText(text, Qt.AlignmentFlag.AlignBottom, name)
         lost = any(photo_id in each for each in (project.missing, project.replaced, project.misfits))
         painter.setPen(QColor(look.error if lost else look.muted))

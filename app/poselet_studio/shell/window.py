@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QEvent, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QMenu, QSplitter, QStackedWidget, QTabBar, QToolButton
+from PySide6.QtWidgets import QMainWindow, QMenu, QSplitter, QStackedWidget, QToolButton
 
 from poselet_studio import preferences, theme
 from poselet_studio.canvas import PhotoCanvas
@@ -20,7 +20,7 @@ from poselet_studio.shell.opening import SAMPLE, Opener
 from poselet_studio.shell.photo_list import PhotoList
 from poselet_studio.shell.shortcuts import ShortcutSheet
 from poselet_studio.shell.upkeep import Upkeep
-from poselet_studio.widgets import action, boxed, button, column, empty_state, label, literal, row
+from poselet_studio.widgets import action, boxed, button, column, empty_state, label, literal, row, tabs
 from poselet_studio.workspace import Workspace
 
 NAME = "Poselet Studio"
@@ -134,10 +134,7 @@ class MainWindow(QMainWindow):
             new.setFocus()  # or the photo list's search box and filter would take its keys
 
     def _lay_out(self) -> None:
-        self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
-        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        for title in registry.titles():
-            self.tabs.addTab(title)
+        self.tabs = tabs(*registry.titles())
         self.tabs.currentChanged.connect(lambda index: self._switch(registry.titles()[index]))
         self._saved = label(role="muted")
         buttons = [QToolButton() for _ in range(3)]
