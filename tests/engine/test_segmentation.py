@@ -11,6 +11,7 @@ from poselets.detection.detector import Detector
 from poselets.detection.model import MASK_CELL, MASK_MARGIN
 from poselets.errors import PoseletsError
 from poselets.evaluation.pixels import pixel_counts
+from poselets.features.hog import hog
 from poselets.features.pyramid import Octaves
 from poselets.formats import read_dataset
 from poselets.images import read_image
@@ -22,6 +23,7 @@ from poselets.segmentation.deformation import deform, energy, warp
 from poselets.segmentation.frame import Frame
 from poselets.segmentation.prior import shape_prior, supports
 from poselets.segmentation.segmenter import Segmenter
+from poselets.segmentation.texture import Cells, mirror_inputs
 
 
 def blob(x=60, y=50, stretch=1.0):
@@ -169,3 +171,13 @@ def test_the_commands_write_and_measure_masks(run, figures_model_path, tmp_path)
     assert figures["--masks"]["pixel_iou"] > figures["--no-align"]["pixel_iou"] + 0.1
     assert figures["--masks"]["coco_mask"]["ap50"] > 0.8
     assert json.loads((tmp_path / "r.json").read_text())[0]["segmentation"]["size"] == [180, 240]
+
+
+def test_the_inputs_of_a_mirrored_cell_are_a_reordering(figures_image):
+    pixels, layout = figures_image[40:120, 40:104], np.random.default_rng(0).random((10, 8, 3), np.float32)
+    frame = Frame((0, 0, 64, 80), (64, 80))
+    straight = Cells(frame, hog(pixels), layout).inputs()
+    mirrored = Cells(frame, hog(pixels[:, ::-1]), layout[:, ::-1]).inputs()
+    order, sign = mirror_inputs(straight.shape[1])
+    expected = (sign * straight[:, order]).reshape(10, 8, -1)[:, ::-1].reshape(mirrored.shape)
+    assert abs(mirrored - expected).mean() < 0.02 < abs(mirrored - straight).mean() / 3

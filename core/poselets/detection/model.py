@@ -122,7 +122,7 @@ class ShapeModel:
     )  # (counts, 2, 2) for q and for Q: the prior's threshold, and the least score to segment
     boundary: Perceptron
     alpha: float  # the stiffness of the deformation field
-    texture: Perceptron  # figure or ground in each cell of a frame; one for each half of the training frames
+    texture: Perceptron  # figure or ground in each cell of a frame; a stack, whose log-odds are averaged
     refinement: Perceptron  # one for each round
 
 

@@ -1,6 +1,7 @@
 """Model files: what a poselet model keeps in its archive."""
 
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -35,6 +36,7 @@ class _Metadata(Header):
 
 
 def save_model(model: Model, path: Path | str) -> None:
+    """Write a model as one .npz file, whole or not at all."""
     metadata = _Metadata(_KIND, FORMAT_VERSION, model.info, list(model.layers))
     arrays = flatten(model.poselets, "poselets")
     for key, layers in model.layers.items():
@@ -46,11 +48,14 @@ def save_model(model: Model, path: Path | str) -> None:
 
 
 def load_model(path: Path | str) -> Model:
+    """Read a file of `save_model`. Nothing in it can run code."""
     with read_archive(path, Header(_KIND, FORMAT_VERSION)) as (text, arrays):
         metadata = msgspec.json.decode(text, type=_Metadata)
         layers = {key: unflatten(Layers, arrays, _layers_name(*key)) for key in metadata.layers}
         present = {key.partition(".")[0] for key in arrays}
-        parts = {name: unflatten(kind, arrays, name) for name, kind in _OPTIONAL.items() if name in present}
+        parts: dict[str, Any] = {
+            name: unflatten(kind, arrays, name) for name, kind in _OPTIONAL.items() if name in present
+        }
         return _checked(Model(metadata.info, unflatten(Poselets, arrays, "poselets"), layers, **parts))
 
 

@@ -24,6 +24,12 @@ UNIT = 200  # features are int8 multiples of 1 / UNIT
 BLANK_CELL = np.zeros(CHANNELS, np.int8)
 BLANK_CELL[OUTSIDE] = UNIT // 4
 
+# A cell of the mirrored photo has the features `MIRROR_SIGN * features[MIRROR_ORDER]`.
+MIRROR_ORDER = np.r_[
+    0, BINS - 1 : 0 : -1, BINS, ENERGY - 1 : BINS : -1, ENERGY + np.array([1, 0, 3, 2]), TEXTURE:CHANNELS
+]
+MIRROR_SIGN = np.where(np.arange(CHANNELS) == BINS, -1, 1)
+
 _CLIP = np.float32(0.2)
 _NOISE_ENERGY = np.float32(1000)  # keeps normalisation from amplifying flat regions
 

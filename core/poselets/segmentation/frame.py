@@ -45,6 +45,14 @@ class Frame:
         """(..., 4) boxes in the photo as boxes in the frame."""
         return (corners - np.tile(self.region[:2], 2)) / np.tile(self.step, 2)
 
+    def place(self, box: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Its (1, width) columns and (height, 1) rows, running from -1 to 1 across a (4,) box in the photo."""
+        left, top, right, bottom = self.local(box)
+        rows, columns = np.indices(self.size[::-1], sparse=True)
+        return (2 * columns + 1 - left - right) / (right - left), (2 * rows + 1 - top - bottom) / (
+            bottom - top
+        )
+
     def cut(self, octaves: Octaves) -> np.ndarray:
         """The frame's (height, width, ...) pixels."""
         transform = np.column_stack([np.diag(self.step), boxes.centers(np.array(self.region))])

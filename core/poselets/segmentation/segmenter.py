@@ -19,8 +19,10 @@ from poselets.segmentation.deformation import Level, deform, warp
 from poselets.segmentation.frame import Frame
 from poselets.segmentation.prior import Prior, other_support, shape_prior
 from poselets.segmentation.refinement import Cues, refine
+from poselets.segmentation.texture import Cells
 
 Stage = Literal["prior", "aligned", "refined"]
+_SURE, _OF_PEAK = 0.7, 0.5  # from this score, the threshold is at most this share of the prior's peak
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Segmenter:
     """Turns the hypotheses of a model's traces into masks."""
 
     def __init__(self, model: Model) -> None:
+        """`model` is a detector's, such as `Detector().model`."""
         if model.shapes is None:
             raise PoseletsError("This model cannot segment: it was trained without masks")
         self.model, self.shapes = model, model.shapes
@@ -77,9 +80,9 @@ class Segmenter:
     ) -> Shape:
         """Run the stages up to `last` for one hypothesis, with the model's own threshold and α by default."""
         shapes = self.shapes
-        threshold = threshold or self.limits(trace)[0]
         frame = Frame.around(trace.hypotheses.box[hypothesis], trace.photo_size)
         prior = shape_prior(trace, hypothesis, self.model.poselets, shapes.masks, frame)
+        threshold = threshold or self._threshold(trace, hypothesis, prior)
         if last == "prior":
             return Shape(frame, prior, threshold)
         appearance = Appearance.of(frame.cut(octaves))
@@ -88,8 +91,19 @@ class Segmenter:
         aligned = Shape(frame, prior, threshold, boundaries, levels)
         if last == "aligned":
             return aligned
-        refined = refine(self.cues(aligned, octaves, trace, hypothesis), shapes.texture, shapes.refinement)
+        first = self.cells(frame, octaves, trace, hypothesis).belief(shapes.texture)
+        refined = refine(self.cues(aligned, octaves, trace, hypothesis), first, shapes.refinement)
         return Shape(frame, prior, threshold, boundaries, levels, refined)
+
+    def _threshold(self, trace: Trace, hypothesis: int, prior: Prior) -> float:
+        """Verification can be sure of an object whose Q are low; it must not be left without a silhouette."""
+        fitted, peak = self.limits(trace)[0], float(prior.soft.max())
+        return (
+            min(fitted, _OF_PEAK * peak) if peak and trace.hypotheses.score[hypothesis] >= _SURE else fitted
+        )
+
+    def cells(self, frame: Frame, octaves: Octaves, trace: Trace, hypothesis: int) -> Cells:
+        return Cells.of(octaves, trace, hypothesis, frame, self.model.poselets, self.shapes.masks)
 
     def cues(self, aligned: Shape, octaves: Octaves, trace: Trace, hypothesis: int) -> Cues:
         """What the refinement starts from."""

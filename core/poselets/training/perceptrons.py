@@ -1,6 +1,7 @@
 """Fitting a perceptron to any loss, by Adam with weight decay (Loshchilov and Hutter, 2019) and dropout."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +61,12 @@ def fit_perceptron(
         for part, slope, moment in zip(parts, slopes, moments, strict=True):
             _update(part.ravel(), slope.ravel(), moment, unbiased, 1 - rate * recipe.decay * (part.ndim > 1))
     return Perceptron(np.column_stack([first.T, first_bias]), np.column_stack([second.T, second_bias]))
+
+
+def uncentred(fitted: Perceptron, mean: np.ndarray, deviation: np.ndarray | int) -> Perceptron:
+    """A perceptron that was fitted on `(inputs - mean) / deviation`, for the inputs themselves."""
+    hidden = fitted.hidden[:, :-1] / deviation
+    return replace(fitted, hidden=np.column_stack([hidden, fitted.hidden[:, -1] - hidden @ mean]))
 
 
 @kernel

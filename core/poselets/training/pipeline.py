@@ -47,8 +47,8 @@ def train(
     settings: Settings = Settings(),  # noqa: B008 (it is frozen)
     *,
     category: str | None = None,
-    negatives: Sequence[Path] = (),
-    checkpoints: Path | None = None,
+    negatives: Sequence[Path | str] = (),
+    checkpoints: Path | str | None = None,
     observer: Observer | None = None,
 ) -> Model:
     """Train a detector of one category. Finished steps are kept in the `checkpoints` folder and reused."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -22,19 +22,20 @@ from poselets.segmentation.boundaries import boundary_features, outline
 from poselets.segmentation.frame import Frame
 from poselets.segmentation.refinement import ROUNDS, Cues
 from poselets.segmentation.segmenter import Segmenter
+from poselets.segmentation.texture import Cells
 from poselets.training.corpus import Corpus, TrainingPhoto
 from poselets.training.layers import held_out_trace, verification_levels
-from poselets.training.perceptrons import Recipe, fit_perceptron, log_loss
+from poselets.training.perceptrons import Recipe, fit_perceptron, log_loss, uncentred
 from poselets.training.progress import Progress
+from poselets.training.texture import PARTS, CellSamples, fit_texture
 
 UNTRAINED = Perceptron(np.zeros((0, 1), np.float32), np.zeros((1, 1), np.float32))
-_MOST_FRAMES = 2000  # each takes 1.3 MB
-_BOUNDARY_PHOTOS = 300
-_FRAMES = 3  # of one photo, at most
-_LEAST_WEIGHT = 0.015  # a frame after a photo's first needs this score × share of the photo
-_SAMPLES = 300  # pixels of each frame
-_TEXTURE_RECIPE = Recipe(units=64, passes=6, decay=0.5)
-_STORED = 24  # the features of cells are kept as int8 multiples of 1 / _STORED
+_PHOTOS = 2200  # for the texture, of which
+_REFINED_PHOTOS = 550  # also serve the refinement, whose frames take 1.3 MB each
+_BOUNDARY_PHOTOS = 250
+_FRAMES = 4, 3  # of one photo at most: for the texture, and for the rest
+_LEAST_WEIGHT = 0.006  # a frame after a photo's first needs this score × share of the photo
+_SAMPLES = 400  # pixels of each frame
 _RECIPE = Recipe(units=48, passes=8, batch=1000, rate=0.005, decay=0.1, dropout=0)
 _OUTLINE_WEIGHT = 4  # of an outline pixel against another, so that outlines come near the silhouette's 1
 _FIGURE_WEIGHT = 2.2  # IoU is highest when a pixel counts as figure from a probability of about a third
@@ -60,21 +61,25 @@ def fit_pixel_classifiers(
     corpus: Corpus, photos: list[tuple[TrainingPhoto, Peaks]], draft: Model, progress: Progress
 ) -> ShapeModel:
     """The draft's shape model with its classifiers. `photos` come with their held-out peaks, best first."""
-    for_boundaries, for_frames, for_texture, *for_rounds = progress.split(2, 5, 1.5, *[1.5] * ROUNDS)
+    for_boundaries, for_frames, for_texture, *for_rounds = progress.split(2, 9, 3, *[1] * ROUNDS)
     found = for_boundaries.map(
         partial(_boundary_samples, corpus, Segmenter(draft)), photos[:_BOUNDARY_PHOTOS]
     )
     features, on_outline = map(np.concatenate, zip(*chain.from_iterable(found), strict=True))
     boundary = _fit(features, on_outline, np.where(on_outline, _OUTLINE_WEIGHT, 1))
     shapes = replace(Segmenter(draft).shapes, boundary=boundary)
-    sample = partial(_frame_samples, corpus, Segmenter(replace(draft, shapes=shapes)))
-    frames = list(
-        islice(chain.from_iterable(for_frames.map(sample, photos[: _MOST_FRAMES // 2])), _MOST_FRAMES)
-    )
-    texture = _fit_texture(frames, for_texture)
-    # A frame's first belief comes from the half that did not learn from it.
+    segmenter = Segmenter(replace(draft, shapes=shapes))
+
+    def sample(index: int) -> tuple[list[CellSamples], list[_Samples]]:
+        return _frame_samples(
+            corpus, segmenter, photos[index], index % PARTS if index < _REFINED_PHOTOS else -1
+        )
+
+    by_photo = for_frames.map(sample, range(min(len(photos), _PHOTOS)))
+    cells, frames = (list(chain.from_iterable(each)) for each in zip(*by_photo, strict=True))
+    texture = fit_texture(cells, for_texture)
     firsts = list(
-        parallel_map(lambda i: frames[i].cues.first_belief(texture[[_half(i, frames)]]), range(len(frames)))
+        parallel_map(lambda each: each.cells.belief(texture[2 * each.part : 2 * each.part + 2]), frames)
     )
     return replace(shapes, texture=texture, refinement=_fit_rounds(frames, firsts, for_rounds))
 
@@ -90,8 +95,8 @@ class _Samples(NamedTuple):
     chosen: np.ndarray  # (n,) flat indices
     figure: np.ndarray  # (n,)
     weights: np.ndarray  # (n,)
-    cell_figure: np.ndarray  # (cells,) the weighted share of figure in each cell
-    cell_weights: np.ndarray  # (cells,)
+    cells: Cells
+    part: int  # whose texture classifier never saw it
 
 
 def _detected(
@@ -104,7 +109,7 @@ def _detected(
     )
     passing = trace.detections[: max(len(trace.detections.above(segmenter.limits(trace)[1])), 1)]
     weight = passing.score * boxes.area(passing.box) / np.prod(trace.photo_size)
-    order = np.argsort(-weight)[: np.clip((weight > _LEAST_WEIGHT).sum(), 1, _FRAMES)]
+    order = np.argsort(-weight)[: np.clip((weight > _LEAST_WEIGHT).sum(), 1, _FRAMES[0])]
     return Octaves(image), trace, passing.hypothesis[order]
 
 
@@ -114,58 +119,39 @@ def _boundary_samples(
     """For each frame of a photo, the (n, features) of some pixels and whether they lie on an outline."""
     octaves, trace, hypotheses = _detected(corpus, segmenter, *item)
     truth, found = PixelTruth.of(item[0]), []
-    for hypothesis in hypotheses:
+    for hypothesis in hypotheses[: _FRAMES[1]]:
         shape = segmenter.shape(octaves, trace, hypothesis, "prior")
         figure, judged = truth.within(shape.frame)
         features = boundary_features(Appearance.of(shape.frame.cut(octaves)), shape.prior.mean)
-        chosen = _sample(judged, 3 * _SAMPLES)
+        chosen = _sample(judged, 2 * _SAMPLES)
         found.append((_at(features, chosen), outline(figure).flat[chosen]))
     return found
 
 
-def _frame_samples(corpus: Corpus, segmenter: Segmenter, item: tuple[TrainingPhoto, Peaks]) -> list[_Samples]:
+def _frame_samples(
+    corpus: Corpus, segmenter: Segmenter, item: tuple[TrainingPhoto, Peaks], part: int
+) -> tuple[list[CellSamples], list[_Samples]]:
+    """A photo's samples for the texture and, if it belongs to a `part`, for the refinement."""
     octaves, trace, hypotheses = _detected(corpus, segmenter, *item)
-    truth, found = PixelTruth.of(item[0]), []
-    for hypothesis in hypotheses:
-        shape = segmenter.shape(octaves, trace, hypothesis, "aligned")
-        figure, judged = truth.within(shape.frame)
-        chosen = _sample(judged, _SAMPLES)
+    truth, for_texture, for_refinement = PixelTruth.of(item[0]), [], []
+    for rank, hypothesis in enumerate(hypotheses):
+        frame = Frame.around(trace.hypotheses.box[hypothesis], trace.photo_size)
+        cells, (figure, judged) = segmenter.cells(frame, octaves, trace, hypothesis), truth.within(frame)
         # Large objects hold most pixels, and likely ones have most say over them.
-        share = boxes.area(np.array(shape.frame.region)) / np.prod(trace.photo_size)
+        share = boxes.area(np.array(frame.region)) / np.prod(trace.photo_size)
         weights = (
             np.sqrt(share * trace.hypotheses.score[hypothesis]) * judged * np.where(figure, _FIGURE_WEIGHT, 1)
         )
-        cues = segmenter.cues(shape, octaves, trace, hypothesis)
-        by_cell = cues.by_cell(weights * figure) / (cues.by_cell(weights) + 1e-9), cues.by_cell(weights)
-        found.append(_Samples(cues, chosen, figure.flat[chosen], weights.flat[chosen], *by_cell))
-    return found
-
-
-def _half(index: int, frames: list[_Samples]) -> int:
-    return 2 * index // len(frames)
-
-
-def _fit_texture(frames: list[_Samples], progress: Progress) -> Perceptron:
-    """Two classifiers of cells, each fitted without one half of the frames."""
-    mean = np.mean([each.cues.cell_features().mean(axis=1) for each in frames[::10]], axis=0)
-    stored = np.concatenate(
-        [
-            np.rint((each.cues.cell_features().T - mean) * _STORED).clip(-127, 127).astype(np.int8)
-            for each in frames
-        ]
-    )
-    weights = np.concatenate([each.cell_weights for each in frames])
-    halves = np.concatenate(
-        [np.full(len(each.cell_weights), _half(i, frames)) for i, each in enumerate(frames)]
-    )
-    loss = log_loss(np.concatenate([each.cell_figure for each in frames]), weights / weights.mean())
-
-    def fit(half: int) -> Perceptron:
-        rows = np.flatnonzero((halves != half) | (len(frames) == 1))
-        fitted = fit_perceptron(lambda some: stored[some] / np.float32(_STORED), rows, loss, _TEXTURE_RECIPE)
-        return _uncentred(fitted, mean, 1)[None]
-
-    return Perceptron.concatenate(list(progress.map(fit, range(2))))
+        for_texture.append(CellSamples.of(cells, figure, weights, part))
+        if part >= 0 and rank < _FRAMES[1]:
+            cues = segmenter.cues(
+                segmenter.shape(octaves, trace, hypothesis, "aligned"), octaves, trace, hypothesis
+            )
+            chosen = _sample(judged, _SAMPLES)
+            for_refinement.append(
+                _Samples(cues, chosen, figure.flat[chosen], weights.flat[chosen], cells, part)
+            )
+    return for_texture, for_refinement
 
 
 def _fit_rounds(frames: list[_Samples], firsts: list[np.ndarray], spans: list[Progress]) -> Perceptron:
@@ -192,15 +178,9 @@ def _fit(features: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> Per
     """From (n, features) samples with (n,) labels and weights."""
     mean, deviation = features.mean(axis=0), features.std(axis=0) + np.float32(1e-3)
     scaled, loss = (features - mean) / deviation, log_loss(positive, weights / weights.mean())
-    return _uncentred(
+    return uncentred(
         fit_perceptron(scaled.__getitem__, np.arange(len(scaled)), loss, _RECIPE), mean, deviation
     )
-
-
-def _uncentred(fitted: Perceptron, mean: np.ndarray, deviation: np.ndarray | int) -> Perceptron:
-    """A perceptron that was fitted on `(inputs - mean) / deviation`, for the inputs themselves."""
-    hidden = fitted.hidden[:, :-1] / deviation
-    return replace(fitted, hidden=np.column_stack([hidden, fitted.hidden[:, -1] - hidden @ mean]))
 
 
 def _sample(allowed: np.ndarray, count: int) -> np.ndarray:

@@ -20,7 +20,7 @@ from poselets.training.progress import Progress
 
 ALPHA = 0.3
 _MIN_MASKS = 10
-_PHOTOS = 400  # that the threshold and cut-off are fitted on
+_PHOTOS = 200  # that the threshold and cut-off are fitted on
 _THRESHOLDS = np.geomspace(0.003, 0.8, 40)
 _CUTOFFS = np.geomspace(0.9, 0.05, 18)
 _TOLERANCE = 0.015  # of IoU
@@ -32,7 +32,7 @@ def has_masks(corpus: Corpus) -> bool:
 
 def fit_shapes(corpus: Corpus, peaks: list[Peaks], model: Model, progress: Progress) -> ShapeModel:
     """`peaks` are each training photo's held-out ones."""
-    for_masks, for_limits, for_pixels = progress.split(1, 2, 8)
+    for_masks, for_limits, for_pixels = progress.split(1, 1, 10)
     masks = average_masks(corpus, model.poselets, for_masks)
     usable = [index for index, photo in enumerate(corpus.photos) if photo.complete and _masks(photo)]
     # Only a complete photo has background, and those where every object has a mask judge best.

@@ -8,7 +8,7 @@ from poselets import boxes
 from poselets.arrays import Table
 from poselets.detection.activations import Peaks
 from poselets.detection.bounds import move_sides
-from poselets.detection.model import Model, Verifier
+from poselets.detection.model import Model, Scores, Verifier
 from poselets.detection.perceptron import Perceptron
 from poselets.detection.trace import describe_hypotheses, interpret
 from poselets.detection.verification import MOVE_UNIT, verify
@@ -68,7 +68,7 @@ def fit_verifier(corpus: Corpus, peaks: list[Peaks], model: Model, progress: Pro
 def _sample(corpus: Corpus, index: int, peaks: Peaks, model: Model) -> _Samples:
     """One verifier serves every number of poselets and both scores, so it sees them all."""
     photo, kinds, found = corpus.photos[index], sorted(model.layers, reverse=True), []
-    default = model.counts[-1], "Q"
+    default: tuple[int, Scores] = model.counts[-1], "Q"
     others = [kind for kind in kinds if kind != default]
     levels = verification_levels(photo.read(), model)
     for kind, most in zip((default, others[index % len(others)]), _HYPOTHESES, strict=True):

@@ -1,0 +1,113 @@
+"""Beyond the paper: a first belief in each cell of a frame, from the detector's own features."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from poselets import boxes
+from poselets.arrays import sigmoid
+from poselets.detection.model import Poselets
+from poselets.detection.perceptron import Perceptron
+from poselets.detection.trace import Trace
+from poselets.features.hog import CHANNELS, MIRROR_ORDER, MIRROR_SIGN, OUTSIDE, TEXTURE, hog
+from poselets.features.pyramid import Octaves
+from poselets.segmentation.frame import Frame
+from poselets.segmentation.prior import other_support, shape_prior
+
+_UNIT = 60  # of cell features, so that they are about as large as the other cues
+_LEAST_SCORE = 0.02  # of a detection whose box counts
+
+
+@dataclass(frozen=True)
+class Cells:
+    frame: Frame
+    features: np.ndarray  # (rows, columns, CHANNELS) int8
+    layout: np.ndarray  # (rows, columns, cues) float32: where objects are expected; first the prior's mean
+
+    @classmethod
+    def of(
+        cls,
+        octaves: Octaves,
+        trace: Trace,
+        hypothesis: int,
+        frame: Frame,
+        poselets: Poselets,
+        masks: np.ndarray,
+    ) -> "Cells":
+        features = hog(frame.cut(octaves))
+        rows, columns = features.shape[:2]
+        grid, double, fourfold = (replace(frame, size=(n * columns, n * rows)) for n in (1, 2, 4))
+        prior = shape_prior(trace, hypothesis, poselets, masks, double)
+        others = other_support(trace, hypothesis, poselets, masks, fourfold)
+        maps = prior.mean, np.sqrt(prior.soft), np.log1p(prior.total), np.log1p(others)
+        layout = (
+            *(_shrunk(each, features) for each in maps),
+            *situation(trace, hypothesis, grid),
+            *_claims(trace, grid),
+        )
+        return cls(frame, features, np.stack(np.broadcast_arrays(*layout), axis=-1, dtype=np.float32))
+
+    def inputs(self) -> np.ndarray:
+        """(cells, inputs): each with its eight neighbours, the frame's mean, its contrasts, and the layout."""
+        cells = self.features / np.float32(_UNIT)
+        blocks = sliding_window_view(np.pad(cells, ((1, 1), (1, 1), (0, 0)), "edge"), (3, 3), (0, 1))
+        inside, looks = self.layout[..., :1] ** 2 + 1e-3, cells[..., TEXTURE:OUTSIDE]
+        contrasts = (
+            2 * abs(looks - (looks * weights).sum(axis=(0, 1)) / weights.sum())
+            for weights in (inside, 1.001 - np.sqrt(inside / inside.max()))
+        )
+        whole = np.broadcast_to(cells.mean(axis=(0, 1)), cells.shape)
+        inputs = np.concatenate(
+            [blocks.reshape(*cells.shape[:2], -1), whole, *contrasts, self.layout], axis=-1
+        )
+        return inputs.reshape(-1, inputs.shape[-1])
+
+    def means(self, values: np.ndarray) -> np.ndarray:
+        """(cells,) the mean of a (height, width) map in each."""
+        return _shrunk(values, self.features).ravel()
+
+    def belief(self, classifiers: Perceptron) -> np.ndarray:
+        """The (height, width) probability of an object, from a stack of classifiers."""
+        log_odds = classifiers(self.inputs().T).mean(axis=0).reshape(self.features.shape[:2])
+        return sigmoid(cv2.resize(log_odds, self.frame.size))
+
+
+def mirror_inputs(count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The (count,) order and signs that give a cell's inputs in the mirrored photo."""
+    order, sign = np.arange(count), np.ones(count, np.int8)
+    order[: 9 * CHANNELS] = np.arange(9 * CHANNELS).reshape(-1, 3, 3)[MIRROR_ORDER, :, ::-1].ravel()
+    order[9 * CHANNELS : 10 * CHANNELS] = 9 * CHANNELS + MIRROR_ORDER
+    sign[: 10 * CHANNELS] = np.append(MIRROR_SIGN.repeat(9), MIRROR_SIGN)
+    return order, sign
+
+
+def situation(trace: Trace, hypothesis: int, frame: Frame) -> tuple[np.ndarray, ...]:
+    """Each pixel's place in the box and in the photo, and the box's score, shape and size. They broadcast."""
+    box = trace.hypotheses.box[hypothesis]
+    (across, down), (x, y) = frame.place(box), frame.place(np.array([0, 0, *trace.photo_size]))
+    width, height = boxes.sizes(box)
+    overall = (
+        trace.hypotheses.score[hypothesis] + 0.01,
+        width / height,
+        width * height / np.prod(trace.photo_size),
+    )
+    return abs(across), down, *np.log(overall), abs(x), y
+
+
+def _claims(trace: Trace, frame: Frame) -> np.ndarray:
+    """(3, height, width) the sum and the highest of the scores of the boxes on each pixel, and of their middles."""
+    claims = np.zeros((3, *frame.size[::-1]))
+    found = trace.hypotheses.above(_LEAST_SCORE)
+    for box, score in zip(found.box, found.score, strict=True):
+        across, down = frame.place(box)
+        claim = score * sigmoid(8 * (1 - abs(across))) * sigmoid(10 * (1 - abs(down)))
+        claims = np.array(
+            [claims[0] + claim, np.maximum(claims[1], claim), claims[2] + claim * np.exp(-2 * across**2)]
+        )
+    return 3 * np.sqrt(claims)
+
+
+def _shrunk(values: np.ndarray, like: np.ndarray) -> np.ndarray:
+    return cv2.resize(values.astype(np.float32), like.shape[1::-1], interpolation=cv2.INTER_AREA)
