@@ -51,6 +51,7 @@ def test_eleven_point_ap_reaches_recall_three_tenths_exactly():
     assert curve.ap == pytest.approx((1 + 1 + 0.75 + 0.75) / 11)
     assert curve.area == pytest.approx(0.1 + 0.075 + 0.075)
     assert (curve.recall_at(0), curve.recall_at(1), curve.best_threshold) == (0.1, 0.3, 1)
+    assert curve.working_threshold == 0.5
 
 
 def test_difficult_objects_neither_help_nor_harm():

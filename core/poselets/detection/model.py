@@ -94,7 +94,7 @@ class Layers:
     regression: np.ndarray  # (features, 4) corrects the bounds
     scoring: np.ndarray  # (2N,) non-negative weights that give a hypothesis its strength
     score_logistic: np.ndarray  # (2,) slope and offset from the logarithm of that strength to the score
-    threshold: float  # the score with the best F1 on the training photos
+    threshold: float  # the score with the best F1 on the training photos, at most 0.5
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Verifier:
     mean: np.ndarray  # (inputs,) the average description, which they measure from
     mover: Perceptron  # how far each side should move
     judge: Perceptron  # the log-odds that the moved box is right
-    threshold: float  # the score with the best F1 on the training photos
+    threshold: float  # the score with the best F1 on the training photos, at most 0.5
 
     def without(self, fold: int) -> "Verifier":
         """With only the perceptrons that never saw that fold."""

@@ -49,6 +49,11 @@ class Curve:
         f1 = self.hits / (self.hits + self.false_alarms + self.objects)
         return float(self.scores[f1.argmax()]) if len(f1) else 0.5
 
+    @property
+    def working_threshold(self) -> float:
+        """For scores that are probabilities, whose best F1 is never past a half, however easy these photos are."""
+        return min(self.best_threshold, 0.5)
+
     def recall_at(self, false_alarms: float) -> float:
         """The best recall with at most that many false alarms: a point on the ROC curve."""
         return float(self.recall[self.false_alarms <= false_alarms].max(initial=0))

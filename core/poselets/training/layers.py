@@ -140,7 +140,7 @@ def _finish(draft: Layers, photos: tuple[Hypotheses, ...]) -> Layers:
     matches = matches[matches.outcome != Outcome.IGNORED]
     best = matches[np.argsort(-matches.score)[: _CALIBRATED_PER_OBJECT * objects]]
     slope, offset = fit_logistic(best.score, best.outcome == Outcome.HIT)
-    threshold = Curve.of(sigmoid(slope * matches.score + offset), matches.outcome, objects).best_threshold
+    threshold = Curve.of(sigmoid(slope * matches.score + offset), matches.outcome, objects).working_threshold
     return replace(
         draft,
         regression=regression,

@@ -14,16 +14,16 @@ Result = TypeVar("Result")
 STEPS = {
     "Checking photos": 0.01,
     "Finding examples": 0.01,
-    "Cutting patches": 0.04,
-    "Reading backgrounds": 0.02,
-    "Training candidates": 0.1,
-    "Selecting poselets": 0.14,
-    "Mining hard negatives": 0.13,
-    "Scanning all photos": 0.26,
+    "Cutting patches": 0.05,
+    "Reading backgrounds": 0.03,
+    "Training candidates": 0.12,
+    "Selecting poselets": 0.09,
+    "Mining hard negatives": 0.08,
+    "Scanning all photos": 0.2,
     "Fitting later layers": 0.13,
-    "Learning to verify": 0.0,
-    "Learning poses": 0.04,
-    "Learning shapes": 0.12,
+    "Learning to verify": 0.09,
+    "Learning poses": 0.05,
+    "Learning shapes": 0.14,
 }
 
 

@@ -62,7 +62,9 @@ def fit_verifier(corpus: Corpus, peaks: list[Peaks], model: Model, progress: Pro
     mover, judge = (Perceptron.concatenate([each[None] for each in stack]) for stack in pairs)
     verifier = Verifier(len(model.poselets), fit.mean / _STORED, mover, judge, 0)
     before, after = (Curve.of(each.score, each.outcome, objects) for each in fit.matches(verifier))
-    return replace(verifier, threshold=after.best_threshold) if after.area > before.area + _MIN_GAIN else None
+    return (
+        replace(verifier, threshold=after.working_threshold) if after.area > before.area + _MIN_GAIN else None
+    )
 
 
 def _sample(corpus: Corpus, index: int, peaks: Peaks, model: Model) -> _Samples:
