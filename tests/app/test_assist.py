@@ -90,6 +90,15 @@ def test_a_photo_with_proposals_is_not_complete_until_they_are_decided(empty):
     assert (len(saved(empty, 1).instances), saved(empty, 1).complete, empty.session.photo_id) == (2, {1}, 2)
 
 
+def test_the_question_goes_with_its_photo_and_the_last_photo_says_what_comes_next(empty):
+    press(empty, "W", "C")
+    assert "still has" in empty.alert
+    press(empty, "Shift+Return", "C")
+    assert not empty.alert
+    press(empty, "C", "C")
+    assert "Every listed photo is complete" in empty.alert
+
+
 def test_ghosts_follow_a_correction_and_the_users_points_stay(empty):
     press(empty, "W")
     before = empty.session.instance

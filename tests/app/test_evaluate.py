@@ -21,6 +21,7 @@ from poselets.formats import read_dataset
 from poselets.labels import Box, Instance
 from poselets.labels.edits import with_instance
 from poselets.results import read_results
+from poselets.shipped import PERSON_MODEL
 from scan_helpers import copy_figures, tap
 from studio_driver import LEFT
 
@@ -143,6 +144,22 @@ def test_the_worst_pose_comes_first_and_opens_in_annotate(evaluating):
     assert (session.workspace, session.instance.id) == ("Annotate", instance.id)
 
 
+def test_train_leads_to_a_comparison_with_the_model_before(evaluating, figures_model_path):
+    studio, space = evaluating(photos=2)
+    models = space.state.models
+    models.shelf.folder.mkdir()
+    for name in ("figure-1", "figure-2"):
+        shutil.copy(figures_model_path, models.shelf.folder / f"{name}.npz")
+    models.refresh()
+    newer, older = models.trained
+    models.use(newer)
+    studio.press("Ctrl+2")
+    studio.settle()
+    studio.push(f"Compare with {older.stem}")
+    studio.settle()
+    assert [run.name for run in space.state.runs] == [newer.stem, older.stem]
+
+
 def test_training_photos_are_left_out_until_asked_for(evaluating):
     studio, space = evaluating("train.json", 5)
     assert not space.state.runs and "trained on every photo" in space.galleries.grid.message
@@ -227,9 +244,8 @@ def test_a_scan_fills_in_and_can_be_cancelled_and_resumed(scans, evaluating, mon
 
 
 @pytest.mark.parametrize("change", ["model", "project", "close"])
-def test_a_change_mid_scan_leaves_nothing_stale(scans, evaluating, photo_folder, change):
-    from poselets.shipped import PERSON_MODEL
-
+def test_a_change_mid_scan_leaves_nothing_stale(scans, evaluating, photo_folder, change, monkeypatch):
+    monkeypatch.setattr("poselet_studio.scanning._PERIOD", 1000)  # no results before the change
     scans.allowed = 3
     studio, space = evaluating(settle=False)
     studio.wait(lambda: scans.count > 3)

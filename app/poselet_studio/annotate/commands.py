@@ -10,7 +10,7 @@ from poselet_studio.annotate.editor import Editor
 from poselet_studio.annotate.painting import spoken
 from poselet_studio.jobs import Job
 from poselet_studio.keys import native_keys
-from poselet_studio.session import ObjectRef
+from poselet_studio.session import ObjectRef, Place
 from poselet_studio.widgets import count
 from poselets.errors import PoseletsError
 from poselets.images import image_size
@@ -234,11 +234,18 @@ class Commands:
                 ("Accept All", partial(decide, True)),
                 ("Reject All", partial(decide, False)),
                 error=False,
+                passing=True,
             )
             return
         everything = frozenset(each.id for each in project.categories)
         if session.edit("complete photo", replace(photo, complete=everything)):
             self.next_unfinished()
+            if session.photo_id == photo.id:
+                text = (
+                    "Every listed photo is complete. Space checks the labels, and File > Export writes them."
+                )
+                train = partial(session.jump, Place("Train"))
+                session.alert(text, ("Go to Train", train), error=False, passing=True)
 
     def reopen(self) -> None:
         if photo := self._session.photo:

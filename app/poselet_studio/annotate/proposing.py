@@ -98,7 +98,7 @@ class Proposing(QObject):
                     text += (
                         f" Skipped {count(len(unreadable), 'photo')}, starting with this one: {unreadable[0]}"
                     )
-                session.alert(text, error=False)
+                session.alert(text, error=False, passing=True)
 
         if ids:  # a cancelled search keeps what it has found
             stopped = partial(QTimer.singleShot, 0, self, keep)

@@ -64,6 +64,7 @@ class CurvesPanel(QWidget):
         self._lines = []
         for index, run in enumerate(state.runs):
             self._lines.append(self.plot.line(run.outline[:, 0], run.outline[:, 1], _COLORS[index], 2))
+            self._lines[-1].setZValue(-index)  # the current model's stays on top where they coincide
             bars.append(
                 Bar(
                     index,

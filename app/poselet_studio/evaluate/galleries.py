@@ -119,7 +119,9 @@ class Galleries(QWidget):
             rows, groups = judged.wanted[order], np.full(len(order), _ALL)
             if state.is_current_model and state.comparison.clues:
                 clues = state.comparison.clues[order]
-                groups, names = clues.causes(threshold), CAUSES
+                groups, names = clues.causes(threshold), dict(CAUSES)
+                if not (state.models.detector and state.models.detector.verifier):
+                    del names[Cause.UNVERIFIED]
         elif tab == KEYPOINTS:
             poses = state.comparison.poses
             rows = poses.worst_first(threshold) if poses and state.is_current_model else judged.wanted[:0]

@@ -43,12 +43,13 @@ class ReviewBar(QFrame):
         self._dismiss_button = button(
             "Dismiss (J)", self._dismiss.trigger, tip="The label is right: never ask again"
         )
+        self._go_button = button("Go to It", queue.show_current, primary=True)
         close = action(self, "Close", queue.close, icon="close")
         steps = toolbar(self._previous, self._next, close)
         steps.setProperty("role", "")
         steps.setStyleSheet("QToolBar { background: transparent; border: none; }")
         steps.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        controls = row(self.detail, self._fix_button, self._dismiss_button, steps)
+        controls = row(self.detail, self._go_button, self._fix_button, self._dismiss_button, steps)
         controls.setStretch(0, 1)
         layout = column(self.reason, controls, spacing=0)
         layout.setContentsMargins(12, 7, 4, 2)
@@ -94,8 +95,10 @@ class ReviewBar(QFrame):
         self._previous.setEnabled(queue.position > 0)
         for each in (self._fix, self._dismiss, self._fix_button, self._dismiss_button):
             each.setEnabled(is_open)
+        elsewhere = finding is not None and finding.photo.id != self._session.photo_id
+        self._go_button.setVisible(elsewhere)
         for shown in (self._fix_button, self._dismiss_button):
-            shown.setVisible(finding is not None)
+            shown.setVisible(finding is not None and not elsewhere)
         if finding:
             self._fix_button.setText(f"{finding.fix} (Y)")
             self.reason.setText(finding.message)

@@ -115,7 +115,7 @@ class Queue(QObject):
     def previous(self) -> None:
         if self.position > 0:
             self.position -= 1
-            self._show()
+            self.show_current()
 
     def fix(self) -> None:
         """Stay on the object, so that the user sees the result and can refine it."""
@@ -169,9 +169,9 @@ class Queue(QObject):
             finding = self._waiting.pop(index)
             if finding.photo.id in project.names and finding.stands(project.photo(finding.photo.id)):
                 self.seen.append(finding)
-        self._show()
+        self.show_current()
 
-    def _show(self) -> None:
+    def show_current(self) -> None:
         if finding := self.current:
             session, selection = self._session, None
             if finding.kind is not Kind.UNLABELLED:

@@ -6,13 +6,14 @@ from PySide6.QtGui import QAction, QActionGroup, QCursor
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from poselet_studio import theme
+from poselet_studio.models.chooser import ModelChooser
 from poselet_studio.scenes.charts import ModelChart, PriorChart, ResponsesChart
-from poselet_studio.scenes.models import SceneModelChooser
+from poselet_studio.scenes.models import SceneModels
 from poselet_studio.scenes.proposing import propose_everywhere, propose_shown
 from poselet_studio.scenes.scene_view import SceneView
 from poselet_studio.scenes.state import Pick, SceneState
 from poselet_studio.session import Session
-from poselet_studio.widgets import action, boxed, button, column, literal, row, toolbar
+from poselet_studio.widgets import action, button_for, column, header, literal, toolbar
 from poselet_studio.workspace import Workspace
 from poselets.scenes import editing
 
@@ -42,17 +43,12 @@ class ScenesWorkspace(Workspace):
             ResponsesChart(),
             PriorChart(),
         )
-        self.chooser, self._pages = SceneModelChooser(session), QStackedWidget()
+        self.chooser, self._pages = ModelChooser(session, SceneModels), QStackedWidget()
         for page in self.view, self.responses, self.prior:
             self._pages.addWidget(page)
         views = toolbar(*(self.commands[title] for title in VIEWS))
-        views.setProperty("role", "")
-        propose = self.commands["propose"]
-        self._propose = button("Propose in Annotate", propose.trigger, tip=propose.toolTip())
-        header = row(views, None, self.chooser, self._propose)
-        header.setContentsMargins(0, 0, 8, 1)
-        self.setLayout(layout := column(boxed(header, "bar"), self._pages, spacing=0))
-        layout.setStretch(1, 1)
+        bar = header(views, self.chooser, button_for(self.commands["propose"]))
+        self.setLayout(column(bar, self._pages, spacing=0))
         state.changed.connect(self._enable)
         state.models.changed.connect(self._follow_model)
         theme.changed.connect(self._draw_chart)
@@ -103,7 +99,6 @@ class ScenesWorkspace(Workspace):
         for name in "propose", "step":
             commands[name].setEnabled(ready and bool(state.shown and len(state.shown.scene)))
         commands["everywhere"].setEnabled(state.models.model is not None)
-        self._propose.setEnabled(commands["propose"].isEnabled())
 
     def _add(self) -> None:
         """At the pointer if it is over the scene, or else in the middle of the view."""

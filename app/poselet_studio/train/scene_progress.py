@@ -3,15 +3,15 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
-from poselet_studio.scenes.models import SceneModelChooser, SceneModels
+from poselet_studio.models.chooser import ModelChooser
+from poselet_studio.scenes.models import SceneModels
 from poselet_studio.session import Place, Session
-from poselet_studio.train.model_list import figure_table, save_copy
+from poselet_studio.train.model_list import delete_model, figure_table, save_copy
 from poselet_studio.train.progress import TrainingHead
 from poselet_studio.train.steps import StepList
 from poselet_studio.train.trainer import Trainer
-from poselet_studio.widgets import boxed, button, column, confirm, count, label, row, tooltip
+from poselet_studio.widgets import boxed, button, column, count, label, row, tooltip
 from poselets.scenes.report import SceneReport
-from poselets.shipped import FACE_MODEL
 from poselets.training.scenes.settings import STEPS
 from poselets.training.status import MEASURING
 
@@ -26,13 +26,15 @@ _COLUMNS = {
 class SceneProgressView(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, self._trainer = session, session.shared(Trainer)
+        self._trainer = session.shared(Trainer)
         self._models = models = session.shared(SceneModels)
         self.head, self.steps, self.table = TrainingHead(), StepList((*STEPS, MEASURING)), _make_table()
         self.measured = label(role="muted", wrap=True)
-        self._delete = button("Delete…", self._delete_current, tip="Delete this model's file")
+        self._delete = button(
+            "Delete…", lambda: delete_model(models, self, models.path), tip="Delete this model's file"
+        )
         commands = row(
-            SceneModelChooser(session),
+            ModelChooser(session, SceneModels),
             None,
             button("Open in Scenes", lambda: session.jump(Place("Scenes")), tip="See it at work on a photo"),
             button(
@@ -92,16 +94,6 @@ class SceneProgressView(QWidget):
         for item in self.table.headerItem(), *self.table.findItems("", Qt.MatchFlag.MatchContains):
             for index, meaning in enumerate(_COLUMNS.values()):
                 item.setToolTip(index, tooltip(meaning.format(unit=report.landmark_unit)))
-
-    def _delete_current(self) -> None:
-        models, path = self._models, self._models.path
-        if confirm(self, f"Delete {path.name}? This cannot be undone.", "Delete"):
-            try:
-                models.shelf.delete(path)
-            except OSError as error:
-                self._session.alert(f"{path.name} was not deleted: {error.strerror}")
-            else:
-                models.use(next(iter(models.trained), FACE_MODEL))
 
 
 def _make_table() -> QTreeWidget:
