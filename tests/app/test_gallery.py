@@ -149,3 +149,10 @@ def test_a_project_without_labels_says_what_to_do(open_studio, photo_folder):
     studio.settle()
     studio.drag((10, 10), (200, 200))
     assert "Label some objects" in space.drawing.examples.message
+
+
+def test_drawing_waits_for_a_labelled_object(open_studio, photo_folder):
+    studio = open_studio(photo_folder, workspace="Poselets")
+    studio.press("W")
+    studio.settle(120)
+    assert studio.workspace.drawing._matchers == [] and not studio.alert

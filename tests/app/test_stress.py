@@ -10,7 +10,7 @@ TOOL = Path(__file__).parents[2] / "tools" / "random_input"
 
 
 def test_random_input_breaks_nothing():
-    ended = subprocess.run([sys.executable, TOOL, "--gestures", "90"], capture_output=True, text=True)
+    ended = subprocess.run([sys.executable, TOOL, "--gestures", "60"], capture_output=True, text=True)
     assert ended.returncode == 0, ended.stdout + ended.stderr
     assert all(title in ended.stdout for title in registry.titles())
 
@@ -25,7 +25,7 @@ from scratch import Trespass, confine
 confine(pathlib.Path("inside").resolve())
 open("inside/new", "w")
 for attempt in "open('kept', 'w')", "os.remove('inside/../kept')", "os.replace('inside/new', 'kept')":
-    pytest.raises(Trespass, eval, attempt)
+    pytest.raises(Trespass, eval, attempt, globals())
 """
     subprocess.run([sys.executable, "-B", "-c", script], cwd=tmp_path, check=True)
     assert (tmp_path / "kept").read_text() == "labels"

@@ -35,8 +35,9 @@ _PER_PHOTO = 10  # activations kept
 
 def matchers(dataset: Dataset) -> list[Matcher]:
     """One for each category whose objects have keypoints, ready to search at once."""
+    posed = {each.category_id for photo in dataset.photos for each in photo.instances if each.has_keypoints}
     made = [
-        Matcher(dataset, each, each.skeleton, Scales()) for each in dataset.categories if each.skeleton.names
+        Matcher(dataset, each, each.skeleton, Scales()) for each in dataset.categories if each.id in posed
     ]
     align(np.zeros((1, 1, 3)), np.ones((1, 2)), np.zeros((1, 1, 3)), 0)  # loads the kernel
     return [each for each in made if len(each.photo_ids)]

@@ -48,7 +48,7 @@ class ExampleSearch:
         self._max_rotation = ANY_ROTATION if any_rotation else MAX_ROTATION
         rows = np.flatnonzero(corpus.objects.posed)
         objects, photo = corpus.objects[rows], corpus.object_photo[rows]
-        frames = np.array([(0, 0, *each.size) for each in corpus.photos], float)[photo]
+        frames = np.array([(0, 0, *each.size) for each in corpus.photos], float).reshape(-1, 4)[photo]
         self.points = np.concatenate([objects.points, mirrored(objects.points, corpus.skeleton)])
         self.box, self.frame = (np.concatenate([b, mirrored_boxes(b)]) for b in (objects.box, frames))
         self.photo, self.instance = np.tile(photo, 2), np.tile(objects.instance, 2)
