@@ -3,7 +3,6 @@
 import ctypes
 import os
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 if TYPE_CHECKING:
@@ -27,7 +26,7 @@ def make_application() -> "QApplication":
     if sys.platform != "linux":
         return QApplication(sys.argv[:1])
 
-    said = []
+    said: list[str] = []
 
     def hear(kind: QtMsgType, _: QMessageLogContext, message: str) -> None:
         if kind == QtMsgType.QtFatalMsg:
@@ -54,7 +53,7 @@ def _diagnosis(messages: list[str]) -> tuple[str, str]:
     if not screen:
         return "there is no display to open a window on", _NO_DISPLAY
     try:
-        ctypes.CDLL(Path(QLibraryInfo.path(QLibraryInfo.LibraryPath.PluginsPath), "platforms/libqxcb.so"))
+        ctypes.CDLL(f"{QLibraryInfo.path(QLibraryInfo.LibraryPath.PluginsPath)}/platforms/libqxcb.so")
     except OSError as error:
         return f"Qt cannot be loaded ({error})", _INSTALL
     return f"the display {screen} does not answer", _NO_DISPLAY

@@ -78,7 +78,7 @@ class VerificationView(View):
         assert found
         self._reasons = reasons = explain.reasons(trace, hypothesis)
         rival, score = int(found.rival[hypothesis]), found.scores[hypothesis]
-        probability = share(sigmoid(found.log_odds[hypothesis]))
+        probability = share(float(sigmoid(found.log_odds[hypothesis])))
         damping = (
             f" ({probability} × {found.damping[hypothesis]:.2f} for {self.name(rival).lower()})"
             if rival >= 0
