@@ -127,9 +127,7 @@ class ModelSlot(QObject, Generic[Loaded]):
             self._opened.append(path)
         self.path, self.detector, self.key = path, None, ""
         self.refresh()
-        session.jobs.run(
-            lambda _: (self._ready(path), content_digest(path)), loaded, key=type(self), failed=failed
-        )
+        session.jobs.run(lambda _: (self._ready(path), content_digest(path)), loaded, key=self, failed=failed)
         self._announce()
 
     def _announce(self) -> None:

@@ -95,7 +95,7 @@ class TrainWorkspace(Workspace):
         self.trainer.stop()
 
     def picture_widget(self) -> QWidget:
-        return self.pages.currentWidget()
+        return self.pages.currentWidget() or self
 
     def _show_training(self) -> None:
         if self.trainer.running:
