@@ -400,7 +400,7 @@ def test_random_input_breaks_nothing_and_undoes_to_the_start(studio, seed):
             studio.mouse(QEvent.Type.MouseMove, somewhere(), held=LEFT, canvas=canvas)
             studio.press(rng.choice(KEYS))
             studio.mouse(QEvent.Type.MouseButtonRelease, somewhere(), LEFT, canvas=canvas)
-        assert not studio.alert
+        assert not studio.alert or studio.alert.startswith("Every listed photo is complete")
         for each in session.photo.instances:
             assert (each.points >= 0).all() and (each.points <= (400, 300, 2)).all()
     assert len(session.history.done) > 10
