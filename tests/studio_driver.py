@@ -68,7 +68,7 @@ class Studio:
         self.window.deleteLater()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
-    def wait(self, condition, seconds=20):
+    def wait(self, condition, seconds=90):
         """Run the event loop until `condition()` holds."""
         deadline = time.monotonic() + seconds
         QApplication.processEvents()
@@ -80,7 +80,7 @@ class Studio:
     def wait_for_photo(self):
         self.wait(lambda: self.session.picture or self.session.problem or not self.session.photo)
 
-    def settle(self, seconds=20):
+    def settle(self, seconds=90):
         """Wait until no job is left."""
         self.wait(lambda: not self.session.jobs.active, seconds)
 

@@ -28,7 +28,7 @@ class Proposer:
         """For a (height, width, 3) photo, likeliest first. `with_new_proposals` adds them to a `Photo`."""
         trace = self._detector.trace(image)
         found = self._poser.refine(image, trace.detections.above(self._threshold))
-        masks = self._segmenter.masks(image, trace) if self._segmenter and len(found) else []
+        masks = self._segmenter.masks(image, trace, least=self._threshold) if self._segmenter else []
         return instances_of(found, trace.skeleton, self._category, trace.photo_size, masks)
 
     def propose_all(self, paths: Sequence[Path]) -> Iterator[tuple[Size, list[Instance]] | UnreadablePhoto]:

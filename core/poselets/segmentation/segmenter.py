@@ -114,9 +114,9 @@ class Segmenter:
             octaves, trace, hypothesis, aligned.frame, aligned.prior, others, mask, aligned.boundaries
         )
 
-    def masks(self, image: np.ndarray, trace: Trace, stage: Stage = "refined") -> list[Rle]:
-        """The masks of the first detections: those that pass the cut-off. Refined masks never overlap."""
-        detections = trace.detections.above(self.limits(trace)[1])
+    def masks(self, image: np.ndarray, trace: Trace, stage: Stage = "refined", least: float = 0) -> list[Rle]:
+        """The masks of the first detections: those that pass the cut-off and `least`. Refined masks never overlap."""
+        detections = trace.detections.above(max(least, self.limits(trace)[1]))
         if not len(detections):
             return []
         octaves = Octaves(image)

@@ -61,7 +61,8 @@ def whitened_classifiers(
         rows, part = np.flatnonzero((shapes == shape).all(axis=1)), index[: shape[0], : shape[1]].ravel()
         spread = covariance[np.ix_(part, part)]
         means = np.array([_fold_means(patches.features[p, :, : len(part)], patches.fold[p]) for p in rows])
-        directions = (means - mean[part]) @ np.linalg.inv(spread + _RIDGE * np.eye(len(part)))
+        gaps = (means - mean[part]).reshape(-1, len(part))
+        directions = np.linalg.solve(spread + _RIDGE * np.eye(len(part)), gaps.T).T.reshape(means.shape)
         deviation = np.sqrt((directions @ spread * directions).sum(axis=-1, keepdims=True))
         weights[rows, :, : len(part)] = directions / deviation / 2
         bias[rows] = MARGIN_FLOOR - _FIRST_FLOOR / 2 - weights[rows, :, : len(part)] @ mean[part]
