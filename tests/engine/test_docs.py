@@ -54,9 +54,7 @@ def test_the_python_examples_run(quickly):
     assert names["written"].counts.photos == 40 and Path("figures.npz").exists()
 
 
-@pytest.mark.parametrize(
-    "page", filter(commands_in, PAGES), ids=lambda page: page.relative_to(ROOT).as_posix()
-)
+@pytest.mark.parametrize("page", [*filter(commands_in, PAGES)], ids=lambda page: page.name)
 def test_the_commands_run(page, quickly):
     for words in commands_in(page):
         result = CliRunner().invoke(app, list(map(located, words)), catch_exceptions=False)
@@ -82,7 +80,7 @@ def test_the_python_page_has_the_names_that_exist():
         pkgutil.resolve_name(f"poselets.{name}")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_scripts_lead_somewhere(page):
     text = page.read_text("utf-8")
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
