@@ -375,7 +375,7 @@ def test_one_key_takes_the_mask_into_annotate(studio):
     studio.press("M", "Return", "Alt+Left")  # accepted, it is now the true mask
     studio.settle()
     prior, _, final = (row.value for row in space.view.overlaps.rows)
-    assert prior < final == 1
+    assert 0 < prior < final == 1
 
     space.view.threshold.handle.setValue(20)
     studio.settle()

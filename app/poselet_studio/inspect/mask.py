@@ -160,7 +160,7 @@ class MaskView(View):
         self.alpha.set_range(alpha / _RANGE, alpha * _RANGE)
         self.alpha.set_value(self._alpha or alpha)
         self.threshold.set_range(threshold / _RANGE, 1)
-        self.threshold.set_value(self._threshold or threshold)
+        self.threshold.set_value(self._threshold or (study.shape.threshold if study else threshold))
         picture = PICTURES[self.picture]
         self.title.setText(self.name(self.hypothesis))
         self.meaning.setText(picture.meaning)
