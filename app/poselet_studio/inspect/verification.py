@@ -50,7 +50,7 @@ class VerificationView(View):
             role="muted",
             wrap=True,
             tip="Before and after verification. It becomes the probability that the box is right, "
-            "damped if the box repeats a likelier one.",
+            "damped if the box repeats a likelier or stronger one.",
         )
         self.outputs, self.reasons = Bars(), Bars()
         self.outputs.setFixedHeight(len(_OUTPUTS) * self.outputs.row_height)

@@ -121,9 +121,11 @@ def interpret(evidence: Evidence, layers: Layers, scores: Scores, verifier: Veri
 
 def verified(trace: Trace, verifier: Verifier) -> Trace:
     """The trace with the verifier's boxes and scores in place of the paper's."""
-    found = verify(
-        describe_hypotheses(trace, verifier.poselets), trace.bounds.boxes, trace.photo_size, verifier
+    descriptions, total = (
+        describe_hypotheses(trace, verifier.poselets),
+        trace.scoring.contributions.sum(axis=1),
     )
+    found = verify(descriptions, trace.bounds.boxes, total, trace.photo_size, verifier)
     hypotheses = replace(trace.hypotheses, box=found.boxes, score=found.scores)
     return replace(trace, hypotheses=hypotheses, verifier=verifier, verification=found)
 

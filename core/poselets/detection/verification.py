@@ -10,6 +10,9 @@ from poselets.detection.model import Verifier
 from poselets.detection.scoring import rivals
 
 MOVE_UNIT = 0.25  # of the box's size
+_SENIORITY = (
+    0.1  # of two like boxes, the one with more activations should stay: it has the better pose and mask
+)
 
 
 @dataclass(frozen=True)
@@ -19,18 +22,22 @@ class Verification:
     inputs: np.ndarray  # (H, inputs) each hypothesis's description, less the average one
     boxes: np.ndarray  # (H, 4)
     log_odds: np.ndarray  # (H,)
-    rival: np.ndarray  # (H,) the likelier hypothesis whose box it repeats or lies in, or -1
+    rival: np.ndarray  # (H,) the likelier or stronger hypothesis whose box it repeats or lies in, or -1
     damping: np.ndarray  # (H,) 1 where there is no rival
     scores: np.ndarray  # (H,) from 0 to 1
 
 
 def verify(
-    descriptions: np.ndarray, corners: np.ndarray, photo_size: tuple[int, int], verifier: Verifier
+    descriptions: np.ndarray,
+    corners: np.ndarray,
+    total: np.ndarray,
+    photo_size: tuple[int, int],
+    verifier: Verifier,
 ) -> Verification:
-    """From the hypotheses' (H, inputs) descriptions and (H, 4) boxes."""
+    """From the hypotheses' (H, inputs) descriptions, (H, 4) boxes and (H,) undamped strengths."""
     inputs = descriptions - verifier.mean
     moved = move_sides(corners, MOVE_UNIT * verifier.mover(inputs.T).mean(axis=0).T, photo_size)
     log_odds = verifier.judge(inputs.T).mean(axis=0, dtype=float)[0]
     probability = sigmoid(log_odds) + 1e-12
-    rival, damping = rivals(moved, probability)
+    rival, damping = rivals(moved, probability * (total + 1e-6) ** _SENIORITY)
     return Verification(inputs, moved, log_odds, rival, damping, np.minimum(probability * damping, 1))

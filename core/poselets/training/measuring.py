@@ -24,7 +24,10 @@ def held_out_digest(dataset: Dataset, category: Category) -> str:
     labels = [
         (
             photo.id,
-            [(each.box, each.keypoints, each.crowd, each.difficult) for each in photo.instances_of(category)],
+            [
+                [float(value) for value in (*each.box, *each.keypoints, each.crowd, each.difficult)]
+                for each in photo.instances_of(category)
+            ],
         )
         for photo in measuring_photos(dataset, category)
     ]

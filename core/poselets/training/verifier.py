@@ -134,7 +134,9 @@ class _Fit:
             photo, samples = self.corpus.photos[self.samples.photo[rows[0]]], self.samples[rows]
             samples = samples[samples.default]
             descriptions = samples.description * np.float32(1 / _STORED)
-            verified = verify(descriptions, samples.box, photo.size, verifier.without(photo.fold))
+            verified = verify(
+                descriptions, samples.box, samples.total, photo.size, verifier.without(photo.fold)
+            )
             before.append(match(samples.box, samples.score, photo.truth))
             after.append(match(verified.boxes, verified.scores, photo.truth))
         return Matches.concatenate(before), Matches.concatenate(after)
