@@ -36,7 +36,7 @@ Scores = Annotated[ScoreKind, typer.Option(help="Score activations alone (q) or 
 PoseletCount = Annotated[
     int | None, typer.Option("--poselets", help="Use the model's first N.", show_default="all")
 ]
-Fast = Annotated[bool, typer.Option("--fast", help="Skip the finest scales, and so the smallest objects.")]
+Fast = Annotated[bool, typer.Option("--fast", help="Search three scales an octave, not five.")]
 NoVerify = Annotated[
     bool, typer.Option("--no-verify", help="Keep the boxes and scores of the paper's method.")
 ]

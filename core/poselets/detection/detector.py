@@ -15,7 +15,7 @@ from poselets.features.pyramid import pyramid
 from poselets.features.scan import FilterBank
 from poselets.shipped import PERSON_MODEL
 
-_FAST_SHRINK = 2  # `fast` searches photos with this many times fewer pixels
+_FAST_LEVELS = 3  # in an octave
 
 
 class Detector:
@@ -32,21 +32,17 @@ class Detector:
     ) -> None:
         """`model` defaults to the shipped person model.
 
-        `poselets` takes its first N, `fast` skips small objects, and without `verify` it stops where the paper does.
+        `poselets` takes its first N, `fast` searches fewer scales, and without `verify` it stops where the paper does.
         """
         self.model = model if isinstance(model, Model) else load_model(model or PERSON_MODEL)
         count = self.model.counts[-1] if poselets is None else poselets
         self.scores, self.layers = scores, self.model.layers_for(count, scores)
         self.verifier = self.model.verifier if verify else None
         self.poselets = self.model.poselets[:count]
-        self.scales = scales = self.model.info.scales
+        self.scales = self.model.info.scales
         if fast:
-            self.scales = msgspec.structs.replace(
-                scales,
-                max_enlargement=scales.max_enlargement / _FAST_SHRINK**0.5,
-                min_pixels=scales.min_pixels // _FAST_SHRINK,
-                max_pixels=scales.max_pixels // _FAST_SHRINK,
-            )
+            levels = min(_FAST_LEVELS, self.scales.levels_per_octave)
+            self.scales = msgspec.structs.replace(self.scales, levels_per_octave=levels)
         filters = self.poselets.filters
         self._bank = FilterBank(filters.weights, filters.bias, filters.shape, self.model.info.slack)
 
