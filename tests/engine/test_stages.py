@@ -129,7 +129,7 @@ def test_a_box_that_repeats_or_lies_in_a_stronger_one_is_damped():
 
 
 def test_interpreting_a_trace_again_changes_nothing(figures_trace):
-    again = interpret(figures_trace, figures_trace.layers, "Q").detections
+    again = interpret(figures_trace, figures_trace.layers, "Q", figures_trace.verifier).detections
     np.testing.assert_array_equal(again.box, figures_trace.detections.box)
     np.testing.assert_array_equal(again.score, figures_trace.detections.score)
 
