@@ -1,6 +1,7 @@
 """Light and dark looks, and icons that follow them.
 
-Widgets opt in to a style with `setProperty("role", ...)`: heading, title, muted, primary, card, panel.
+Widgets opt in to a style with `setProperty("role", ...)`: heading, title, muted, primary, card, panel, bar,
+views, notice, error.
 """
 
 from functools import cache
@@ -14,6 +15,7 @@ from PySide6.QtWidgets import QApplication
 from poselets.shipped import RESOURCES
 
 MODES = ("system", "light", "dark")
+_ICONS = RESOURCES / "icons"
 
 
 class Colors(NamedTuple):
@@ -76,11 +78,18 @@ QComboBox {{ background: {base}; border: 1px solid {border}; border-radius: 5px;
     combobox-popup: 0; }}
 QComboBox:hover {{ border-color: {muted}; }}
 QComboBox::drop-down {{ border: none; width: 22px; }}
-QComboBox::down-arrow {{ image: url("{chevron}"); width: 12px; height: 12px; }}
+QComboBox::down-arrow {{ image: url("{icons}/chevron.svg"); width: 12px; height: 12px; }}
 QComboBox QAbstractItemView {{ background: {base}; }}
-QLineEdit {{ background: {base}; border: 1px solid {border}; border-radius: 5px; padding: 4px 6px; }}
-QLineEdit:focus {{ border-color: {accent}; }}
-QAbstractItemView QLineEdit, QAbstractSpinBox QLineEdit {{ border-radius: 0; padding: 0 2px; }}
+QLineEdit, QAbstractSpinBox {{ background: {base}; border: 1px solid {border}; border-radius: 5px; padding: 4px 6px; }}
+QLineEdit:focus, QAbstractSpinBox:focus {{ border-color: {accent}; }}
+QLineEdit:disabled, QAbstractSpinBox:disabled, QComboBox:disabled {{ background: {window}; color: {muted}; }}
+QAbstractItemView QLineEdit {{ border-radius: 0; padding: 0 2px; }}
+QAbstractSpinBox::up-button, QAbstractSpinBox::down-button {{ border: none; border-radius: 3px; width: 20px; }}
+QAbstractSpinBox::up-button {{ margin: 2px 2px 0 0; }}
+QAbstractSpinBox::down-button {{ margin: 0 2px 2px 0; }}
+QAbstractSpinBox::up-button:hover, QAbstractSpinBox::down-button:hover {{ background: {hover}; }}
+QAbstractSpinBox::up-arrow {{ image: url("{icons}/chevron_up.svg"); width: 11px; height: 11px; }}
+QAbstractSpinBox::down-arrow {{ image: url("{icons}/chevron.svg"); width: 11px; height: 11px; }}
 QTableView, QListView, QTreeView {{ border: 1px solid {border}; outline: none; gridline-color: {hover};
     selection-background-color: {selected}; selection-color: {text}; }}
 QHeaderView::section, QTableCornerButton::section {{ background: {window}; color: {muted}; border: none;
@@ -89,7 +98,7 @@ QProgressBar {{ background: {border}; border: none; border-radius: 2px; max-heig
 QProgressBar::chunk {{ background: {accent}; border-radius: 2px; }}
 QCheckBox::indicator, QRadioButton::indicator {{ width: 12px; height: 12px; background: {base};
     border: 1px solid {muted}; border-radius: 3px; }}
-QCheckBox::indicator:checked {{ background: {accent}; border-color: {accent}; image: url("{tick}"); }}
+QCheckBox::indicator:checked {{ background: {accent}; border-color: {accent}; image: url("{icons}/tick.svg"); }}
 QRadioButton::indicator {{ border-radius: 7px; }}
 QRadioButton::indicator:checked {{ width: 6px; height: 6px; border: 4px solid {accent}; }}
 QCheckBox::indicator:checked:disabled {{ background: {disabled}; border-color: {disabled}; }}
@@ -156,8 +165,7 @@ def apply(mode: str) -> None:
         _theme.colors = DARK if dark else LIGHT
         app.setPalette(_palette(colors()))
         title_size = round(app.font().pointSizeF() * 1.3)
-        icons = {name: (RESOURCES / "icons" / f"{name}.svg").as_posix() for name in ("chevron", "tick")}
-        app.setStyleSheet(_STYLE.format(**colors()._asdict(), **icons, title_size=title_size))
+        app.setStyleSheet(_STYLE.format(**colors()._asdict(), icons=_ICONS.as_posix(), title_size=title_size))
         changed.emit()
 
 
@@ -168,7 +176,7 @@ def icon(name: str, color: str = "text") -> QIcon:
 
 @cache
 def icon_pixmap(name: str, color: str, side: int) -> QPixmap:
-    drawing = (RESOURCES / "icons" / f"{name}.svg").read_bytes().replace(b"currentColor", color.encode())
+    drawing = (_ICONS / f"{name}.svg").read_bytes().replace(b"currentColor", color.encode())
     pixmap = QPixmap(side, side)
     pixmap.fill(Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:
