@@ -48,6 +48,15 @@ def test_the_tabs_stay_put_and_keys_go_to_the_workspace(studio):
         assert not window.photo_list.isAncestorOf(window.focusWidget())
 
 
+def test_no_banner_grows_the_window(studio):
+    studio.press("Ctrl+2")
+    studio.session.alert("A remark.\n" * 60, ("A long name " * 30, print))
+    for _ in range(4):  # each layout tells the next
+        QApplication.processEvents()
+    assert studio.window.size().toTuple() == (1280, 720)
+    assert studio.window.banner.height() < 100
+
+
 def test_a_large_edit_leaves_the_window_alive_and_can_be_cancelled(studio, monkeypatch):
     monkeypatch.setattr("poselet_studio.session._AT_ONCE", 1)
     monkeypatch.setattr("poselets.labels.rows._SLICE", 1)

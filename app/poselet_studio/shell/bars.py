@@ -4,12 +4,15 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QFrame, QProgressBar, QToolButton, QWidget
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame, QProgressBar, QScrollArea, QToolButton, QWidget
 
 from poselet_studio import theme
 from poselet_studio.jobs import Job, Jobs
 from poselet_studio.session import Alert
 from poselet_studio.widgets import button, label, row, tooltip
+
+_MOST_LINES = 4
 
 
 def _close_button(tip: str, slot: Callable[[], object]) -> QToolButton:
@@ -21,14 +24,38 @@ def _close_button(tip: str, slot: Callable[[], object]) -> QToolButton:
     return made
 
 
+class _Message(QScrollArea):
+    """Text that takes a few lines at most, and scrolls if it has more."""
+
+    def __init__(self) -> None:
+        super().__init__(widgetResizable=True)
+        self._text = label(wrap=True)
+        self._text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.setWidget(self._text)
+        self.setStyleSheet("QScrollArea, QScrollArea > QWidget, QLabel { background: transparent; }")
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+    def present(self, text: str) -> None:
+        self._text.setText(text)
+        self._fit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+        super().resizeEvent(event)
+
+    def _fit(self) -> None:
+        most = _MOST_LINES * (self.fontMetrics().lineSpacing() + 1)
+        self.setFixedHeight(min(max(self._text.heightForWidth(self.width()), 0), most))
+
+
 class Banner(QFrame):
     """Shows one alert at a time."""
 
     def __init__(self) -> None:
         super().__init__()
         self.alert: Alert | None = None
-        self._text = label(wrap=True)
-        self._text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._text = _Message()
         self._buttons = row()
         layout = row(self._text, self._buttons, _close_button("Dismiss", self.dismiss))
         layout.setContentsMargins(12, 5, 6, 5)
@@ -38,7 +65,7 @@ class Banner(QFrame):
 
     def present(self, alert: Alert) -> None:
         self.alert = alert
-        self._text.setText(alert.text)
+        self._text.present(alert.text)
         while (item := self._buttons.takeAt(0)) and (old := item.widget()):
             old.hide()
             old.deleteLater()

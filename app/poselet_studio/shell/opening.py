@@ -92,6 +92,8 @@ class Opener(QObject):
         )
         self.opened.emit(last.get("workspace", ""))
         self.remember()
+        if is_installed(path):  # nothing had to be assumed of a sample
+            return
         if not project.on_disk and not project.follows_folder:
             self._introduce(project)
         elif not project.on_disk:

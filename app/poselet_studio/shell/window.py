@@ -25,6 +25,7 @@ from poselet_studio.workspace import Workspace
 
 NAME = "Poselet Studio"
 _MESSAGE_MS = 6000
+_SMALLEST = QSize(960, 540)  # stated, or Qt would grow the window off the screen to fit a banner
 _FRAME = QSize(8, 40)  # room for the title bar, or the status bar would be off a small screen
 
 
@@ -45,6 +46,7 @@ class MainWindow(QMainWindow):
         self._lay_out()
         self.setAcceptDrops(True)
         self.setWindowTitle(NAME)
+        self.setMinimumSize(_SMALLEST)
         if not self.restoreGeometry(QByteArray.fromBase64(preferences.get("geometry", "").encode())):
             self.resize((self.screen().availableSize() - _FRAME).boundedTo(QSize(1600, 960)))
 
