@@ -7,6 +7,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QDialog,
     QHBoxLayout,
     QLabel,
     QLayout,
@@ -66,11 +67,18 @@ def label(text: str = "", role: str = "", *, tip: str = "", wrap: bool = False) 
 
 
 def button(text: str, slot: Callable[[], object], *, primary: bool = False, tip: str = "") -> QPushButton:
+    """A click leaves the keys with the workspace. In a dialog it takes them, so that what was being typed counts."""
+
+    def click() -> None:
+        if isinstance(made.window(), QDialog):
+            made.setFocus()
+        slot()
+
     made = QPushButton(text, autoDefault=False)
     made.setProperty("role", "primary" if primary else "")
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.setToolTip(tooltip(tip))
-    made.clicked.connect(lambda: slot())
+    made.clicked.connect(click)
     return made
 
 
@@ -90,6 +98,11 @@ def tooltip(text: str) -> str:
 def literal(text: str) -> str:
     """Text for a menu item, tab or button, which would otherwise read & as a mnemonic."""
     return text.replace("&", "&&")
+
+
+def spoken(name: str) -> str:
+    """A keypoint's name in running text."""
+    return name.replace("_", " ")
 
 
 def count(number: int, noun: str) -> str:

@@ -1,5 +1,6 @@
 """Opening, importing and exporting every format in the window."""
 
+import json
 import shutil
 
 import pytest
@@ -209,6 +210,25 @@ def test_where_a_labmate_disagrees_both_are_shown_and_the_user_chooses(labelled,
     studio.push("Import", studio.dialog)
     assert noses(project.photos()) == {"a.png": [53, 200], "b.png": [104, 300], "sub/c.png": [80]}
     assert project.photo(3).note == "in the background"
+
+
+def test_results_become_proposals_from_the_score_that_was_typed(studio, tmp_path, monkeypatch):
+    found = [
+        {"file_name": "a.png", "category_id": 1, "bbox": [x, 50, 60, 90], "score": score}
+        for x, score in ((10, 0.9), (110, 0.3), (210, 0.1))
+    ]
+    (tmp_path / "found.json").write_text(json.dumps(found))
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(tmp_path / "found.json"), ""))
+    studio.press("Ctrl+Shift+I")
+    studio.settle()
+    dialog = studio.dialog
+    dialog.activateWindow()
+    studio.wait(dialog.isActiveWindow)
+    dialog.score.setFocus()
+    type_into(dialog.score, 0.2)
+    studio.push("Import", dialog)
+    assert [each.score for each in studio.session.photo.proposals] == [0.9, 0.3]
+    assert studio.workspace.hint.text().startswith("Enter goes to the first proposal")
 
 
 def test_a_bad_file_is_named_and_imports_nothing(labelled, tmp_path, monkeypatch):

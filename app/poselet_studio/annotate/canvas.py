@@ -6,12 +6,13 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QWheelEvent
 
 from poselet_studio.annotate.editor import Editor
-from poselet_studio.annotate.painting import draw_object, legend, spoken
+from poselet_studio.annotate.painting import draw_object, legend
 from poselet_studio.annotate.select_tool import SelectTool
 from poselet_studio.annotate.tool import Gesture, Pointer, Tool
 from poselet_studio.canvas import PhotoCanvas
 from poselet_studio.canvas.drawing import draw_tag, side_colors
 from poselet_studio.view import Viewport
+from poselet_studio.widgets import spoken
 from poselets.labels.project import Change
 
 _LEFT, _RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
@@ -61,6 +62,17 @@ class AnnotateCanvas(PhotoCanvas):
             self.put_tool_away()
         else:
             self.editor.select(self.editor.selected if self.editor.keypoint is not None else None)
+
+    def hover(self, alt: bool = False) -> None:
+        """Let the tool see what is under the mouse."""
+        if (
+            self._mouse is not None
+            and self.isVisible()
+            and self.editor.photo
+            and not self.editor.labels_hidden
+        ):
+            pointer = Pointer(self.viewport.to_photo(self._mouse), self._mouse, self.viewport, alt=alt)
+            self.setCursor(self.tool.hover(pointer))
 
     def paint_overlay(self, painter: QPainter, viewport: Viewport) -> None:
         editor = self.editor
@@ -120,8 +132,8 @@ class AnnotateCanvas(PhotoCanvas):
             self._gesture.send(self._pointer(event))
         else:
             super().mouseMoveEvent(event)
-            if not event.buttons() and self.editor.photo and not self.editor.labels_hidden:
-                self.setCursor(self.tool.hover(self._pointer(event)))
+            if not event.buttons():
+                self.hover(alt=bool(event.modifiers() & _MODIFIERS.AltModifier))
         self.update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:

@@ -7,11 +7,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from poselet_studio.annotate.editor import Editor
-from poselet_studio.annotate.painting import spoken
 from poselet_studio.jobs import Job
 from poselet_studio.keys import native_keys
 from poselet_studio.session import ObjectRef, Place
-from poselet_studio.widgets import count
+from poselet_studio.widgets import count, spoken
 from poselets.errors import PoseletsError
 from poselets.images import image_size
 from poselets.labels import Category, Instance, Origin, Photo, Rle, Visibility, poses
@@ -71,9 +70,8 @@ class Commands:
             self.delete_object()
 
     def leave_out(self) -> None:
-        """Remove the keypoint under the mouse, or else the selected one."""
-        self._select_hovered()
-        if found := self._placed_keypoint():
+        """Remove the keypoint under the mouse."""
+        if self._select_hovered() and (found := self._placed_keypoint()):
             self._set_keypoint("remove", *found, (0, 0), Visibility.ABSENT)
 
     def swap(self, pair_only: bool = False) -> None:
@@ -84,6 +82,7 @@ class Commands:
                 self._session.notify(
                     "This skeleton has no mirror pairs; add them in Categories and Skeletons"
                 )
+                return
             swapped = poses.swapped(instance, skeleton, index if pair_only else None)
             editor.commit(
                 "swap left and right", swapped, None if index is None else skeleton.mirror_order[index]
@@ -288,9 +287,11 @@ class Commands:
             each.box == instance.box and each.keypoints == instance.keypoints for each in self._editor.objects
         )
 
-    def _select_hovered(self) -> None:
-        if (hovered := self._editor.hovered) and hovered.keypoint is not None:
-            self._session.select(hovered)
+    def _select_hovered(self) -> bool:
+        if (hovered := self._editor.hovered) is None or hovered.keypoint is None:
+            return False
+        self._session.select(hovered)
+        return True
 
     def _decide(
         self, verb: str, decide: Callable[[Photo, int], Photo], photo: Photo, proposal: Instance

@@ -103,6 +103,7 @@ class Controls:
             tool.skip()
 
     def leave_out(self) -> None:
+        self.canvas.hover()  # the points may have changed since the mouse last moved
         if isinstance(tool := self.canvas.tool, PlaceTool):
             tool.leave_out()
         else:

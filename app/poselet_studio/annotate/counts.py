@@ -5,8 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from poselet_studio.annotate.editor import Editor
-from poselet_studio.annotate.painting import spoken
-from poselet_studio.widgets import button, column, count, label, row
+from poselet_studio.widgets import button, column, count, label, row, spoken
 from poselets.labels import Category
 from poselets.labels.categories import keypoint_counts
 from poselets.labels.project import Project

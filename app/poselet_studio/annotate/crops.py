@@ -12,13 +12,13 @@ from PySide6.QtWidgets import QAbstractScrollArea, QComboBox, QWidget
 
 from poselet_studio import theme
 from poselet_studio.annotate.editor import Editor
-from poselet_studio.annotate.painting import draw_halo, spoken
+from poselet_studio.annotate.painting import draw_halo
 from poselet_studio.canvas import palette
 from poselet_studio.canvas.drawing import draw_box, draw_keypoint, draw_skeleton, pen, side_colors
 from poselet_studio.session import ObjectRef
 from poselet_studio.thumbnails import Thumbnails
 from poselet_studio.view import Viewport
-from poselet_studio.widgets import boxed, button, column, count, label, row
+from poselet_studio.widgets import boxed, button, column, count, label, row, spoken
 from poselets.images import crop_square, image_size, read_image
 from poselets.labels import Box, Category, Instance, Photo, Visibility, poses
 from poselets.labels.edits import with_instance
@@ -287,6 +287,8 @@ class CropsPage(QWidget):
         session, keypoint = self._session, self.keypoint.currentIndex()
         self.grid.present([], "Looking…")
         self.grid.keypoint = keypoint
+        if session.instance and session.instance.category_id == self._category.id:
+            session.select(ObjectRef(session.instance.id, keypoint))
         find = partial(
             _find_tiles, session.project, session.order, self._category, keypoint, self.shown.currentText()
         )
@@ -295,6 +297,8 @@ class CropsPage(QWidget):
     def _found(self, tiles: list[Tile]) -> None:
         self.grid.present(tiles, "No listed photo has such an object. Try another choice above.")
         self._count.setText(count(len(tiles), "object"))
+        if self.isVisible() and self.grid.current is None:  # or the keys would change what is not on show
+            self._session.select(None)
 
     def _edited(self, change: Change) -> None:
         if change.categories or change.listing:

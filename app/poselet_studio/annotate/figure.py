@@ -7,11 +7,10 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from poselet_studio.annotate.painting import spoken
 from poselet_studio.canvas import palette
 from poselet_studio.canvas.drawing import draw_keypoint, draw_plate, pen, polygon, side_colors
 from poselet_studio.view import Viewport
-from poselet_studio.widgets import tooltip
+from poselet_studio.widgets import spoken, tooltip
 from poselets.labels import Skeleton, Visibility
 
 _UNPLACED = QColor("#59616c")

@@ -29,10 +29,6 @@ def color_of(editor: Editor, instance: Instance) -> QColor:
     return _CATEGORY_COLORS[index % len(_CATEGORY_COLORS)]
 
 
-def spoken(name: str) -> str:
-    return name.replace("_", " ")
-
-
 def legend(editor: Editor) -> list[LegendEntry]:
     """Only what the photo shows."""
     objects = editor.objects

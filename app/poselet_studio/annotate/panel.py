@@ -6,11 +6,11 @@ from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 from poselet_studio.annotate.commands import Commands
 from poselet_studio.annotate.editor import Editor
 from poselet_studio.annotate.figure import Figure
-from poselet_studio.annotate.painting import color_of, spoken
+from poselet_studio.annotate.painting import color_of
 from poselet_studio.annotate.rows import Row, Rows
 from poselet_studio.canvas import palette
 from poselet_studio.canvas.drawing import side_colors
-from poselet_studio.widgets import boxed, button, column, label, row
+from poselet_studio.widgets import boxed, button, column, label, row, spoken
 from poselets.labels import Category, Instance, Origin, Visibility
 
 _STATES = {Visibility.ABSENT: "–", Visibility.OCCLUDED: "occluded", Visibility.VISIBLE: "visible"}

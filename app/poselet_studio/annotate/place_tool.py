@@ -7,10 +7,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter
 
 from poselet_studio.annotate.editor import Editor
-from poselet_studio.annotate.painting import draw_halo, draw_loupe, draw_name, spoken
+from poselet_studio.annotate.painting import draw_halo, draw_loupe, draw_name
 from poselet_studio.annotate.tool import Gesture, Pointer, Tool
 from poselet_studio.canvas.drawing import side_colors
 from poselet_studio.view import Viewport
+from poselet_studio.widgets import spoken
 from poselets.labels import Instance, Visibility
 
 _EDGE_SLACK = 12  # screen pixels beyond the photo in which a click still lands on its edge

@@ -10,12 +10,13 @@ from PySide6.QtGui import QPainter, QPen
 
 from poselet_studio import theme
 from poselet_studio.annotate.editor import Editor, Point
-from poselet_studio.annotate.painting import color_of, draw_halo, draw_loupe, draw_name, spoken
+from poselet_studio.annotate.painting import color_of, draw_halo, draw_loupe, draw_name
 from poselet_studio.annotate.tool import Gesture, Pointer, Tool
 from poselet_studio.canvas import palette
 from poselet_studio.canvas.drawing import draw_plate, side_colors
 from poselet_studio.session import ObjectRef
 from poselet_studio.view import Viewport
+from poselet_studio.widgets import spoken
 from poselets.labels import Instance, Rle, Visibility, poses
 
 _REACH = 9  # screen pixels within which a keypoint is grabbed
@@ -35,6 +36,10 @@ class SelectTool(Tool):
     def hint(self) -> str:
         editor, selected = self.editor, self.editor.selected
         if selected is None:
+            if editor.photo and editor.photo.proposals:
+                return (
+                    "Enter goes to the first proposal  ·  Shift+Enter accepts them all  ·  N adds an object"
+                )
             if editor.objects:
                 return "Drag a point to move it  ·  N adds an object  ·  C completes the photo  ·  Space checks all"
             return "W proposes objects, Shift+W in all photos  ·  N starts one  ·  B a box  ·  C completes the photo"

@@ -77,7 +77,6 @@ class SkeletonDialog(QDialog):
         return self.categories[self.list.currentRow()].skeleton if self.categories else Skeleton()
 
     def accept(self) -> None:
-        self.setFocus()  # ends the editing of a cell
         session = self._session
         if self.categories != self._opened_with:
             project, change = session.project, (self._before, tuple(self.categories), self._sources)

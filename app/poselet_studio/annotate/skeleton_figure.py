@@ -7,9 +7,10 @@ from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter
 
 from poselet_studio.annotate.figure import Figure
-from poselet_studio.annotate.painting import draw_halo, spoken
+from poselet_studio.annotate.painting import draw_halo
 from poselet_studio.canvas import palette
 from poselet_studio.canvas.drawing import draw_tag, pen
+from poselet_studio.widgets import spoken
 from poselets.labels import Skeleton
 
 

@@ -71,7 +71,7 @@ class AnnotateWorkspace(Workspace):
         return self.controls.grid or self.canvas
 
     def _arrived(self) -> None:
-        if self.isVisible():
+        if self.canvas.isVisible():
             self.editor.select_proposal()
 
     def _show_proposal(self) -> None:

@@ -24,9 +24,7 @@ def save_view(widget: QWidget, path: Path) -> None:
     """Save any widget as SVG or, for another suffix, as PNG at twice its size."""
     file = QSaveFile(str(path))
     if file.open(QIODevice.OpenModeFlag.WriteOnly):
-        widget.window().setProperty(
-            "saving", True
-        )  # views repaint from their sources, not from cached pixels
+        widget.window().setProperty("saving", True)  # views then repaint without their cached pixels
         try:
             if path.suffix.lower() == ".svg":
                 file.write(ElementTree.tostring(_drawing(widget), "utf-8", xml_declaration=True))

@@ -6,6 +6,7 @@ from PySide6.QtGui import QColor, QPainter
 from poselet_studio.canvas import palette
 from poselet_studio.canvas.drawing import draw_box, draw_skeleton, draw_tag, pen
 from poselet_studio.view import Viewport
+from poselet_studio.widgets import spoken
 from poselets.checks.findings import Finding, Kind
 from poselets.labels import Box, Photo
 
@@ -52,7 +53,7 @@ def draw_finding(painter: QPainter, viewport: Viewport, finding: Finding, photo:
 
 
 def _name(finding: Finding, which: int) -> str:
-    return finding.category.skeleton.names[finding.keypoints[which]].replace("_", " ")
+    return spoken(finding.category.skeleton.names[finding.keypoints[which]])
 
 
 def _ring(painter: QPainter, at: QPointF, color: QColor, dashed: bool = False) -> None:

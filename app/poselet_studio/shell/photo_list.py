@@ -117,20 +117,29 @@ class PhotoList(QWidget):
         action(menu, "Search Photos", self._start_search, "Ctrl+F")
         action(menu, "Select All Photos", self.table.selectAll, "Ctrl+A")
         menu.addSeparator()
-        action(menu, "Mark Complete", lambda: self._set_complete(True), "Ctrl+K")
-        action(menu, "Mark Unfinished", lambda: self._set_complete(False), "Ctrl+Shift+K")
+        action(menu, "Mark Complete", self._complete, "Ctrl+K")
+        action(menu, "Mark Unfinished", self._reopen, "Ctrl+Shift+K")
         action(menu, "Exclude or Include", self._toggle_excluded, "Ctrl+E")
         action(menu, "Flag Photo with a Note…", self._flag, "Ctrl+Shift+F")
         action(menu, "Remove Flag", lambda: self._change("unflag", lambda photo: replace(photo, note=None)))
         return menu
 
-    def _change(self, verb: str, change: Callable[[Photo], Photo]) -> None:
-        chosen = self.chosen()
-        self._session.mark(f"{verb} {count(len(chosen), 'photo')}", chosen, change)
+    def _change(self, verb: str, change: Callable[[Photo], Photo], ids: list[int] | None = None) -> bool:
+        ids = self.chosen() if ids is None else ids
+        return self._session.mark(f"{verb} {count(len(ids), 'photo')}", ids, change)
 
-    def _set_complete(self, complete: bool) -> None:
-        ids = frozenset(each.id for each in self._session.project.categories if complete)
-        self._change("complete" if complete else "reopen", lambda photo: replace(photo, complete=ids))
+    def _complete(self) -> None:
+        """Not those with proposals: an object that is only proposed would be learned as background."""
+        project, chosen = self._session.project, self.chosen()
+        everything = frozenset(each.id for each in project.categories)
+        decided = [each for each in chosen if not project.status(each).proposals]
+        saved = self._change("complete", lambda photo: replace(photo, complete=everything), decided)
+        if saved and (left := len(chosen) - len(decided)):
+            text = f"{count(left, 'photo')} with proposals could not be marked complete. Accept or reject them first."
+            self._session.alert(text, error=False, passing=True)
+
+    def _reopen(self) -> None:
+        self._change("reopen", lambda photo: replace(photo, complete=frozenset()))
 
     def _toggle_excluded(self) -> None:
         excluded = not all(self._session.project.status(each).excluded for each in self.chosen())

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QCheckBox, QListView, QSizePolicy, QWidget
 from poselet_studio import theme
 from poselet_studio.canvas import LegendEntry, palette
 from poselet_studio.canvas.drawing import draw_box, draw_skeleton, pen
-from poselet_studio.canvas.legend import draw_legend
+from poselet_studio.canvas.legend import SIDES, draw_legend
 from poselet_studio.canvas.masks import draw_mask
 from poselet_studio.jobs import Jobs
 from poselet_studio.pictures import Picture
@@ -24,7 +24,6 @@ from poselets.labels.comparing import Difference, differences
 from poselets.labels.fit import misfit
 from poselets.labels.merging import Choice, Meeting, Merge
 
-_SIDES = LegendEntry("Left", palette.LEFT), LegendEntry("Right", palette.RIGHT)
 _CHOSEN = {Choice.MINE: "mine", Choice.THEIRS: "theirs", Choice.BOTH: "both", None: "undecided"}
 
 
@@ -38,9 +37,7 @@ class _Version(QWidget):
         self.message = ""
         self.photo: Photo | None = None
         self.skeletons: dict[int, Skeleton] = {}
-        self.differing: dict[
-            int, tuple[int, ...]
-        ] = {}  # their keypoints that differ, by the `id()` of objects
+        self.differing: dict[int, tuple[int, ...]] = {}  # keypoints, by the `id()` of their object
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         view.changed.connect(self.update)
 
@@ -99,7 +96,7 @@ class _Version(QWidget):
             for x, y, state in each.points[list(self.differing.get(id(each), ())) if each.keypoints else []]:
                 if state:
                     painter.drawEllipse(viewport.point(x, y), 9, 9)
-        sides = _SIDES if any(each.has_keypoints for each in photo.instances) else ()
+        sides = SIDES if any(each.has_keypoints for each in photo.instances) else ()
         draw_legend(
             painter,
             viewport,
