@@ -6,6 +6,8 @@ import numpy as np
 
 from poselets.arrays import Table, sigmoid
 
+_PIXELS = 2000  # at a time, so that their units stay in the cache
+
 
 @dataclass(frozen=True)
 class Perceptron(Table):
@@ -20,7 +22,9 @@ class Perceptron(Table):
 
     def probabilities(self, maps: np.ndarray) -> np.ndarray:
         """The (height, width) sigmoid of its one output, for (inputs, height, width) float32 maps."""
-        return sigmoid(self(maps.reshape(len(maps), -1))).reshape(maps.shape[1:])
+        pixels = maps.reshape(len(maps), -1)
+        parts = [self(pixels[:, start : start + _PIXELS]) for start in range(0, pixels.shape[1], _PIXELS)]
+        return sigmoid(np.hstack(parts)).reshape(maps.shape[1:])
 
     def slopes(self, inputs: np.ndarray) -> np.ndarray:
         """(..., outputs, inputs) at one (inputs,) point. Until a unit switches, it is linear with these weights."""
@@ -28,4 +32,6 @@ class Perceptron(Table):
         return self.output[..., :-1] @ (self.hidden[..., :-1] * active)
 
     def _units(self, inputs: np.ndarray) -> np.ndarray:
-        return np.maximum(self.hidden[..., :-1] @ inputs + self.hidden[..., -1:], 0)
+        units = self.hidden[..., :-1] @ inputs
+        units += self.hidden[..., -1:]
+        return np.maximum(units, 0, out=units)

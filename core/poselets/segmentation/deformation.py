@@ -56,16 +56,17 @@ def deform(boundaries: np.ndarray, silhouette: np.ndarray, alpha: float) -> list
 
 def energy(boundaries: np.ndarray, silhouette: np.ndarray, field: np.ndarray, alpha: float) -> float:
     """Equation 5 over the number of pixels: |f - warped g| + α (|∇u|² + |∇v|²)."""
-    roughness = sum(np.square(np.diff(field, axis=axis)).sum() for axis in (1, 2))
-    return float(abs(boundaries - warp(silhouette, field)).sum() + alpha * roughness) / boundaries.size
+    roughness = sum(
+        cv2.norm(part[1:], part[:-1], cv2.NORM_L2SQR) + cv2.norm(part[:, 1:], part[:, :-1], cv2.NORM_L2SQR)
+        for part in field
+    )
+    return (cv2.norm(boundaries, warp(silhouette, field), cv2.NORM_L1) + alpha * roughness) / boundaries.size
 
 
 def warp(values: np.ndarray, field: np.ndarray) -> np.ndarray:
     """(height, width) float32 values moved by a field."""
-    rows, columns = np.indices(field.shape[1:], np.float32)
-    return cv2.remap(
-        values, columns + field[0], rows + field[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-    )
+    flags = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
+    return cv2.remap(values, field[0], field[1], flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _descend(f: np.ndarray, g: np.ndarray, field: np.ndarray, alpha: float) -> Level:

@@ -45,13 +45,11 @@ class Frame:
         """(..., 4) boxes in the photo as boxes in the frame."""
         return (corners - np.tile(self.region[:2], 2)) / np.tile(self.step, 2)
 
-    def place(self, box: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Its (1, width) columns and (height, 1) rows, running from -1 to 1 across a (4,) box in the photo."""
-        left, top, right, bottom = self.local(box)
-        rows, columns = np.indices(self.size[::-1], sparse=True)
-        return (2 * columns + 1 - left - right) / (right - left), (2 * rows + 1 - top - bottom) / (
-            bottom - top
-        )
+    def place(self, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Its (..., 1, width) columns and (..., height, 1) rows, from -1 to 1 across (..., 4) boxes in the photo."""
+        left, top, right, bottom = np.moveaxis(self.local(corners), -1, 0)[..., None, None]
+        y, x = (2 * each + 1 for each in np.indices(self.size[::-1], sparse=True))
+        return (x - left - right) / (right - left), (y - top - bottom) / (bottom - top)
 
     def cut(self, octaves: Octaves) -> np.ndarray:
         """The frame's (height, width, ...) pixels."""

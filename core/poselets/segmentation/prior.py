@@ -24,9 +24,8 @@ class Prior:
 
 def supports(trace: Trace, activations: np.ndarray, poselets: Poselets) -> np.ndarray:
     """The (n, 4) boxes in the photo that the masks of those activations fill."""
-    found = trace.activations[activations]
-    center, cell = frames(found, poselets.filters.shape)
-    return boxes.around(center, boxes.sizes(found.window) + 2 * MASK_MARGIN * cell)
+    center, cell = frames(trace.activations, poselets.filters.shape)
+    return boxes.around(center, boxes.sizes(trace.activations.window) + 2 * MASK_MARGIN * cell)[activations]
 
 
 def shape_prior(trace: Trace, hypothesis: int, poselets: Poselets, masks: np.ndarray, frame: Frame) -> Prior:
@@ -71,18 +70,26 @@ def _lay(
     height: int,
 ) -> np.ndarray:
     """(3, height, width) sums of score × mask, of 1, and of score, over the masks that cover each pixel."""
-    sums = np.zeros((3, height, width), np.float32)
+    sums, line = np.zeros((3, height, width), np.float32), np.empty(masks.shape[2], np.float32)
+    column, across = np.empty(width, np.uint32), np.empty(width, np.float32)
     for i in range(len(poselet)):
         mask, (rows, columns), (left, top, right, bottom) = masks[poselet[i]], extents[i], places[i]
+        start, end, score = max(round(left), 0), min(round(right), width), np.float32(scores[i])
+        if start >= end:
+            continue
+        for x in range(end - start):
+            u = min(max((start + x + 0.5 - left) / (right - left) * columns - 0.5, 0), columns - 1.001)
+            column[x], across[x] = int(u), u - int(u)
         for y in range(max(round(top), 0), min(round(bottom), height)):
             v = min(max((y + 0.5 - top) / (bottom - top) * rows - 0.5, 0), rows - 1.001)
-            above, below, down = mask[int(v)], mask[int(v) + 1], v - int(v)
-            for x in range(max(round(left), 0), min(round(right), width)):
-                u = min(max((x + 0.5 - left) / (right - left) * columns - 0.5, 0), columns - 1.001)
-                j, across = int(u), u - int(u)
-                first = (1 - down) * above[j] + down * below[j]
-                second = (1 - down) * above[j + 1] + down * below[j + 1]
-                sums[0, y, x] += scores[i] / 255 * (first + across * (second - first))
-                sums[1, y, x] += 1
-                sums[2, y, x] += scores[i]
+            above, below, down = mask[int(v)], mask[int(v) + 1], np.float32(score / 255 * (v - int(v)))
+            up = np.float32(score / 255) - down
+            for j in range(columns):
+                line[j] = up * np.float32(above[j]) + down * np.float32(below[j])
+            total, count, mass = sums[0, y, start:], sums[1, y, start:], sums[2, y, start:]
+            for x in range(end - start):
+                total[x] += line[column[x]] + across[x] * (line[column[x] + np.uint32(1)] - line[column[x]])
+            for x in range(end - start):
+                count[x] += np.float32(1)
+                mass[x] += score
     return sums

@@ -6,12 +6,9 @@ import cv2
 import numpy as np
 
 from poselets.detection.perceptron import Perceptron
-from poselets.detection.trace import Trace
-from poselets.features.pyramid import Octaves
 from poselets.segmentation.appearance import Appearance, blur, edge_aware
 from poselets.segmentation.frame import Frame
-from poselets.segmentation.prior import Prior
-from poselets.segmentation.texture import situation
+from poselets.segmentation.subject import Subject
 
 ROUNDS = 2
 _OVERVIEW = 64  # pixels across the view of the whole photo
@@ -23,42 +20,28 @@ class Cues:
     """What stays the same in every round, over one frame."""
 
     appearance: Appearance
-    fixed: np.ndarray  # (features, height, width) float16
-    openness: np.ndarray  # (height, width) float16: near 0 on the boundary map's lines
+    fixed: np.ndarray  # (features, height, width)
+    openness: np.ndarray  # (height, width) near 0 on the boundary map's lines
 
     @classmethod
-    def of(
-        cls,
-        octaves: Octaves,
-        trace: Trace,
-        hypothesis: int,
-        frame: Frame,
-        prior: Prior,
-        others: np.ndarray,
-        aligned: np.ndarray,
-        boundaries: np.ndarray,
-    ) -> "Cues":
-        """`others` is the support of all other activations, and `aligned` the boolean mask."""
-        appearance, box = Appearance.of(frame.cut(octaves)), trace.hypotheses.box[hypothesis]
-        shape = prior.mean, np.sqrt(prior.soft), np.log1p(prior.total), np.log1p(others)
-
-        whole = Frame((0, 0, *trace.photo_size), (_OVERVIEW, _OVERVIEW))
-        outside = np.maximum(*map(abs, whole.place(box))) > 1.2
-        rarity = appearance.rarity(Appearance.of(whole.cut(octaves)), outside)
+    def of(cls, subject: Subject, aligned: np.ndarray, boundaries: np.ndarray) -> "Cues":
+        """`aligned` is the boolean mask of the stage before."""
+        appearance, whole = subject.appearance, Frame((0, 0, *subject.trace.photo_size), (_OVERVIEW,) * 2)
+        outside = np.maximum(*map(abs, whole.place(subject.box))) > 1.2
+        rarity = appearance.rarity(Appearance.of(whole.cut(subject.octaves)), outside)
         light, a, b = cv2.split(appearance.lab.astype(np.float32) - 128)
         warm = np.exp(-(((a - 16) / 10) ** 2) - ((b - 17) / 12) ** 2)  # pink and brown
         busy = np.log1p(appearance.gaps.sum(axis=0))
         looks = light / 128, np.tanh(a / 15), np.tanh(b / 15), blur(busy, 2), cv2.blur(busy, (21, 21))
 
-        openness = 0.99 * (1 - boundaries**2)
-        layout = *shape, *situation(trace, hypothesis, frame)
+        layout = *subject.expected, *subject.situation(subject.frame)
         outlines = blur(aligned.astype(np.float32), 3), blur(boundaries, 4)
         fixed = *layout, *outlines, *looks, *appearance.spread(_REACHES[1], warm, rarity)
-        return cls(
-            appearance,
-            np.array(np.broadcast_arrays(*fixed), np.float16),
-            openness.astype(np.float16),
-        )
+        return cls(appearance, np.array(np.broadcast_arrays(*fixed), np.float32), 0.99 * (1 - boundaries**2))
+
+    def compact(self) -> "Cues":
+        """In half precision, for training to keep many."""
+        return Cues(self.appearance, self.fixed.astype(np.float16), self.openness.astype(np.float16))
 
     def features(self, first: np.ndarray, belief: np.ndarray) -> np.ndarray:
         """(features, height, width), given the probabilities from the texture and from the round before."""
@@ -66,9 +49,7 @@ class Cues:
         spread = [each for reach in _REACHES for each in self.appearance.spread(reach, belief, likeness)]
         links = np.array([self.openness] * 2, np.float32)
         spread += [edge_aware(each, links) for each in (belief, likeness)]
-        return np.concatenate(
-            [self.fixed, [first, likeness, blur(belief, 2), cv2.blur(belief, (25, 25)), *spread]]
-        )
+        return np.array([*self.fixed, first, likeness, blur(belief, 2), cv2.blur(belief, (25, 25)), *spread])
 
 
 def refine(cues: Cues, first: np.ndarray, rounds: Perceptron) -> np.ndarray:

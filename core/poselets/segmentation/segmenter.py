@@ -1,6 +1,6 @@
 """The chain from a trace to masks, with a record of every stage."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import cv2
@@ -13,12 +13,12 @@ from poselets.errors import PoseletsError
 from poselets.features.pyramid import Octaves
 from poselets.labels.masks import Rle, encode_mask
 from poselets.parallel import parallel_map
-from poselets.segmentation.appearance import Appearance
 from poselets.segmentation.boundaries import boundary_features, outline
 from poselets.segmentation.deformation import Level, deform, warp
 from poselets.segmentation.frame import Frame
-from poselets.segmentation.prior import Prior, other_support, shape_prior
+from poselets.segmentation.prior import Prior, shape_prior
 from poselets.segmentation.refinement import Cues, refine
+from poselets.segmentation.subject import Subject
 from poselets.segmentation.texture import Cells
 
 Stage = Literal["prior", "aligned", "refined"]
@@ -46,6 +46,11 @@ class Shape:
             if stage != "prior" and self.levels
             else belief
         )
+
+    def cues(self, subject: Subject) -> Cues:
+        """What the refinement starts from, once the shape is aligned."""
+        assert self.boundaries is not None
+        return Cues.of(subject, self.belief("aligned") > 0.5, self.boundaries)
 
     def mask(self, stage: Stage, photo_size: tuple[int, int]) -> Rle:
         """That stage's mask in a photo of (width, height), whatever other objects claim."""
@@ -79,39 +84,33 @@ class Segmenter:
         alpha: float | None = None,
     ) -> Shape:
         """Run the stages up to `last` for one hypothesis, with the model's own threshold and α by default."""
-        shapes = self.shapes
-        frame = Frame.around(trace.hypotheses.box[hypothesis], trace.photo_size)
-        prior = shape_prior(trace, hypothesis, self.model.poselets, shapes.masks, frame)
-        threshold = threshold or self._threshold(trace, hypothesis, prior)
         if last == "prior":
-            return Shape(frame, prior, threshold)
-        appearance = Appearance.of(frame.cut(octaves))
-        boundaries = shapes.boundary.probabilities(boundary_features(appearance, prior.mean))
-        levels = deform(boundaries, outline(prior.soft > threshold), alpha or shapes.alpha)
-        aligned = Shape(frame, prior, threshold, boundaries, levels)
+            frame = Frame.around(trace.hypotheses.box[hypothesis], trace.photo_size)
+            prior = shape_prior(trace, hypothesis, self.model.poselets, self.shapes.masks, frame)
+            return Shape(frame, prior, threshold or self._threshold(trace, hypothesis, prior))
+        subject = self.subject(octaves, trace, hypothesis)
+        aligned = self.align(subject, threshold, alpha)
         if last == "aligned":
             return aligned
-        first = self.cells(frame, octaves, trace, hypothesis).belief(shapes.texture)
-        refined = refine(self.cues(aligned, octaves, trace, hypothesis), first, shapes.refinement)
-        return Shape(frame, prior, threshold, boundaries, levels, refined)
+        first = Cells.of(subject).belief(self.shapes.texture)
+        return replace(aligned, refined=refine(aligned.cues(subject), first, self.shapes.refinement))
+
+    def subject(self, octaves: Octaves, trace: Trace, hypothesis: int) -> Subject:
+        return Subject.of(octaves, trace, hypothesis, self.model.poselets, self.shapes.masks)
+
+    def align(self, subject: Subject, threshold: float | None = None, alpha: float | None = None) -> Shape:
+        """The paper's stages: the prior's silhouette, moved onto the photo's boundaries."""
+        prior = subject.prior
+        threshold = threshold or self._threshold(subject.trace, subject.hypothesis, prior)
+        boundaries = self.shapes.boundary.probabilities(boundary_features(subject.appearance, prior.mean))
+        levels = deform(boundaries, outline(prior.soft > threshold), alpha or self.shapes.alpha)
+        return Shape(subject.frame, prior, threshold, boundaries, levels)
 
     def _threshold(self, trace: Trace, hypothesis: int, prior: Prior) -> float:
         """Verification can be sure of an object whose Q are low; it must not be left without a silhouette."""
         fitted, peak = self.limits(trace)[0], float(prior.soft.max())
         return (
             min(fitted, _OF_PEAK * peak) if peak and trace.hypotheses.score[hypothesis] >= _SURE else fitted
-        )
-
-    def cells(self, frame: Frame, octaves: Octaves, trace: Trace, hypothesis: int) -> Cells:
-        return Cells.of(octaves, trace, hypothesis, frame, self.model.poselets, self.shapes.masks)
-
-    def cues(self, aligned: Shape, octaves: Octaves, trace: Trace, hypothesis: int) -> Cues:
-        """What the refinement starts from."""
-        others = other_support(trace, hypothesis, self.model.poselets, self.shapes.masks, aligned.frame)
-        assert aligned.boundaries is not None
-        mask = aligned.belief("aligned") > 0.5
-        return Cues.of(
-            octaves, trace, hypothesis, aligned.frame, aligned.prior, others, mask, aligned.boundaries
         )
 
     def masks(self, image: np.ndarray, trace: Trace, stage: Stage = "refined", least: float = 0) -> list[Rle]:

@@ -6,15 +6,12 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from poselets import boxes
 from poselets.arrays import sigmoid
-from poselets.detection.model import Poselets
 from poselets.detection.perceptron import Perceptron
 from poselets.detection.trace import Trace
 from poselets.features.hog import CHANNELS, MIRROR_ORDER, MIRROR_SIGN, OUTSIDE, TEXTURE, hog
-from poselets.features.pyramid import Octaves
 from poselets.segmentation.frame import Frame
-from poselets.segmentation.prior import other_support, shape_prior
+from poselets.segmentation.subject import Subject
 
 _UNIT = 60  # of cell features, so that they are about as large as the other cues
 _LEAST_SCORE = 0.02  # of a detection whose box counts
@@ -27,27 +24,15 @@ class Cells:
     layout: np.ndarray  # (rows, columns, cues) float32: where objects are expected; first the prior's mean
 
     @classmethod
-    def of(
-        cls,
-        octaves: Octaves,
-        trace: Trace,
-        hypothesis: int,
-        frame: Frame,
-        poselets: Poselets,
-        masks: np.ndarray,
-    ) -> "Cells":
-        features = hog(frame.cut(octaves))
-        rows, columns = features.shape[:2]
-        grid, double, fourfold = (replace(frame, size=(n * columns, n * rows)) for n in (1, 2, 4))
-        prior = shape_prior(trace, hypothesis, poselets, masks, double)
-        others = other_support(trace, hypothesis, poselets, masks, fourfold)
-        maps = prior.mean, np.sqrt(prior.soft), np.log1p(prior.total), np.log1p(others)
+    def of(cls, subject: Subject) -> "Cells":
+        features = hog(subject.pixels)
+        grid = replace(subject.frame, size=(features.shape[1], features.shape[0]))
         layout = (
-            *(_shrunk(each, features) for each in maps),
-            *situation(trace, hypothesis, grid),
-            *_claims(trace, grid),
+            *(_shrunk(each, features) for each in subject.expected),
+            *subject.situation(grid),
+            *_claims(subject.trace, grid),
         )
-        return cls(frame, features, np.stack(np.broadcast_arrays(*layout), axis=-1, dtype=np.float32))
+        return cls(subject.frame, features, np.stack(np.broadcast_arrays(*layout), axis=-1, dtype=np.float32))
 
     def inputs(self) -> np.ndarray:
         """(cells, inputs): each with its eight neighbours, the frame's mean, its contrasts, and the layout."""
@@ -83,30 +68,14 @@ def mirror_inputs(count: int) -> tuple[np.ndarray, np.ndarray]:
     return order, sign
 
 
-def situation(trace: Trace, hypothesis: int, frame: Frame) -> tuple[np.ndarray, ...]:
-    """Each pixel's place in the box and in the photo, and the box's score, shape and size. They broadcast."""
-    box = trace.hypotheses.box[hypothesis]
-    (across, down), (x, y) = frame.place(box), frame.place(np.array([0, 0, *trace.photo_size]))
-    width, height = boxes.sizes(box)
-    overall = (
-        trace.hypotheses.score[hypothesis] + 0.01,
-        width / height,
-        width * height / np.prod(trace.photo_size),
-    )
-    return abs(across), down, *np.log(overall), abs(x), y
-
-
 def _claims(trace: Trace, frame: Frame) -> np.ndarray:
     """(3, height, width) the sum and the highest of the scores of the boxes on each pixel, and of their middles."""
-    claims = np.zeros((3, *frame.size[::-1]))
     found = trace.hypotheses.above(_LEAST_SCORE)
-    for box, score in zip(found.box, found.score, strict=True):
-        across, down = frame.place(box)
-        claim = score * sigmoid(8 * (1 - abs(across))) * sigmoid(10 * (1 - abs(down)))
-        claims = np.array(
-            [claims[0] + claim, np.maximum(claims[1], claim), claims[2] + claim * np.exp(-2 * across**2)]
-        )
-    return 3 * np.sqrt(claims)
+    across, down = (each.astype(np.float32) for each in frame.place(found.box))
+    rows = found.score[:, None, None].astype(np.float32) * sigmoid(10 * (1 - abs(down)))
+    claims = rows * sigmoid(8 * (1 - abs(across)))
+    middles = claims * np.exp(-2 * across**2)
+    return 3 * np.sqrt([claims.sum(axis=0), claims.max(axis=0, initial=0), middles.sum(axis=0)])
 
 
 def _shrunk(values: np.ndarray, like: np.ndarray) -> np.ndarray:

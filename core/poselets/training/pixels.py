@@ -11,17 +11,16 @@ from poselets import boxes
 from poselets.detection.activations import Peaks
 from poselets.detection.model import Model, ShapeModel
 from poselets.detection.perceptron import Perceptron
-from poselets.detection.trace import Trace
 from poselets.evaluation.pixels import figure_and_void
 from poselets.features.pyramid import Octaves
 from poselets.labels import Mask
 from poselets.labels.masks import decode_mask
 from poselets.parallel import parallel_map
-from poselets.segmentation.appearance import Appearance
 from poselets.segmentation.boundaries import boundary_features, outline
 from poselets.segmentation.frame import Frame
 from poselets.segmentation.refinement import ROUNDS, Cues
 from poselets.segmentation.segmenter import Segmenter
+from poselets.segmentation.subject import Subject
 from poselets.segmentation.texture import Cells
 from poselets.training.corpus import Corpus, TrainingPhoto
 from poselets.training.layers import held_out_trace, verification_levels
@@ -99,10 +98,8 @@ class _Samples(NamedTuple):
     part: int  # whose texture classifier never saw it
 
 
-def _detected(
-    corpus: Corpus, segmenter: Segmenter, photo: TrainingPhoto, peaks: Peaks
-) -> tuple[Octaves, Trace, np.ndarray]:
-    """A photo, its trace, and the few hypotheses that matter most to its pixels."""
+def _subjects(corpus: Corpus, segmenter: Segmenter, photo: TrainingPhoto, peaks: Peaks) -> list[Subject]:
+    """The few hypotheses that matter most to a photo's pixels."""
     model, image = segmenter.model, photo.read()
     trace = held_out_trace(
         corpus, photo, peaks, verification_levels(image, model), model, model.counts[-1], "Q"
@@ -110,19 +107,18 @@ def _detected(
     passing = trace.detections[: max(len(trace.detections.above(segmenter.limits(trace)[1])), 1)]
     weight = passing.score * boxes.area(passing.box) / np.prod(trace.photo_size)
     order = np.argsort(-weight)[: np.clip((weight > _LEAST_WEIGHT).sum(), 1, _FRAMES[0])]
-    return Octaves(image), trace, passing.hypothesis[order]
+    octaves = Octaves(image)
+    return [segmenter.subject(octaves, trace, hypothesis) for hypothesis in passing.hypothesis[order]]
 
 
 def _boundary_samples(
     corpus: Corpus, segmenter: Segmenter, item: tuple[TrainingPhoto, Peaks]
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each frame of a photo, the (n, features) of some pixels and whether they lie on an outline."""
-    octaves, trace, hypotheses = _detected(corpus, segmenter, *item)
     truth, found = PixelTruth.of(item[0]), []
-    for hypothesis in hypotheses[: _FRAMES[1]]:
-        shape = segmenter.shape(octaves, trace, hypothesis, "prior")
-        figure, judged = truth.within(shape.frame)
-        features = boundary_features(Appearance.of(shape.frame.cut(octaves)), shape.prior.mean)
+    for subject in _subjects(corpus, segmenter, *item)[: _FRAMES[1]]:
+        figure, judged = truth.within(subject.frame)
+        features = boundary_features(subject.appearance, subject.prior.mean)
         chosen = _sample(judged, 2 * _SAMPLES)
         found.append((_at(features, chosen), outline(figure).flat[chosen]))
     return found
@@ -132,21 +128,15 @@ def _frame_samples(
     corpus: Corpus, segmenter: Segmenter, item: tuple[TrainingPhoto, Peaks], part: int
 ) -> tuple[list[CellSamples], list[_Samples]]:
     """A photo's samples for the texture and, if it belongs to a `part`, for the refinement."""
-    octaves, trace, hypotheses = _detected(corpus, segmenter, *item)
     truth, for_texture, for_refinement = PixelTruth.of(item[0]), [], []
-    for rank, hypothesis in enumerate(hypotheses):
-        frame = Frame.around(trace.hypotheses.box[hypothesis], trace.photo_size)
-        cells, (figure, judged) = segmenter.cells(frame, octaves, trace, hypothesis), truth.within(frame)
+    for rank, subject in enumerate(_subjects(corpus, segmenter, *item)):
+        cells, (figure, judged) = Cells.of(subject), truth.within(subject.frame)
         # Large objects hold most pixels, and likely ones have most say over them.
-        share = boxes.area(np.array(frame.region)) / np.prod(trace.photo_size)
-        weights = (
-            np.sqrt(share * trace.hypotheses.score[hypothesis]) * judged * np.where(figure, _FIGURE_WEIGHT, 1)
-        )
+        share = boxes.area(np.array(subject.frame.region)) / np.prod(item[0].size)
+        weights = np.sqrt(share * subject.score) * judged * np.where(figure, _FIGURE_WEIGHT, 1)
         for_texture.append(CellSamples.of(cells, figure, weights, part))
         if part >= 0 and rank < _FRAMES[1]:
-            cues = segmenter.cues(
-                segmenter.shape(octaves, trace, hypothesis, "aligned"), octaves, trace, hypothesis
-            )
+            cues = segmenter.align(subject).cues(subject).compact()
             chosen = _sample(judged, _SAMPLES)
             for_refinement.append(
                 _Samples(cues, chosen, figure.flat[chosen], weights.flat[chosen], cells, part)
