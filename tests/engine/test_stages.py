@@ -26,12 +26,13 @@ def kl(mean_a, covariance_a, mean_b, covariance_b):
     return (np.trace(inverse @ covariance_a) + offset @ inverse @ offset - 2 + volume) / 2
 
 
-def test_distances_are_the_mean_symmetrised_kl_over_shared_keypoints(figures_trace):
+def test_distances_are_the_mean_symmetrised_kl_over_shared_keypoints(figures_trace, monkeypatch):
     random = np.random.default_rng(0)
     found = figures_trace.activations[:12]
     rates = random.random(found.keypoint_rate.shape)
     rates[0] = 0
     found = replace(found, keypoint_rate=rates, keypoints=found.keypoints + 5000)
+    monkeypatch.setattr(consistency, "_BAND", 7)
     matrix = consistency.distances(found)
     for i, j in zip(*np.triu_indices(len(found), 1), strict=True):
         shared = np.flatnonzero(np.minimum(rates[i], rates[j]) >= consistency.MIN_RATE)

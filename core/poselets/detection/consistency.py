@@ -7,14 +7,21 @@ from poselets.kernels import kernel
 
 UNRELATED = 1000.0  # distances stop here, which is also the distance of activations that share no keypoint
 MIN_RATE = 0.3  # a poselet predicts a keypoint if at least this share of its objects have it
+_BAND = 128  # activations at a time, so that their products stay in the cache
 
 
 def distances(activations: Activations) -> np.ndarray:
     """(n, n) float32 symmetrised KL divergence, averaged over the keypoints that both predict."""
     precision, moments, predicted = _factors(activations)
-    width = 6 * predicted.shape[1]
-    one_way = precision.reshape(-1, width) @ moments.reshape(-1, width).T
-    return _symmetrise(one_way, predicted @ predicted.T)
+    count, width = len(predicted), 12 * predicted.shape[1]
+    left, right = (
+        np.hstack(pair).reshape(count, width) for pair in ((precision, moments), (moments, precision))
+    )
+    result = np.empty((count, count), np.float32)
+    for start in range(0, count, _BAND):
+        band, before = slice(start, start + _BAND), slice(start + _BAND)
+        _fill(result, start, left[band] @ right[before].T, predicted[band] @ predicted[before].T)
+    return result
 
 
 def keypoint_divergences(activations: Activations, first: int, second: int) -> np.ndarray:
@@ -40,10 +47,19 @@ def _factors(activations: Activations) -> tuple[np.ndarray, np.ndarray, np.ndarr
 
 
 @kernel
-def _symmetrise(one_way: np.ndarray, shared: np.ndarray) -> np.ndarray:
-    result = np.zeros(one_way.shape, np.float32)
-    for i in range(len(result)):
-        for j in range(i):
-            mean = (one_way[i, j] + one_way[j, i]) / (2 * shared[i, j]) - 2 if shared[i, j] else UNRELATED
-            result[i, j] = result[j, i] = min(max(mean, 0.0), UNRELATED)
-    return result
+def _fill(result: np.ndarray, start: int, both_ways: np.ndarray, shared: np.ndarray) -> None:
+    """Write a band of rows up to the diagonal, and its mirror image, from the sums over `shared` keypoints."""
+    rows, columns = both_ways.shape
+    for i in range(rows):
+        line = result[start + i]
+        for j in range(columns):
+            mean = np.float32(both_ways[i, j]) / (np.float32(2) * shared[i, j]) - np.float32(2)
+            line[j] = (
+                min(max(mean, np.float32(0)), np.float32(UNRELATED))
+                if shared[i, j]
+                else np.float32(UNRELATED)
+            )
+        line[start + i] = 0
+    for j in range(columns):
+        for i in range(max(j + 1, start), start + rows):
+            result[j, i] = result[i, j]
