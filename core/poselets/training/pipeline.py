@@ -79,13 +79,12 @@ class _Training:
     checkpoints: Checkpoints
     observer: Observer
     numbers: np.ndarray | None = None  # of the candidates that are left, once they have been selected
-    slack: float = 0  # of the latest scan
 
     def run(self) -> Model:
         candidates, patch, classifiers = self._choose_and_train()
         self.__dict__.pop("_background", None)  # frees a gigabyte
         photos = np.arange(len(self.corpus.photos))
-        survey = self._survey(
+        survey, slack = self._survey(
             "scan",
             photos,
             self.settings.scales,
@@ -102,7 +101,7 @@ class _Training:
         rank[choice.rows] = np.arange(len(choice.rows))
         peaks = replace(survey.peaks, poselet=rank[survey.peaks.poselet])
         by_photo = [peaks[rows] for rows in rows_by_group(survey.photo, len(photos))]
-        model = Model(self._info(choice), poselets, self._layers(poselets, by_photo))
+        model = Model(self._info(choice, slack), poselets, self._layers(poselets, by_photo))
         progress = self._progress("Learning to verify")
         model = replace(model, verifier=fit_verifier(self.corpus, by_photo, model, progress))
         progress.report(1)
@@ -144,7 +143,7 @@ class _Training:
         posed = np.flatnonzero([photo.truth.posed.any() for photo in corpus.photos])
         photos = np.sort(np.random.default_rng(settings.seed).permutation(posed)[: settings.survey_photos])
         sparse = msgspec.structs.replace(settings.scales, levels_per_octave=_SURVEY_LEVELS)
-        survey = self._survey(
+        survey, _ = self._survey(
             "survey", photos, sparse, classifiers, candidates.seeds, self._progress("Selecting poselets")
         )
         choice = self._select(survey, photos, candidates.seeds)[1]
@@ -197,18 +196,19 @@ class _Training:
         classifiers: Classifiers,
         seeds: Seeds,
         progress: Progress,
-    ) -> Survey:
+    ) -> tuple[Survey, float]:
+        """The held-out activations in those photos, and the slack of the scan that found them."""
         parts, settings = [], msgspec.structs.replace(self.settings, scales=scales)
-        self.slack = fit_slack(self.corpus, classifiers, scales, _FOUND[name])
+        slack = fit_slack(self.corpus, classifiers, scales, _FOUND[name])
         for fold, span in enumerate(progress.split(*[1] * FOLDS)):
             if (self.corpus.folds[photos] == fold).any():
-                bank = classifiers.bank(self.slack, fold)
+                bank = classifiers.bank(slack, fold)
                 scan = partial(scan_fold, self.corpus, photos, fold, bank, seeds, settings, span)
                 parts.append(self.checkpoints.step(f"{name}{fold}", Survey, scan))
                 if self.observer.wants_drafts and (scanned := (self.corpus.folds[photos] <= fold).mean()) < 1:
                     with suppress(PoseletsError):  # nothing has been found yet
                         self._announce(self._select(Survey.concatenate(parts), photos, seeds)[1], scanned)
-        return Survey.concatenate(parts)
+        return Survey.concatenate(parts), slack
 
     def _announce(self, choice: _Choice, scanned: float) -> None:
         candidates = choice.rows if self.numbers is None else self.numbers[choice.rows]
@@ -241,13 +241,13 @@ class _Training:
             layers[count, "q"], layers[count, "Q"] = pair.plain, pair.context
         return layers
 
-    def _info(self, choice: _Choice) -> Info:
+    def _info(self, choice: _Choice, slack: float) -> Info:
         corpus, settings = self.corpus.originals, self.settings
         return Info(
             corpus.category,
             corpus.skeleton,
             settings.scales,
-            self.slack,
+            slack,
             settings.visibility_weight,
             corpus.sources,
             tuple((photo.source, photo.name, photo.digest) for photo in corpus.photos),

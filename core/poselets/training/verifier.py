@@ -1,6 +1,7 @@
 """Fits the verifier, on the hypotheses that the paper's stages give for the training photos."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from poselets.detection.perceptron import Perceptron
 from poselets.detection.trace import describe_hypotheses, interpret
 from poselets.detection.verification import MOVE_UNIT, verify
 from poselets.evaluation.curves import Curve
-from poselets.evaluation.matching import MIN_OVERLAP, Matches, Truth, match
+from poselets.evaluation.matching import MIN_OVERLAP, Matches, Outcome, Truth, match
 from poselets.training.corpus import Corpus
 from poselets.training.layers import photo_evidence, verification_levels
 from poselets.training.perceptrons import Recipe, fit_perceptron, log_loss
@@ -56,9 +57,11 @@ def fit_verifier(corpus: Corpus, peaks: list[Peaks], model: Model, progress: Pro
         return None
     photos = np.split(np.arange(len(samples)), np.flatnonzero(np.diff(samples.photo)) + 1)
     fit = _Fit(corpus, samples, photos, samples.description.mean(axis=0, dtype=float).astype(np.float32))
-    if len(set(corpus.folds[samples.photo[fit.targets(samples.box)[1] > _MOVABLE]])) < FOLDS:
+    wanted, overlap, _ = fit.targets(samples.box)
+    movable = overlap > _MOVABLE
+    if len(set(corpus.folds[samples.photo[movable]])) < FOLDS:
         return None
-    pairs = zip(*for_fits.map(fit.without, range(FOLDS)), strict=True)
+    pairs = zip(*for_fits.map(partial(fit.without, wanted, movable), range(FOLDS)), strict=True)
     mover, judge = (Perceptron.concatenate([each[None] for each in stack]) for stack in pairs)
     verifier = Verifier(len(model.poselets), fit.mean / _STORED, mover, judge, 0)
     before, after = (Curve.of(each.score, each.outcome, objects) for each in fit.matches(verifier))
@@ -102,17 +105,16 @@ class _Fit:
         )
         return tuple(map(np.concatenate, zip(*found, strict=True)))
 
-    def without(self, fold: int) -> tuple[Perceptron, Perceptron]:
-        """The mover and the judge, fitted on the other folds."""
+    def without(self, wanted: np.ndarray, movable: np.ndarray, fold: int) -> tuple[Perceptron, Perceptron]:
+        """The mover and the judge, fitted on the other folds. The (n,) `movable` should reach (n, 4) `wanted`."""
         samples, used = self.samples, self.corpus.folds[self.samples.photo] != fold
-        wanted, overlap, _ = self.targets(samples.box)
         moves = (wanted - samples.box) / np.tile(boxes.sizes(samples.box), 2)
         weights = np.sqrt(samples.total / (samples.total + _HALF_WEIGHT))[:, None]
 
         def huber(outputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
             return np.clip((MOVE_UNIT * outputs - moves[rows]) / _CLOSE, -1, 1) * weights[rows]
 
-        mover = fit_perceptron(self.inputs, np.flatnonzero(used & (overlap > _MOVABLE)), huber, _MOVER, 4)
+        mover = fit_perceptron(self.inputs, np.flatnonzero(used & movable), huber, _MOVER, 4)
         moved = [
             move_sides(
                 samples.box[rows],
@@ -145,9 +147,8 @@ class _Fit:
 def _targets(corners: np.ndarray, truth: Truth) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For (n, 4) boxes: the box of the object that each overlaps most, their IoU, and whether it is in a crowd."""
     matches = match(corners, np.zeros(len(corners)), truth)
-    crowded = (boxes.share_inside(corners[:, None], truth.box[truth.crowd]) >= 0.5).any(axis=1)
-    nearest = np.vstack([truth.box, np.zeros(4)])[matches.nearest]
-    return nearest, matches.overlap, crowded & (matches.overlap < MIN_OVERLAP)
+    crowded = (matches.outcome == Outcome.IGNORED) & (matches.overlap < MIN_OVERLAP)
+    return np.vstack([truth.box, np.zeros(4)])[matches.nearest], matches.overlap, crowded
 
 
 def _rounded(perceptron: Perceptron) -> Perceptron:
