@@ -96,6 +96,8 @@ def test_a_skeleton_edit_carries_labels_and_relations_along():
 def test_changing_category_never_drops_a_point():
     cat, other = Category(1, "cat", ARMS), Category(2, "ape", Skeleton(("R_Hand", "L_Hand", "Head")))
     assert reassigned(POSE, cat, other).keypoints == (80, 60, 2, 120, 70, 1, 100, 30, 2)
+    joined = Category(2, "ape", Skeleton(("righthand", "lefthand", "head")))
+    assert reassigned(POSE, cat, joined) == reassigned(POSE, cat, other)
     with pytest.raises(PoseletsError, match="no keypoint called head"):
         reassigned(POSE, cat, Category(3, "ball"))
 

@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from pathlib import PureWindowsPath
 from subprocess import PIPE, Popen
 
 import pytest
@@ -18,7 +19,7 @@ from poselets.errors import PoseletsError
 from poselets.formats import is_dataset, open_project, read_dataset
 from poselets.labels import Box, Instance, Origin, backups
 from poselets.labels.categories import rearranged, recategorise
-from poselets.labels.database import Conflict, Damaged, StoreError
+from poselets.labels.database import Conflict, Damaged, StoreError, address_of
 from poselets.labels.edits import accept, reject, with_instance, with_proposals, without
 from poselets.labels.folder import follow, relink, survey
 from poselets.labels.history import History
@@ -314,3 +315,34 @@ def test_a_damaged_project_is_recovered_from_a_backup(project):
     aside = backups.recover(project.path, backups.list_backups(project.path)[0])
     assert Project.open(project.path).photos() == labels
     assert aside.read_bytes().startswith(b"rubbish")
+
+
+def test_a_project_on_a_network_share_has_an_address_that_sqlite_takes(project):
+    assert (
+        address_of(PureWindowsPath(r"\\lab\data\a #1.poselets"))
+        == "file:////lab/data/a%20%231.poselets?mode=rw"
+    )
+    assert address_of(PureWindowsPath(r"C:\a.poselets")) == "file:///C:/a.poselets?mode=rw"
+    if os.name == "posix":  # where //tmp/x is /tmp/x, so that the first folder can stand for a server
+        with closing(sqlite3.connect(address_of(PureWindowsPath(f"/{project.path}")), uri=True)) as sql:
+            assert sql.execute("SELECT count(*) FROM photos").fetchall() == [(3,)]
+
+
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_a_project_that_fails_to_open_is_not_left_open(project, monkeypatch, in_memory):
+    with project.db.transaction() as sql:
+        sql.execute("UPDATE meta SET value = '[' WHERE key = 'categories'")
+    made, connect = [], sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda *a, **k: made.append(connect(*a, **k)) or made[-1])
+    with pytest.raises(Damaged):
+        Project.open(project.path, in_memory)
+    assert len(made) == 1 + in_memory
+    for each in made:
+        with pytest.raises(sqlite3.ProgrammingError, match="closed"):
+            each.execute("SELECT 1")
+
+
+def test_any_valid_name_is_stored_as_text(photo_folder):
+    write_photo(photo_folder / "Screenshot at 9.41\u202fAM.png")
+    with closing(open_project(photo_folder)) as project:
+        assert project.db.query("SELECT DISTINCT typeof(name) FROM photos") == [("text",)]

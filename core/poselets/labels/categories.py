@@ -91,25 +91,24 @@ def what_is_lost(edit: Edit) -> tuple[int, int]:
 
 def reassigned(instance: Instance, old: Category, new: Category) -> Instance:
     """The object in another category. Raises rather than lose a placed keypoint that has no namesake there."""
-    placed = (
-        name for name, state in zip(old.skeleton.names, instance.keypoints[2::3], strict=False) if state
-    )
-    known = {plain_name(name) for name in new.skeleton.names}
-    if lost := [name for name in placed if plain_name(name) not in known]:
-        raise PoseletsError(f"{new.name} has no keypoint called {lost[0]}; delete that point first")
-    return replace(with_sources(instance, namesakes(old.skeleton, new.skeleton)), category_id=new.id)
+    sources = namesakes(old.skeleton, new.skeleton)
+    for index, state in enumerate(instance.keypoints[2::3]):
+        if state and index not in sources:
+            name = old.skeleton.names[index]
+            raise PoseletsError(f"{new.name} has no keypoint called {name}; delete that point first")
+    return replace(with_sources(instance, sources), category_id=new.id)
 
 
 def namesakes(old: Skeleton, new: Skeleton) -> list[int | None]:
     """For each keypoint of `new`, the index of the one in `old` with the same name."""
-    index = {plain_name(name).replace(" ", ""): i for i, name in enumerate(old.names)}
-    return [index.pop(plain_name(name).replace(" ", ""), None) for name in new.names]
+    index = {_plain(name): i for i, name in enumerate(old.names)}
+    return [index.pop(_plain(name), None) for name in new.names]
 
 
-def plain_name(name: str) -> str:
-    """A keypoint's name in one spelling: L_Hip and left_hip are both "left hip"."""
+def _plain(name: str) -> str:
+    """A keypoint's name in one spelling: L_Hip and left_hip are both "lefthip"."""
     words = name.casefold().replace("_", " ").replace("-", " ").split()
-    return " ".join({"l": "left", "r": "right"}.get(word, word) for word in words)
+    return "".join({"l": "left", "r": "right"}.get(word, word) for word in words)
 
 
 def keypoint_counts(photos: Iterable[Photo], category: Category) -> tuple[int, np.ndarray]:

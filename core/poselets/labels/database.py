@@ -1,6 +1,7 @@
 """The SQLite file behind a project: its schema, its rows and its failures."""
 
 import os
+import re
 import sqlite3
 import threading
 import uuid
@@ -8,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import lru_cache
 from operator import attrgetter
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import msgspec
@@ -149,7 +150,16 @@ def decode_photo(
 
 def encode_name(name: str) -> str | bytes:
     """A file name as text, or as the file system's bytes where they are not valid text."""
-    return name if name.isprintable() else os.fsencode(name)
+    try:
+        name.encode()
+    except UnicodeEncodeError:
+        return os.fsencode(name)
+    return name
+
+
+def address_of(path: PurePath) -> str:
+    """The URI that opens a file and never makes it. SQLite refuses a host, so a share's server is in the path."""
+    return re.sub("^file://(?!/)", "file:////", path.as_uri()) + "?mode=rw"
 
 
 class Database:
@@ -159,7 +169,7 @@ class Database:
         self.path = path
         self._lock = threading.RLock()
         with self._explained("read"):
-            address = f"{path.absolute().as_uri()}?mode=rw" if path else ":memory:"
+            address = address_of(path.absolute()) if path else ":memory:"
             self._sql = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
             if path is None:
                 self._sql.executescript(_SCHEMA)

@@ -15,9 +15,10 @@ from poselets.labels.database import BLANK
 from poselets.labels.dataset import Instance, Origin, Photo
 from poselets.labels.edits import Categories, Edit
 from poselets.labels.fit import file_misfit, labelled_size
+from poselets.labels.placements import likely_targets, place_categories
 from poselets.labels.presets import default_category
 from poselets.labels.project import Project, last_object_id
-from poselets.labels.recognising import Arrival, Incoming, likely_targets, place_categories
+from poselets.labels.recognising import Arrival, Incoming
 from poselets.labels.rows import in_slices
 from poselets.progress import Progress, unwatched
 

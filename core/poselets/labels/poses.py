@@ -20,8 +20,9 @@ def box_around(points: np.ndarray, mask: Mask | None, size: Size) -> Box | None:
     placed = points[points[:, 2] > 0, :2]
     if not len(placed):
         return None
-    padding = max(_PADDING * np.ptp(placed, axis=0).max(), 1)
-    return clipped_box(np.vstack([placed - padding, placed + padding]), size)
+    low, high = placed.min(axis=0), placed.max(axis=0)
+    padding = max(_PADDING * max(high - low), 1)
+    return clipped_box(np.array([low - padding, high + padding]), size)
 
 
 def clipped_box(points: np.ndarray, size: Size) -> Box:

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -84,14 +84,13 @@ class Project:
         """The project in a file. With `in_memory`, a copy for reading that leaves the file alone."""
         db, path = Database(path), path.resolve()
         if in_memory:
-            file, db = db, db.in_memory()
-            file.close()
-        beside = Path(os.path.normpath(path.parent / db.get("meta", "root", ".")))
-        if beside == path.parent:  # a copy of the folder must never turn to the original's photos
-            return cls(db, path, beside)
-        sample = [os.fsdecode(name) for (name,) in db.query("SELECT name FROM photos LIMIT 20")]
-        places = beside, Path(db.get("meta", "absolute_root", "."))
-        return cls(db, path, next((place for place in places if holds_any(place, sample)), beside))
+            with closing(db) as file:
+                db = file.in_memory()
+        try:
+            return cls(db, path, _stored_root(db, path))
+        except BaseException:
+            db.close()  # Windows could not put a damaged file aside while it is open
+            raise
 
     def close(self) -> None:
         self.db.close()
@@ -339,7 +338,8 @@ class Project:
             yield
             self.move_to(self.path)
         except BaseException as error:
-            self.db = untouched
+            trial, self.db = self.db, untouched
+            trial.close()
             if isinstance(error, FileExistsError):
                 raise Conflict("Another window has just started this project") from None
             raise
@@ -354,6 +354,16 @@ def last_object_id(photos: Iterable[Photo]) -> int:
 def _root_entries(root: Path, project_file: Path) -> dict[str, str]:
     """The photo folder as seen from the project, and in full in case the project moves without it."""
     return {"root": relative_name(root, project_file.parent), "absolute_root": root.as_posix()}
+
+
+def _stored_root(db: Database, project_file: Path) -> Path:
+    """The one of the `_root_entries` that holds the photos."""
+    beside = Path(os.path.normpath(project_file.parent / db.get("meta", "root", ".")))
+    if beside == project_file.parent:  # a copy of the folder must never turn to the original's photos
+        return beside
+    sample = [os.fsdecode(name) for (name,) in db.query("SELECT name FROM photos LIMIT 20")]
+    places = beside, Path(db.get("meta", "absolute_root", "."))
+    return next((place for place in places if holds_any(place, sample)), beside)
 
 
 def _edit_of(text: str, pairs: Iterable[tuple[Photo, Photo]]) -> Edit:

@@ -1,0 +1,95 @@
+"""Which of a project's categories and keypoints those of an import become."""
+
+import re
+from collections.abc import Mapping
+from itertools import count
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from poselets.labels.categories import Sources, namesakes, rearranged
+from poselets.labels.dataset import Category
+from poselets.labels.edits import Categories
+from poselets.labels.skeleton import Skeleton
+
+_STAND_IN = re.compile(r"(?i)animal|object|item|(class|category)[_ ]?\d+|\d+")
+_NUMBERED = re.compile(r"(point_)?\d+")
+
+
+class Placement(NamedTuple):
+    """Where an incoming category goes."""
+
+    category_id: int
+    sources: Sources  # for each of that category's keypoints, the incoming one
+
+
+def likely_targets(ours: Categories, theirs: Categories) -> dict[int, int | None]:
+    """For each incoming category, the id of ours with its name; None for a new one.
+
+    One that comes alone under a stand-in for a name, as from DeepLabCut, goes by its keypoints instead.
+    """
+    by_name = {each.name.casefold(): each.id for each in ours}
+    targets = {each.id: by_name.get(each.name.casefold()) for each in theirs}
+    if len(theirs) == 1 and targets[theirs[0].id] is None and _STAND_IN.fullmatch(theirs[0].name):
+        alike = [
+            each.id
+            for each in ours
+            if each.skeleton.names and None not in _sources(theirs[0].skeleton, each.skeleton)
+        ]
+        targets[theirs[0].id] = alike[0] if len(alike) == 1 else None
+    return targets
+
+
+def place_categories(
+    ours: Categories, theirs: Categories, targets: Mapping[int, int | None]
+) -> tuple[Categories, dict[int, Placement]]:
+    """Our categories with the new ones, and any keypoints that ours lack added at their end."""
+    result, placements = {each.id: each for each in ours}, {}
+    for category in theirs:
+        if (target := targets[category.id]) is not None:
+            result[target] = replace(
+                result[target], skeleton=_extended(result[target].skeleton, category.skeleton)
+            )
+        else:
+            target = category.id if category.id not in result else max(*result, *targets) + 1
+            result[target] = replace(category, id=target, name=_free_name(category.name, result))
+        placements[category.id] = target
+    return tuple(result.values()), {
+        each.id: Placement(placements[each.id], _sources(each.skeleton, result[placements[each.id]].skeleton))
+        for each in theirs
+    }
+
+
+def goes_by_position(a: Skeleton, b: Skeleton) -> bool:
+    """Whether one of two skeletons of a length has numbers for names."""
+    numbered = (all(map(_NUMBERED.fullmatch, each.names)) for each in (a, b))
+    return len(a.names) == len(b.names) and set(a.names) != set(b.names) and any(numbered)
+
+
+def _sources(theirs: Skeleton, ours: Skeleton) -> Sources:
+    if theirs.names == ours.names or goes_by_position(theirs, ours):
+        return list(range(len(ours.names)))
+    return namesakes(theirs, ours)
+
+
+def _extended(ours: Skeleton, theirs: Skeleton) -> Skeleton:
+    if not ours.names:
+        return theirs
+    sources, old = list(_sources(theirs, ours)), len(ours.names)
+    lacking = [index for index in range(len(theirs.names)) if index not in sources]
+    if not lacking:
+        return ours
+    grown = rearranged(ours, [*range(old), *[None] * len(lacking)])
+    added = rearranged(theirs, sources + list(lacking))
+    return replace(
+        grown,
+        names=ours.names + added.names[old:],
+        edges=ours.edges + tuple(edge for edge in added.edges if max(edge) >= old),
+        mirror_pairs=ours.mirror_pairs + tuple(pair for pair in added.mirror_pairs if min(pair) >= old),
+    )
+
+
+def _free_name(name: str, categories: Mapping[int, Category]) -> str:
+    taken = {each.name.casefold() for each in categories.values()}
+    names = (f"{name} {number}" if number > 1 else name for number in count(1))
+    return next(each for each in names if each.casefold() not in taken)
