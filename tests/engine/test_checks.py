@@ -126,6 +126,12 @@ def test_people_are_known_under_other_names_and_orders():
     assert finding.message == "The L Knee and the R Knee seem to be swapped."
 
 
+def test_people_whose_mirror_pairs_are_crossed_are_not_for_the_shipped_critic():
+    crossed = replace(PERSON.skeleton, mirror_pairs=((1, 4), (3, 2), *PERSON.skeleton.mirror_pairs[2:]))
+    report = check_labels(one_photo(person(1), category=replace(PERSON, skeleton=crossed)))
+    assert "were not looked for" in report.remarks[0]
+
+
 @pytest.mark.parametrize("posed", [True, False])
 def test_of_two_labels_of_one_object_the_poorer_is_the_copy(posed):
     full = person(2)

@@ -4,10 +4,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from poselets.assist.proposals import as_labels
+from poselets.images import Size
 from poselets.labels import Instance, poses
 
 
-def with_ghosts(instance: Instance, placed: np.ndarray, ghosts: np.ndarray, size: poses.Size) -> Instance:
+def with_ghosts(instance: Instance, placed: np.ndarray, ghosts: np.ndarray, size: Size) -> Instance:
     """The object with the (K, 3) placed keypoints and, for the rest, the likely ones of (K, 3) ghosts."""
     points = np.where(placed[:, 2:] > 0, placed, as_labels(ghosts, size))
     filled = replace(instance, keypoints=tuple(points.ravel().tolist()))
@@ -38,7 +39,7 @@ class Correction:
         if not instance.points[index, 2]:
             self._removed.add(index)
 
-    def followed(self, instance: Instance, ghosts: np.ndarray, size: poses.Size) -> Instance:
+    def followed(self, instance: Instance, ghosts: np.ndarray, size: Size) -> Instance:
         """The object with new (K, 3) ghosts, in a box that has grown to hold the user's points."""
         placed = self.placed(instance)
         instance = with_ghosts(instance, placed, ghosts, size)

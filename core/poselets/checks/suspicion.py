@@ -37,8 +37,13 @@ def suspect(
 
 def person_columns(skeleton: Skeleton) -> list[int] | None:
     """Where each of COCO's keypoints is in a skeleton, under names such as L_Hip or hipLeft; None if one is not."""
-    wanted, given = _parts(_person_critic().skeleton), _parts(skeleton)
-    return [given.index(part) for part in wanted] if set(wanted) <= set(given) else None
+    person = _person_critic().skeleton
+    wanted, given = _parts(person), _parts(skeleton)
+    if not set(wanted) <= set(given):
+        return None
+    columns = [given.index(part) for part in wanted]
+    paired_alike = all((columns[a], columns[b]) in skeleton.mirror_pairs for a, b in person.mirror_pairs)
+    return columns if paired_alike else None
 
 
 def _probabilities(evidence: np.ndarray, points: np.ndarray, skeleton: Skeleton) -> np.ndarray:
