@@ -158,6 +158,7 @@ def test_what_is_lost_is_said_first(tmp_path, key):
         "keypoints": "Poses",
         "difficult": "Difficult",
     }
+    assert ("left out: area" in said) == (key not in ("coco", "project"))
     assert {each for each, word in words.items() if word in said} == words.keys() - set(HOLDS[key].split())
 
 

@@ -64,6 +64,31 @@ def test_losses_come_before_the_result_and_photos_are_never_replaced(command, tm
     assert "Wrote" in command(source, tmp_path / "empty", "--to", "voc")
 
 
+@pytest.mark.parametrize(
+    ("name", "key"), [("a.png", "project"), ("sub/a.png", "coco"), ("sub", "labelme"), ("a.json", "coco")]
+)
+def test_force_replaces_no_photo_and_no_file_of_the_source(command, tmp_path, name, key):
+    write_photo(tmp_path / "a.png")
+    write_photo(tmp_path / "sub/a.png", (40, 30))  # has no labels, so it is no part of the export
+    box = {"label": "cat", "shape_type": "rectangle", "points": [[1, 1], [9, 9]]}
+    write_text(tmp_path / "a.json", json.dumps({"shapes": [box], "imagePath": "a.png"}))
+
+    def files():
+        return {each: each.read_bytes() for each in tmp_path.rglob("*") if each.is_file()}
+
+    before = files()
+    assert "name another place" in command(tmp_path, tmp_path / name, "--to", key, "--force")
+    assert files() == before
+
+
+def test_photos_that_cannot_be_found_are_not_passed_over_in_silence(command, tmp_path):
+    table = write_text(tmp_path / "t.csv", "scorer,s,s\nbodyparts,a,a\ncoords,x,y\np.png,1,2\n")
+    assert "not a folder" in command(
+        table, tmp_path / "a.json", "--to", "coco", "--images", tmp_path / "typo"
+    )
+    assert "without their size: 1" in command(table, tmp_path / "a.json", "--to", "coco")
+
+
 def test_yolo_gets_nothing_that_ultralytics_would_refuse(tmp_path):
     write_photo(tmp_path / "a.jpg", (100, 50))
     write_photo(tmp_path / "resized.png", (50, 25))

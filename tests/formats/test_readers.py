@@ -150,6 +150,42 @@ def test_yolo_labels_without_settings_or_photos_of_their_own(tmp_path):
     assert dataset.remarks == ("Label files without a photo, which were not read: 1",)
 
 
+@pytest.mark.parametrize(
+    ("photo", "labels"),
+    [
+        ("Images/a.png", "Labels/a.txt"),
+        ("images/a.png", "labels/A.TXT"),
+        ("images/a.png", "images/a.txt"),
+        ("a.png", "a.txt"),
+    ],
+)
+def test_yolo_labels_are_found_in_any_letter_case_and_beside_their_photos(tmp_path, photo, labels):
+    folder = tmp_path / "images/set"
+    write_photo(folder / photo)
+    write_text(folder / labels, ROW)
+    write_text(folder / "data.yaml", POSE.replace("images/train", "."))
+    dataset = read_dataset(folder)
+    assert [len(each.instances) for each in dataset.photos] == [1] and not dataset.remarks
+
+
+def test_yolo_says_what_it_did_not_find(tmp_path):
+    (yolo_set(tmp_path, POSE + "val: gone", ROW) / "labels/train/a.txt").unlink()
+    assert read_dataset(tmp_path).remarks == (
+        "Splits whose photos cannot be found, which were not read: 1",
+        "Photos for which no label file was found: 1",
+    )
+
+
+def test_yolo_classes_keep_their_order_and_take_their_names_from_a_list(tmp_path):
+    yolo_set(tmp_path, "", "1" + ROW[1:] + ROW)
+    assert [each.name for each in read_dataset(tmp_path).categories] == ["class_0", "class_1"]
+    write_text(tmp_path / "labels/train/classes.txt", "house fly\r\nbee\r\n\r\n")
+    assert [name for name, _ in named(read_dataset(tmp_path))] == ["bee", "house fly"]
+    write_text(tmp_path / "labels/train/a.txt", "0 0.5 0.5 0.2 0.2 0.9")
+    with pytest.raises(PoseletsError, match="has 6 numbers, but with no kpt_shape"):
+        read_dataset(tmp_path)
+
+
 def shape(label, kind, points, group=None, **fields):
     return {"label": label, "shape_type": kind, "points": points, "group_id": group} | fields
 
@@ -225,6 +261,35 @@ def test_cvat(tmp_path):
     assert dataset.root == tmp_path / "images" and "polyline" in dataset.remarks[0]
 
 
+@pytest.mark.parametrize("size", [2**16 - 1, 2**16, 2**16 + 1, 2**17 + 200])
+def test_xml_is_read_to_its_end_whatever_its_length(tmp_path, size):
+    padded = CVAT.replace("<image", " " * (size - len(CVAT)) + "<image")
+    assert len(named(read_dataset(write_text(tmp_path / "a.xml", padded)))) == 2
+    with pytest.raises(PoseletsError, match="not well-formed"):
+        read_dataset(write_text(tmp_path / "a.xml", padded.replace("</annotations>", " " * 14)))
+
+
+def test_two_voc_records_of_one_photo_are_refused(tmp_path):
+    write_photo(tmp_path / "a.png")
+    for name in ("a.xml", "a - Copy.xml"):
+        write_text(tmp_path / name, "<annotation><filename>a.png</filename></annotation>")
+    with pytest.raises(PoseletsError, match=r"labels a\.png, as .* does too"):
+        read_dataset(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "fields", [{"bbox": ["nan", 1, 2, 3]}, {"keypoints": ["nan", 1, 2]}, {"segmentation": [["inf"] * 6]}]
+)
+def test_coco_coordinates_given_as_text_must_be_numbers(tmp_path, fields):
+    content = {
+        "images": [{"id": 1, "file_name": "a.png"}],
+        "categories": [{"id": 1, "name": "fly", "keypoints": ["head"]}],
+        "annotations": [{"id": 1, "image_id": 1, "category_id": 1, "bbox": ["0", "1", "2", "3"]} | fields],
+    }
+    with pytest.raises(PoseletsError, match=rf"annotations\[0\].*{next(iter(fields))}"):
+        read_dataset(write_text(tmp_path / "a.json", json.dumps(content)))
+
+
 BERKELEY = """<annotation><image>p</image><category>person</category><pose>Left</pose>
 <visible_bounds xmin="11" ymin="21" width="30" height="40"/><keypoints>
 <keypoint name="R_Hip" visible="0" x="-4" y="6.5"/><keypoint name="L_Hip" visible="1" x="2" y="3"/>
@@ -275,6 +340,7 @@ BAD = [
     ("a.xml", "<annotations><track/></annotations>", "video tracks"),
     ("a.xml", "<annotations>" + "<a>" * 100_000, "100 levels"),
     ("a.xml", '<!DOCTYPE a [<!ENTITY e SYSTEM "a.xml">]>' + CVAT.replace(">f<", ">&e;<"), "entities"),
+    ("a.xml", '<?xml version="1.0" encoding="GBK"?>' + CVAT, "save it as UTF-8"),
     ("a.xml", BERKELEY.replace("6.5", ""), "the y of R_Hip"),
     ("data.yaml", POSE + "flip_idx: [1, 1]", "flip_idx"),
     ("data.yaml", POSE.replace("[2, 3]", "[99999999, 3]"), "1,000 keypoints"),

@@ -55,9 +55,8 @@ def locate(path: Path) -> list[tuple[Format, Path]]:
         claimed = ((each, found) for each in _FILE_ORDER if (found := each.module.claims(path, head)))
         if first := next(claimed, None):
             return [first]
-        return (
-            [(FORMATS["coco"], path)] if path.suffix.lower() == ".json" else []
-        )  # its reader says what is wrong
+        is_json = path.suffix.lower() == ".json"  # COCO's reader then says what is wrong with it
+        return [(FORMATS["coco"], path)] if is_json else []
     listing = Listing(path)
     if exported := FORMATS.get(read_manifest(path).format):
         return [(exported, path / "data.yaml" if exported.key == "yolo" else path)]
@@ -93,10 +92,10 @@ def read_dataset(
     `progress(done, total)` is called often, and cancels by raising. A COCO results list is read as proposals,
     for the photos of `into` if that is given.
     """
-    path = Path(path)
-    return _read(
-        *_the_one(path, locate(path)), Reading(Path(images) if images else None, progress or unwatched, into)
-    )
+    path, folder = Path(path), Path(images) if images else None
+    if folder and not folder.is_dir():
+        raise PoseletsError(f"{folder} is given for the photos, but is not a folder")
+    return _read(*_the_one(path, locate(path)), Reading(folder, progress or unwatched, into))
 
 
 def project_file(path: Path) -> Path:
@@ -115,9 +114,7 @@ def open_project(path: Path, kept_at: Path | None = None, progress: Progress | N
         return Project.open(file)
     if len(found) == 1 or not path.is_dir():
         dataset = _read(*_the_one(path, found), Reading(progress=part_of(progress, 0, 2)))
-        opened = Project.new(dataset, file, progress=part_of(progress, 1, 2))
-        opened.remarks = dataset.remarks
-        return opened
+        return Project.new(dataset, file, progress=part_of(progress, 1, 2))
     photos = tuple(Photo(number, name) for number, name in enumerate(find_photos(path), 1))
     return Project.new(Dataset(path, (default_category(),), photos), file, follows_folder=True)
 

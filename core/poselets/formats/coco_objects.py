@@ -2,8 +2,8 @@
 
 import re
 from contextlib import suppress
-from itertools import count
-from operator import attrgetter, itemgetter
+from itertools import chain, count
+from operator import attrgetter
 from typing import Any, cast
 
 import msgspec
@@ -21,6 +21,7 @@ from poselets.formats.coco_records import (
     parse_mask,
     usual_annotation,
 )
+from poselets.formats.text import MAX_COORDINATE
 from poselets.labels import Instance
 from poselets.labels.poses import box_around
 from poselets.progress import Progress
@@ -86,7 +87,8 @@ class Objects:
             other = {kind for kind in set(kinds) if self.counts[kind] != most}
             if other and any(kind in other and each for kind, each in zip(kinds, points, strict=True)):
                 return None
-            if min(min(map(itemgetter(side), boxes)) for side in (2, 3)) < 0:
+            sides = list(chain.from_iterable(boxes))
+            if not abs(sum(sides)) <= MAX_COORDINATE or min(sides[2::4] + sides[3::4]) < 0:
                 return None
             masks = tuple(map(parse_mask, masks)) if any(masks) else (None,) * len(rows)
             instances = list(map(Instance, ids, kinds, boxes, points, masks, areas, crowds, hard))
@@ -110,7 +112,7 @@ class Objects:
             )
             if box is None:
                 raise PoseletsError("has no bbox, keypoints or segmentation")
-            if min(box[2:]) < 0:
+            if not abs(sum(box)) <= MAX_COORDINATE or min(box[2:]) < 0:
                 raise PoseletsError(f"has the bbox {list(box)}, which is not x, y, width, height")
         except PoseletsError as error:
             raise PoseletsError(f"annotations[{place}] (id {found.id}) {error}") from None

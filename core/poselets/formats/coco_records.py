@@ -12,6 +12,7 @@ from msgspec import Meta, Raw, Struct
 
 from poselets.errors import PoseletsError
 from poselets.formats.base import extra_text
+from poselets.formats.text import Coordinate
 from poselets.images import MAX_PIXELS
 from poselets.labels import Box, Mask, Polygons, Rle, Skeleton
 from poselets.labels.masks import from_run_lengths, run_lengths
@@ -45,7 +46,7 @@ class RunLengths(Struct):
     counts: str | list[int]
 
 
-Segmentation = tuple[tuple[float, ...], ...] | RunLengths | None
+Segmentation = tuple[tuple[Coordinate, ...], ...] | RunLengths | None
 
 
 class Annotation(_Record):
@@ -53,7 +54,7 @@ class Annotation(_Record):
     category_id: int
     id: Id | None = None
     bbox: Box | None = None
-    keypoints: tuple[float, ...] = ()
+    keypoints: tuple[Coordinate, ...] = ()
     segmentation: Segmentation = None
     area: float | None = None
     iscrowd: bool | int | None = 0
@@ -72,7 +73,7 @@ class CategoryRecord(_Record):
 @cache
 def usual_annotation(keypoint_count: int) -> type[_Record]:
     """An annotation with nothing to mend, whose keypoints the decoder itself checks."""
-    points = GenericAlias(tuple, (float, float, Literal[0, 1, 2]) * keypoint_count)
+    points = GenericAlias(tuple, (Coordinate, Coordinate, Literal[0, 1, 2]) * keypoint_count)
     fields: list[Any] = [
         ("image_id", int),
         ("id", Id),
@@ -136,17 +137,15 @@ def parse_mask(found: Any) -> Mask | None:
         for outline in found:
             if len(outline) % 2:
                 raise PoseletsError("has a segmentation that is not a list of x, y, x, y... outlines")
-        return (
-            Polygons(outlines) if (outlines := found if all(found) else tuple(filter(None, found))) else None
-        )
+        outlines = found if all(found) else tuple(filter(None, found))
+        return Polygons(outlines) if outlines else None
     height, width = found.size
     if min(found.size) < 1 or height * width > MAX_PIXELS:
         raise PoseletsError(f"has a mask of {width} × {height} pixels")
     if isinstance(found.counts, str):
+        mask = Rle(height, width, found.counts)
         with suppress(PoseletsError):
-            run_lengths(
-                mask := Rle(height, width, found.counts)
-            )  # pycocotools never returns from damaged ones
+            run_lengths(mask)  # pycocotools never returns from damaged ones
             return mask
     elif min(found.counts, default=-1) >= 0 and sum(found.counts) == height * width:
         return from_run_lengths(found.counts, height, width)

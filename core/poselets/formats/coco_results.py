@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from poselets.errors import PoseletsError
 from poselets.formats.base import Reading, numbered
-from poselets.formats.coco_records import RunLengths, parse_mask
+from poselets.formats.coco_records import Segmentation, parse_mask
 from poselets.formats.listing import photo_folder, stem
 from poselets.formats.text import MAX_SET_BYTES, naming, read_json
 from poselets.labels import Box, Category, Dataset, Instance, Mask, Origin, Photo, Skeleton, Visibility
@@ -31,7 +31,7 @@ class Result(Struct, omit_defaults=True, kw_only=True):
     score: float
     keypoints: tuple[float, ...] = ()  # flat x, y and confidence
     torso: tuple[float, float, float, float] | None = None  # centre x and y, length, and angle in radians
-    segmentation: RunLengths | tuple[tuple[float, ...], ...] | None = None
+    segmentation: Segmentation = None
 
     @property
     def mask(self) -> Mask | None:

@@ -1,5 +1,6 @@
 """Writing a planned export, whole or not at all."""
 
+import filecmp
 import os
 from collections.abc import Callable
 from contextlib import closing
@@ -10,14 +11,14 @@ from msgspec.structs import replace
 
 from poselets.errors import PoseletsError
 from poselets.files import replacing, replacing_folder
-from poselets.formats import locate, project, read_dataset
+from poselets.formats import locate, project, read_dataset, recognise
 from poselets.formats.listing import stem
 from poselets.formats.manifest import NAME, OWN_NAMES, Manifest, common_folder, describe, read_manifest
 from poselets.formats.output import Output, distinct, safe_name
 from poselets.formats.plan import Counts, Options, Plan, Sizes, photo_sizes, plan_export
 from poselets.labels import Dataset
 from poselets.labels.project import DEFAULT_NAME, Project
-from poselets.paths import relative_name
+from poselets.paths import PHOTO_SUFFIXES, relative_name
 from poselets.progress import Progress, part_of, tracked, unwatched
 
 __all__ = [
@@ -81,10 +82,11 @@ def write_export(
         return project.write(plan.dataset, target, progress)
     try:
         if plan.is_folder(target):
-            with replacing_folder(
-                target, {NAME, *read_manifest(target).files} if target.is_dir() else ()
-            ) as partial:
-                _write_folder(plan, Output(partial, target, True, plan.options.validation > 0, progress))
+            ours = {NAME, *read_manifest(target).files} if target.is_dir() else set()
+            with replacing_folder(target, ours) as partial:
+                output = Output(partial, target, True, plan.options.validation > 0, progress)
+                _write_folder(plan, output)
+                _check_photos_stay(output, ours)
         else:
             _write_file(plan, target, progress)
     except UnicodeEncodeError as error:
@@ -100,9 +102,10 @@ def check_target(plan: Plan, target: Path, force: bool, source: Path | None = No
     if target.is_dir() and not plan.is_folder(target):
         raise PoseletsError(f"{target} is a folder; name the file to write")
     place = target.resolve()
-    sources = [source, *(path for _, path in locate(source))] if source else []
-    if any(each.resolve().is_relative_to(place) for each in sources):
-        raise PoseletsError(f"{target} is or holds the source itself; name another place")
+    if source:
+        _check_source_stays(target, source)
+    if target.is_file() and target.suffix.lower() in PHOTO_SUFFIXES:
+        raise PoseletsError(f"{target} is a photo; name another place")
     if target.is_dir() and Path.cwd().is_relative_to(place):
         raise PoseletsError(f"{target} is or holds the working folder; name a folder of the export's own")
     if target.is_dir() and not any(target.iterdir()):
@@ -143,15 +146,36 @@ def convert(
     for sentence in (*dataset.remarks, *plan.losses):
         tell(sentence)
     unchanged = not (options.complete_only or options.validation or images or unfinished)
-    if (
-        to == "project" and unchanged and (whole := project.find(source))
-    ):  # a copy, with what a data set leaves out
+    if to == "project" and unchanged and (whole := project.find(source)):
+        # A copy, which keeps what a data set leaves out.
         project.back_up_if_project(target)
         with closing(Project.open(whole, in_memory=True)) as copy:
             project.save_over(copy, target)
     else:
         write_export(plan, target, force, part_of(progress, 2, 3), source)
     return plan.counts
+
+
+def _check_source_stays(target: Path, source: Path) -> None:
+    place, found = target.resolve(), locate(source)
+    if any(each.resolve().is_relative_to(place) for each in (source, *(path for _, path in found))):
+        raise PoseletsError(f"{target} is or holds the source itself; name another place")
+    for kind, path in found:
+        if (
+            place.is_relative_to(path.resolve())
+            and not (target / NAME).is_file()
+            and recognise(target) is kind
+        ):
+            raise PoseletsError(f"{target} is part of the source; name another place")
+
+
+def _check_photos_stay(output: Output, ours: set[str]) -> None:
+    """A copy may take the place of one from our last export, or of its equal, but never of another photo."""
+    for name in output.files if output.target.is_dir() else ():
+        old = output.target / name
+        is_theirs = name not in ours and old.suffix.lower() in PHOTO_SUFFIXES and old.is_file()
+        if is_theirs and not filecmp.cmp(old, output.path / name, shallow=False):
+            raise PoseletsError(f"{old} is another photo of the same name; name another place")
 
 
 def _target_file(key: str, target: Path) -> Path:

@@ -10,11 +10,11 @@ import posixpath
 import re
 from collections.abc import Hashable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec import Meta, Raw, Struct
+from msgspec import Raw, Struct
 from PIL import Image
 
 from poselets.errors import PoseletsError
@@ -24,7 +24,7 @@ from poselets.formats.collector import Collector, Found, box_of_corners, placed_
 from poselets.formats.listing import Listing, files_below, head_of, is_json_object, stem
 from poselets.formats.output import Output, safe_name
 from poselets.formats.shapes import Shape, ellipse, objects_of, polygon
-from poselets.formats.text import MAX_COORDINATE, MAX_RECORD_BYTES, naming, read_json
+from poselets.formats.text import MAX_RECORD_BYTES, Coordinate, naming, read_json
 from poselets.images import Size
 from poselets.labels import Category, Dataset, Instance, Photo, Polygons, Rle, Visibility
 from poselets.labels.masks import mask_patch, patch_mask
@@ -36,12 +36,10 @@ _KEYS = re.compile(rb'"shapes"\s*:\s*\[|"image(Path|Data)"\s*:')
 _OUTLINES = ("polygon", "rotation", "oriented_rectangle", "quadrilateral")
 _CORNER_COUNTS = {"point": (1,), "rectangle": (2, 4), "circle": (2,), "mask": (2,)}
 
-_Coordinate = Annotated[float, Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
-
 
 class _Shape(Struct, gc=False):
     label: str
-    points: list[tuple[_Coordinate, _Coordinate]]
+    points: list[tuple[Coordinate, Coordinate]]
     shape_type: str | None = None
     group_id: int | str | None = None
     flags: dict[str, Any] | None = None
@@ -54,8 +52,8 @@ class _File(Struct, rename="camel"):
     shapes: list[_Shape]
     image_path: str | None = None
     image_data: Raw = Raw(b"null")
-    image_width: _Coordinate | None = None
-    image_height: _Coordinate | None = None
+    image_width: Coordinate | None = None
+    image_height: Coordinate | None = None
     flags: dict[str, Any] | None = None
 
 
@@ -129,8 +127,8 @@ def _photo_name(file: _File, name: str, folder: Path, by_stem: dict[str, str], i
     inside, bare = posixpath.dirname(name), posixpath.basename(stated)
     photo, beside = (posixpath.normpath(posixpath.join(inside, each)) for each in (stated, bare))
     own = by_stem.get(stem(name), "")
-    for each in (photo if stem(photo) == stem(name) else own, photo, beside):
-        if holds_any(folder, [each]):
+    for each in filter(None, dict.fromkeys((photo if stem(photo) == stem(name) else own, photo, beside))):
+        if each == own or holds_any(folder, [each]):
             return each
     if not bare:
         raise PoseletsError("has no imagePath")

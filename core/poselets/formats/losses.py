@@ -72,7 +72,10 @@ def restrict(dataset: Dataset, holds: Holds, fields: tuple[str, ...] = ()) -> tu
     sentences = [f"{what}: {times:,}" for what, times in lost.items() if times]
     if not has["OTHER_FIELDS"]:
         extras = {dataset.extra, *(each.extra for each in (*dataset.categories, *everything))}
-        if names := sorted({name for extra in extras for name in extra_fields(extra, Raw)} - set(fields)):
+        others = {name for extra in extras for name in extra_fields(extra, Raw)}
+        if any(each.area is not None for photo in photos for each in photo.instances):
+            others.add("area")
+        if names := sorted(others - set(fields)):
             more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
             sentences.append(f"Other fields are left out: {', '.join(names[:8])}{more}")
     return replace(dataset, photos=tuple(photos)), sentences

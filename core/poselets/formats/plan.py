@@ -139,6 +139,8 @@ def _cautions(plan: Plan) -> Iterator[str]:
         yield "No photos go out: other tools will need them put beside the labels"
     if missing and plan.copies:
         yield f"Photos whose files cannot be read go out as labels only: {missing:,}"
+    if key != "project" and (unsized := sum(not photo.width for photo in plan.dataset.photos)):
+        yield f"Photos that cannot be found go out without their size: {unsized:,}"
     if key == "yolo" and plan.counts.validation in (0, plan.counts.photos):
         yield "Without a validation split, Ultralytics will measure on the photos that it trains on"
     if key == "dlc":

@@ -1,11 +1,13 @@
 """Text, JSON, YAML and numbers, read within limits and with errors that name the place."""
 
+import codecs
 import math
 import re
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -15,6 +17,7 @@ MAX_SET_BYTES = 2 * 2**30  # a file with the labels of a whole set
 MAX_RECORD_BYTES = 256 * 2**20  # a file for one photo, which labelme may embed in it
 MAX_SETTINGS_BYTES = 2**20  # YAML
 MAX_COORDINATE = 1e9
+Coordinate = Annotated[float, msgspec.Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 _STRING_OR_NAN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity')
 
 
@@ -37,12 +40,12 @@ def naming(place: object) -> Iterator[None]:
 
 def check_file(path: Path, limit: int) -> int:
     """The file's size in bytes, if that is within the limit."""
-    size = path.stat().st_size
-    if not path.is_file():
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
         raise PoseletsError("is not a file")
-    if size > limit:
+    if status.st_size > limit:
         raise PoseletsError(f"is larger than the limit of {limit // 2**20:,} MB")
-    return size
+    return status.st_size
 
 
 def read_text(path: Path, limit: int) -> str:
@@ -56,14 +59,15 @@ def read_text(path: Path, limit: int) -> str:
 def read_json(path: Path, kind: Any, limit: int) -> Any:
     """NaN is not JSON, but Python writes it for points that are absent; it is read as null."""
     check_file(path, limit)
-    content = path.read_bytes().decode("utf-8-sig")
+    content = path.read_bytes().removeprefix(codecs.BOM_UTF8)
     try:
         return msgspec.json.decode(content, type=kind, strict=False)
     except msgspec.DecodeError:
-        if "NaN" not in content and "Infinity" not in content:
+        text = content.decode()
+        if "NaN" not in text and "Infinity" not in text:
             raise
-    content = _STRING_OR_NAN.sub(lambda found: found[1] or "null", content)
-    return msgspec.json.decode(content, type=kind, strict=False)
+    text = _STRING_OR_NAN.sub(lambda found: found[1] or "null", text)
+    return msgspec.json.decode(text, type=kind, strict=False)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

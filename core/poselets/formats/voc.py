@@ -43,7 +43,7 @@ def read(path: Path, reading: Reading) -> Dataset:
     records = Records.at(root or path, claims, reading.images, PHOTO_FOLDER)
     names = _listed(path, records.folder) if root else records.names
     collector, photos = Collector(records.photos, records.export), photos_by_stem(records.photos)
-    entries = []
+    entries, labelled = [], dict[str, str]()
     for name in tracked(names, reading.progress):
         with naming(records.folder / name):
             record = read_record(records.folder / name)
@@ -56,6 +56,8 @@ def read(path: Path, reading: Reading) -> Dataset:
                 number(text_of(record, f"size/{side}") or "0", f"the {side}") for side in ("width", "height")
             )
             photo = _photo_name(name, text_of(record, "filename"), photos, records.photos)
+            if labelled.setdefault(photo, name) != name:
+                raise PoseletsError(f"labels {photo}, as {labelled[photo]} does too")
             entries.append((photo, checked_size(*sides), objects))
         collector.remark(
             "Parts of objects, such as hands, that were not read", len(record.findall("object/part"))
@@ -119,7 +121,7 @@ def _element(instance: Instance, name: str) -> Element:
 
 def _photo_name(record: str, stated: str, photos: dict[str, str], root: Path) -> str:
     """VOC pairs files by stem; the stated name goes stale when they are renamed."""
-    stated = stated.replace("\\", "/")
-    if stem(stated) == stem(record) and holds_any(root, [stated]):
-        return stated
-    return photos.get(stem(record)) or stated or f"{stem(record)}.jpg"
+    stated, own = stated.replace("\\", "/"), photos.get(stem(record))
+    if own is None or own == stated:
+        return stated or f"{stem(record)}.jpg"
+    return stated if stem(stated) == stem(record) and holds_any(root, [stated]) else own

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
-from xml.etree.ElementTree import Element, SubElement
-
-import defusedxml.ElementTree
+from xml.etree.ElementTree import Element, SubElement, TreeBuilder
+from xml.parsers import expat
 
 from poselets.errors import PoseletsError
 from poselets.formats.listing import Listing, files_below, head_of
@@ -16,6 +15,7 @@ from poselets.paths import EXPORT_MARK
 from poselets.progress import Progress, unwatched
 
 MAX_DEPTH = 100
+_CHUNK = 2**16  # bytes
 DECLARATION = '<?xml version="1.0" encoding="utf-8"?>\n'
 
 _FORBIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -61,24 +61,40 @@ def records_folder(folder: Listing, claims: Claims) -> Path | None:
 
 def elements(path: Path, limit: int, progress: Progress = unwatched) -> Iterator[Element]:
     """Each child of the root as soon as it is whole, and last the root, emptied so that memory stays small."""
-    size, depth = check_file(path, limit), 0
+    size, builder, parser = check_file(path, limit), TreeBuilder(), expat.ParserCreate()
+    opened: list[Element] = []
+    whole: list[Element] = []
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        opened.append(builder.start(tag, attributes))
+        if len(opened) > MAX_DEPTH:
+            raise PoseletsError(f"is nested deeper than the limit of {MAX_DEPTH} levels")
+
+    def end(tag: str) -> None:
+        element = builder.end(opened.pop().tag)
+        if len(opened) == 1:
+            opened[0].remove(element)
+        if len(opened) <= 1:
+            whole.append(element)
+
+    parser.buffer_text, parser.CharacterDataHandler = True, builder.data
+    parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.StartDoctypeDeclHandler = _refuse_doctype
     with path.open("rb") as file:
-        try:
-            for event, element in defusedxml.ElementTree.iterparse(file, ("start", "end"), forbid_dtd=True):
-                if event == "start":
-                    if not depth:
-                        root = element
-                    if (depth := depth + 1) > MAX_DEPTH:
-                        raise PoseletsError(f"is nested deeper than the limit of {MAX_DEPTH} levels")
-                elif (depth := depth - 1) == 1:
-                    progress(file.tell(), size)
-                    yield element
-                    root.remove(element)
-        except defusedxml.DefusedXmlException:
-            raise PoseletsError("has a DOCTYPE; entities are not expanded, so remove it") from None
-        except (ElementTree.ParseError, ValueError, LookupError) as error:
-            raise PoseletsError(f"is not well-formed XML: {error}") from None
-    yield root
+        for done in range(0, size + 1, _CHUNK):
+            progress(done, size)
+            try:
+                parser.Parse(file.read(_CHUNK), done + _CHUNK > size)
+            except expat.ExpatError as error:
+                raise PoseletsError(f"is not well-formed XML: {error}") from None
+            except (ValueError, LookupError):
+                raise PoseletsError("declares an encoding that cannot be read; save it as UTF-8") from None
+            yield from whole
+            whole.clear()
+
+
+def _refuse_doctype(*_: object) -> None:
+    raise PoseletsError("has a DOCTYPE; entities are not expanded, so remove it")
 
 
 def read_record(path: Path) -> Element:

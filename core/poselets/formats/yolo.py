@@ -6,35 +6,32 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from poselets.errors import PoseletsError
 from poselets.formats.base import Reading, check_keypoint_count, numbered
 from poselets.formats.collector import Collector, Found, placed_points
-from poselets.formats.listing import Listing, files_below, head_of, photos_by_stem, stem
-from poselets.formats.manifest import Entry, read_manifest
+from poselets.formats.listing import Listing, head_of, stem
+from poselets.formats.manifest import read_manifest
 from poselets.formats.output import Output
 from poselets.formats.text import (
     MAX_RECORD_BYTES,
-    MAX_SET_BYTES,
     naming,
     number,
     read_text,
     read_yaml,
     yaml_text,
 )
+from poselets.formats.yolo_files import holds_rows, paired, paired_by_stem, texts
 from poselets.images import Size, image_size
 from poselets.labels import Box, Dataset, Photo, Polygons, Skeleton, Visibility
-from poselets.paths import PHOTO_SUFFIXES
+from poselets.paths import natural_order
 from poselets.progress import tracked
 
 PHOTO_FOLDER = "images/"
 _YAML = (".yaml", ".yml")
-_SPLITS = ("train", "val", "test")
 _SETTINGS = re.compile(rb"^[\"']?(kpt_shape|names|has_visible)[\"']?\s*:", re.MULTILINE)
-_ROW = re.compile(rb"\d+([ \t]+-?([01]?\.\d+|[01]|\d(\.\d+)?e-\d+)){4}(\s|$)")
 _FARTHEST = 10  # photo sizes; a row with more is in pixels
-
-_Files = dict[str, tuple[Path, bool]]  # by a photo's full path: its label file, and whether it is held out
 
 
 class _Rows(NamedTuple):
@@ -44,6 +41,7 @@ class _Rows(NamedTuple):
     keypoints: dict[int, tuple[str, ...]]
     points: int  # in a row
     dims: int  # numbers for each
+    stated: bool  # by a kpt_shape, and not guessed from the first row
 
     def names(self, index: int) -> tuple[str, ...]:
         return self.keypoints.get(index) or numbered(self.points)
@@ -59,8 +57,7 @@ def find(folder: Listing) -> list[Path]:
         return files
     labels = folder.folder("labels")
     places = (labels, *labels.folders(3)) if labels else (folder,)
-    texts = (file for each in places for file in each.files(".txt", most=5))
-    return [folder.path] if any(_ROW.match(head_of(each)) for each in texts) else []
+    return [folder.path] if any(map(holds_rows, places)) else []
 
 
 def read(path: Path, reading: Reading) -> Dataset:
@@ -69,38 +66,39 @@ def read(path: Path, reading: Reading) -> Dataset:
     with naming(path):
         settings = {} if path.is_dir() else read_yaml(path)
         files = (
-            _paired_by_stem(folder, reading.images)
+            paired_by_stem(folder, reading.images)
             if reading.images and not manifest.photos
-            else _paired(settings, folder, manifest.photos)
+            else paired(settings, folder, manifest.photos)
         )
-        if not files:
+        if not files.pairs:
             raise PoseletsError("its photos cannot be found; give --images, the folder that holds them")
-        rows = _meaning(settings, [labels for labels, _ in files.values()])
-        root = os.path.commonpath(list(set(map(os.path.dirname, files))))
+        label_files = [each.labels for each in files.pairs.values() if each.labels]
+        if "names" not in settings:
+            settings["names"] = _listed_classes(folder, label_files)
+        rows = _meaning(settings, label_files)
+        root = os.path.commonpath(list(set(map(os.path.dirname, files.pairs))))
         collector = Collector(Path(root), folder, manifest)
         for index, name in rows.classes.items():
             collector.declare(name, rows.names(index), mirror_pairs=_pairs(settings, rows.names(index)))
-    unpaired = {
-        each: set(Listing(each).files(".txt")) for each in {labels.parent for labels, _ in files.values()}
-    }
-    labelled = {
-        each for each, found in unpaired.items() if found
-    }  # a split with no label file is not background
-    for file in tracked(list(files), reading.progress):
-        name, (labels, held_out) = file[len(root) :].lstrip(os.sep).replace(os.sep, "/"), files[file]
+    for file, (labels, held_out, finished) in tracked(list(files.pairs.items()), reading.progress):
+        name = file[len(root) :].lstrip(os.sep).replace(os.sep, "/")
         size, objects = collector.size(name), []
-        if labels.exists():
-            unpaired[labels.parent].discard(labels)
+        if labels:
             with naming(labels):
                 if lines := _lines(labels):
                     size = size if all(size) else image_size(file)  # raises, saying what is wrong
                 objects = [_object(line, cells, rows, size) for line, cells in lines]
         for each in objects if not rows.classes else ():
             collector.declare(each.category, rows.names(0))
-        collector.add(name, size, objects, finished=labels.parent in labelled, held_out=held_out)
-    lone = [file for each in unpaired.values() for file in each if _ROW.match(head_of(file))]
-    collector.remark("Label files without a photo, which were not read", len(lone))
-    return collector.dataset()
+        collector.add(name, size, objects, finished=finished, held_out=held_out)
+    collector.remark("Label files without a photo, which were not read", files.lone)
+    collector.remark("Splits whose photos cannot be found, which were not read", files.absent_splits)
+    collector.remark("Photos for which no label file was found", 0 if label_files else len(files.pairs))
+    dataset = collector.dataset()
+    if rows.classes:
+        return dataset
+    order = natural_order([each.name for each in dataset.categories])  # an export numbers them in this order
+    return replace(dataset, categories=tuple(dataset.categories[each] for each in order))
 
 
 def place(photo: Photo, split: bool) -> str:
@@ -148,74 +146,21 @@ def _flip_order(names: list[str], skeletons: list[Skeleton]) -> list[int]:
     return order
 
 
-def _texts(value: Any, key: str) -> list[str]:
-    values = value if isinstance(value, list) else [value]
-    if not all(isinstance(each, str) for each in values):
-        raise PoseletsError(f"{key} must be text or a list of texts")
-    return [] if value in ("", "null", "~") else values
-
-
 def _by_class(value: Any, key: str) -> dict[int, Any]:
     if not isinstance(value, dict):
-        return dict(enumerate(value if isinstance(value, list) else _texts(value, key)))
+        return dict(enumerate(value if isinstance(value, list) else texts(value, key)))
     return dict(
         sorted({int(number(str(index), f"a class in {key}")): each for index, each in value.items()}.items())
     )
 
 
-def _paired(settings: dict[str, Any], folder: Path, exported: dict[str, Entry]) -> _Files:
-    stated = [Path(each.replace("\\", "/")) for each in _texts(settings.get("path", ""), "path")]
-    bases = [*(base / each for each in stated for base in (folder, folder.parent)), folder]
-    entries = [(split, each) for split in _SPLITS for each in _texts(settings.get(split, ""), split)]
-    held_out: dict[Path, bool] = {}
-    for split, entry in dict.fromkeys(
-        entries or [("train", "images" if (folder / "images").is_dir() else ".")]
-    ):
-        entry = entry.replace("\\", "/")
-        tail = entry[max(entry.rfind("images"), 0) :]  # of a path on the machine that it was made on
-        places = (base / each for each in (entry, entry.removeprefix("../"), tail) for base in bases)
-        found = next(filter(os.path.exists, places), None)
-        if found is None and split == "train" and not exported:
-            return {}
-        for file in _photos_at(found) if found else ():
-            held_out.setdefault(file, split != "train")
-    for name, each in exported.items():  # their sizes are known even where the photos are missing
-        if folder / name not in held_out and _label_file(str(folder / name)).exists():
-            held_out[folder / name] = each.held_out
-    files: _Files = {}
-    for photo, apart in held_out.items():
-        files.setdefault(full := os.path.normpath(photo), (_label_file(full), apart))
-    return files
-
-
-def _paired_by_stem(folder: Path, images: Path) -> _Files:
-    """The photos of another folder that have a label file, with or without the folder of its split."""
-    labels = folder / "labels" if (folder / "labels").is_dir() else folder
-    photos, files = photos_by_stem(images), _Files()
-    for name in files_below(labels, ".txt"):
-        split, _, rest = stem(name).partition("/")
-        if photo := photos.get(stem(name)) or photos.get(rest):
-            pair = labels / name, bool(rest) and split.startswith(_SPLITS[1:])
-            if files.setdefault(os.path.normpath(images.absolute() / photo), pair) != pair:
-                raise PoseletsError(f"more than one label file fits {photo}")
-    return files
-
-
-def _photos_at(place: Path) -> list[Path]:
-    """Those in a folder, or those that a text file lists."""
-    if place.is_dir():
-        return [place / name for name in files_below(place, *PHOTO_SUFFIXES)]
-    with naming(place):
-        lines = (line.strip().replace("\\", "/") for line in read_text(place, MAX_SET_BYTES).split("\n"))
-    names = (
-        line.removeprefix("data/") if not (place.parent / line).exists() else line for line in lines if line
-    )
-    return [place.parent / name for name in names]  # CVAT puts data/ before each
-
-
-def _label_file(photo: str) -> Path:
-    swapped = f"{os.sep}labels{os.sep}".join(stem(photo).rsplit(f"{os.sep}images{os.sep}", 1))
-    return Path(f"{swapped}.txt")
+def _listed_classes(folder: Path, label_files: list[Path]) -> list[str]:
+    """labelImg and Label Studio name the classes in a text file, one a line."""
+    for file in (each / "classes.txt" for each in (folder, *(each.parent for each in label_files[:1]))):
+        if file.is_file() and file not in label_files:
+            with naming(file):
+                return [line.strip() for line in read_text(file, MAX_RECORD_BYTES).rstrip().splitlines()]
+    return []
 
 
 def _lines(file: Path) -> list[tuple[int, list[str]]]:
@@ -224,7 +169,7 @@ def _lines(file: Path) -> list[tuple[int, list[str]]]:
 
 
 def _meaning(settings: dict[str, Any], labels: list[Path]) -> _Rows:
-    named, shape = settings.get("kpt_names", {}), _texts(settings.get("kpt_shape", ""), "kpt_shape")
+    named, shape = settings.get("kpt_names", {}), texts(settings.get("kpt_shape", ""), "kpt_shape")
     classes = _by_class(settings.get("names", ""), "names")
     if isinstance(own := settings.get("classes"), dict):  # X-AnyLabeling's list of classes
         classes, named = dict(enumerate(own)), dict(enumerate(own.values()))
@@ -245,13 +190,13 @@ def _meaning(settings: dict[str, Any], labels: list[Path]) -> _Rows:
     for index, names in _by_class(named, "kpt_names").items():
         if len(names) > count:
             raise PoseletsError(f"kpt_names has {len(names)} names for class {index}, but rows have {count}")
-        keypoints[index] = tuple(_texts(names, "kpt_names"))
-    return _Rows(classes, keypoints, count, per_point)
+        keypoints[index] = tuple(texts(names, "kpt_names"))
+    return _Rows(classes, keypoints, count, per_point, bool(shape))
 
 
 def _shape(labels: list[Path]) -> tuple[int, int]:
     """Without kpt_shape, rows have keypoints if every third number is a visibility."""
-    for file in filter(Path.exists, labels):
+    for file in labels:
         with naming(file):
             for _, cells in _lines(file)[:1]:
                 if len(cells) % 3 == 2 and all(re.fullmatch(r"[012](\.0*)?", each) for each in cells[7::3]):
@@ -261,7 +206,7 @@ def _shape(labels: list[Path]) -> tuple[int, int]:
 
 
 def _pairs(settings: dict[str, Any], names: tuple[str, ...]) -> list[tuple[str, str]] | None:
-    order = [int(number(each, "flip_idx")) for each in _texts(settings.get("flip_idx", ""), "flip_idx")]
+    order = [int(number(each, "flip_idx")) for each in texts(settings.get("flip_idx", ""), "flip_idx")]
     if not order:
         return None
     if len(order) < len(names) or any(not 0 <= b < len(order) or order[b] != a for a, b in enumerate(order)):
@@ -286,9 +231,8 @@ def _object(line: int, cells: list[str], rows: _Rows, size: Size) -> Found:
             found.mask = Polygons((tuple((values[1:].reshape(-1, 2) * size).round(3).ravel().tolist()),))
             return found
         if len(cells) not in (5, wanted):
-            raise PoseletsError(
-                f"has {len(cells)} numbers, but the kpt_shape of the data.yaml makes {wanted}"
-            )
+            why = "the kpt_shape makes" if rows.stated else "with no kpt_shape in a data.yaml, a row has"
+            raise PoseletsError(f"has {len(cells)} numbers, but {why} {wanted}")
         x, y, width, height = (values[1:5] * (*size, *size)).tolist()
         if min(width, height) < 0:
             raise PoseletsError("has a box of a negative size")
