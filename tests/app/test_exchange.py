@@ -224,6 +224,7 @@ def test_results_become_proposals_from_the_score_that_was_typed(studio, tmp_path
     dialog = studio.dialog
     dialog.activateWindow()
     studio.wait(dialog.isActiveWindow)
+    assert not dialog.pairs.editors
     dialog.score.setFocus()
     type_into(dialog.score, 0.2)
     studio.push("Import", dialog)

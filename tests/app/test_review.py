@@ -49,6 +49,19 @@ def test_space_walks_the_findings_and_changes_nothing(open_studio, project_path)
     assert studio.session.photo.name == names[1] and studio.session.project.photos() == before
 
 
+def test_a_check_that_ends_does_not_take_the_user_from_another_photo(open_studio, project_path):
+    studio = open_studio(project_path)
+    studio.workspace.review.queue.check()
+    studio.session.step(2)
+    studio.workspace.controls.use_tool("pose")
+    studio.settle()
+    queue = studio.workspace.review.queue
+    assert (studio.session.photo.name, studio.canvas.tool.name) == ("sub/c.png", "pose")
+    assert not studio.session.trail
+    queue.show_current()
+    assert studio.session.instance == queue.current.instance
+
+
 def test_one_key_fixes_once_and_undo_brings_the_finding_back(open_studio, project_path):
     studio = open_studio(project_path)
     bar = start(studio)

@@ -73,7 +73,7 @@ class Queue(QObject):
     def check(self, search_all: bool = False) -> None:
         """Start afresh. The photos of a large project are searched only with `search_all`."""
         self.close()
-        project = self._session.project
+        project, started = self._session.project, self._whereabouts
 
         def work(job: Job) -> "tuple[Dataset, Report]":
             dataset = project.dataset(job.report)
@@ -84,7 +84,7 @@ class Queue(QObject):
             self.checking, self._waiting, self.remarks = None, report.findings, report.remarks
             if any(photo.complete for photo in dataset.photos):
                 self._search(dataset, search_all)
-            self._advance()
+            self._advance(go=self._whereabouts == started)  # never away from work that has begun meanwhile
 
         def failed(error: Exception) -> None:
             self.close()
@@ -155,10 +155,14 @@ class Queue(QObject):
         self.kinds = self.kinds | {kind} if shown else self.kinds - {kind}
         self.changed.emit()
 
+    @property
+    def _whereabouts(self) -> tuple[int | None, int]:
+        return self._session.photo_id, self._session.project.revision
+
     def _is_wanted(self, finding: Finding) -> bool:
         return finding.kind in self.kinds and (self.faint_shown or finding.score >= CLEAR_SCORE)
 
-    def _advance(self) -> None:
+    def _advance(self, go: bool = True) -> None:
         """To the next finding that was seen, or else the most suspect one that still stands."""
         project = self._session.project
         self.position = min(self.position + 1, len(self.seen))
@@ -169,7 +173,7 @@ class Queue(QObject):
             finding = self._waiting.pop(index)
             if finding.photo.id in project.names and finding.stands(project.photo(finding.photo.id)):
                 self.seen.append(finding)
-        self.show_current()
+        self.show_current() if go else self.changed.emit()
 
     def show_current(self) -> None:
         if finding := self.current:

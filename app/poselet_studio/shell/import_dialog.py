@@ -106,7 +106,7 @@ class ImportDialog(QDialog):
     def _show_merge(self) -> None:
         merge = self.merge
         self.summary.setText("\n".join(_summary(merge)))
-        changed = tuple(each for each in merge.categories if each not in merge.kept)
+        changed = tuple(each for each in merge.categories if each not in merge.project.categories)
         if changed != self._paired:  # otherwise the user's corrections stand
             old, self.pairs, self._paired = self.pairs, MirrorPairs(changed), changed
             self._pairs_box.replaceWidget(old, self.pairs)
