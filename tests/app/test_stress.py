@@ -1,5 +1,6 @@
 """A short run of tools/random_input."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -12,8 +13,8 @@ TOOL = Path(__file__).parents[2] / "tools" / "random_input"
 def test_random_input_breaks_nothing():
     ended = subprocess.run([sys.executable, TOOL, "--gestures", "60"], capture_output=True, text=True)
     assert ended.returncode == 0, ended.stdout + ended.stderr
-    visited = sum(title in ended.stdout for title in registry.titles())
-    assert visited >= 4  # a menu or dialog can take all the gestures of a short visit
+    gestures = dict(re.findall(r"(\w+) (\d+)", ended.stdout.splitlines()[-3]))
+    assert all(int(gestures.get(title, 0)) >= 5 for title in registry.titles()), gestures
 
 
 def test_it_cannot_change_a_file_outside_its_folder(tmp_path):

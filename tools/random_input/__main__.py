@@ -36,6 +36,8 @@ from poselets.labels.project import SUFFIX, Project
 HANG_SECONDS = 120
 PATIENCE_SECONDS = 1.0  # for background work, so that views have something in them
 TRAINING_GESTURES = 25  # a training is stopped within this many
+ATTEMPTS = 4  # to reach a workspace
+PAUSE = "", lambda: time.sleep(0.005)
 OUR_OWN_WARNINGS = ("This plugin does not", "Mouse event at")  # from running off screen, and from long drags
 
 
@@ -100,25 +102,50 @@ class Run(QObject):
                 project = self.scratch.projects[(visit // len(workspaces) + 1) % len(self.scratch.projects)]
                 yield f"open {project.name}", lambda project=project: self.window.open(project)
                 yield from self._rest(20)
-            key = QKeySequence(f"Ctrl+{registry.titles().index(workspaces[visit % len(workspaces)]) + 1}")[0]
-            for number in range(gestures // visits):
-                if number % 10 == 0 and self.hands.front is self.window:
-                    yield from self.hands.press(self.window, key)
-                if number == 0 or self.rng.random() < 0.15:
-                    yield from self._rest(PATIENCE_SECONDS * (5 if number == 0 else 1))
-                front = self.hands.front
-                self.places[self.session.workspace if front is self.window else type(front).__name__] += 1
-                yield from self.hands.gesture()
-                if number % TRAINING_GESTURES == 0:
-                    for job in [each for each in self.session.jobs.active if each.title == "Training"]:
-                        yield "stop the training", job.cancel
+            yield from self._visit(workspaces[visit % len(workspaces)], gestures // visits)
         yield from self._leave_dialogs()
         yield from self._check_history()
+
+    @property
+    def _place(self) -> str:
+        """The menu or dialog in front, or else the workspace."""
+        front = self.hands.front
+        return self.session.workspace if front is self.window else type(front).__name__
+
+    def _visit(self, title: str, gestures: int) -> Gesture:
+        """At least half of the gestures go to the workspace itself, and the rest wherever they lead."""
+        strayed = 0
+        for number in range(gestures):
+            if self.rng.random() < 0.15:
+                yield from self._rest(PATIENCE_SECONDS)
+            due = number % 10 == 0 and self.hands.front is self.window
+            if number == 0 or (self._place != title and (due or strayed >= gestures // 2)):
+                yield from self._enter(title, PATIENCE_SECONDS * (5 if number == 0 else 1))
+            strayed += self._place != title
+            self.places[self._place] += 1
+            yield from self.hands.gesture()
+            if number % TRAINING_GESTURES == 0:
+                for job in [each for each in self.session.jobs.active if each.title == "Training"]:
+                    yield "stop the training", job.cancel
+
+    def _enter(self, title: str, patience: float) -> Gesture:
+        """By its key; and again if background work ends meanwhile in a dialog or another project."""
+        key = QKeySequence(f"Ctrl+{registry.titles().index(title) + 1}")[0]
+        for _ in range(ATTEMPTS):
+            yield from self._leave_dialogs()
+            self.hands.activate()
+            yield from self.hands.press(self.window, key)
+            while self.window.workspace is None and self.session.jobs.active:  # it is being imported
+                yield PAUSE
+            yield from self._rest(patience)
+            if self._place == title:
+                return
+        self.fault(f"{title} does not come to the front")
 
     def _rest(self, seconds: float) -> Gesture:
         end = time.monotonic() + seconds
         while time.monotonic() < end and any(job.title != "Training" for job in self.session.jobs.active):
-            yield "", lambda: time.sleep(0.005)
+            yield PAUSE
 
     def _leave_dialogs(self) -> Gesture:
         end = time.monotonic() + HANG_SECONDS / 2

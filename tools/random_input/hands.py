@@ -74,10 +74,14 @@ class Hands:
         else:
             odds = {self._point: 50, self._shortcut: 30, self._key: 5, self._menu: 7, self._wheel: 4}
             odds |= {self._type: 1, self._drop: 0.3, self._resize: 0.3}
-        if not front.isActiveWindow() and front is not QApplication.activePopupWidget():
+        self.activate()
+        return self._rng.choices(list(odds), list(odds.values()))[0](self.front)
+
+    def activate(self) -> None:
+        """Do what a window manager would once a dialog has closed, or no shortcut would work."""
+        if not (front := self.front).isActiveWindow() and front is not QApplication.activePopupWidget():
             front.activateWindow()
             QApplication.processEvents()
-        return self._rng.choices(list(odds), list(odds.values()))[0](self.front)
 
     def press(self, front: QWidget, key: QKeyCombination) -> Gesture:
         text = f"press {QKeySequence(key).toString()}"
