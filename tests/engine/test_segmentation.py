@@ -19,10 +19,10 @@ from poselets.labels import Box, Instance
 from poselets.labels.masks import decode_mask, encode_mask
 from poselets.segmentation.appearance import Appearance
 from poselets.segmentation.boundaries import boundary_features, outline
-from poselets.segmentation.deformation import deform, energy, warp
+from poselets.segmentation.deformation import Level, deform, energy, warp
 from poselets.segmentation.frame import Frame
-from poselets.segmentation.prior import shape_prior, supports
-from poselets.segmentation.segmenter import Segmenter
+from poselets.segmentation.prior import Prior, shape_prior, supports
+from poselets.segmentation.segmenter import Segmenter, Shape
 from poselets.segmentation.texture import Cells, mirror_inputs
 
 
@@ -83,6 +83,19 @@ def test_a_known_warp_is_recovered_as_the_energy_falls(dx, dy, stretch):
 def test_a_stiff_field_bends_less():
     fields = [deform(outline(blob(stretch=1.2)), outline(blob()), alpha)[-1].field for alpha in (0.5, 500)]
     assert fields[1].std() < 0.3 * fields[0].std()
+
+
+def test_a_shape_that_touches_the_frame_moves_off_it_whole_and_a_cut_one_stays_cut():
+    rows, columns = np.indices((100, 120), np.float32)
+    down = np.array([0 * rows, 0 * rows - 6])
+
+    def moved(y):
+        soft = np.exp(-((columns - 60) ** 2 + (rows - y) ** 2) / 30**2)
+        levels, frame = [Level(soft, soft, down, np.zeros(1))], Frame((0, 0, 120, 100), (120, 100))
+        return Shape(frame, Prior(soft, soft, soft), np.exp(-1), soft, levels).belief("aligned") > 0.5
+
+    assert not moved(29)[:4].any() and moved(29)[6].any()
+    assert moved(0)[0].sum() > 50
 
 
 def test_the_boundary_map_prefers_an_outline_to_texture_of_the_same_contrast():

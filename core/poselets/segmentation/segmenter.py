@@ -23,6 +23,7 @@ from poselets.segmentation.texture import Cells
 
 Stage = Literal["prior", "aligned", "refined"]
 _SURE, _OF_PEAK = 0.7, 0.5  # from this score, the threshold is at most this share of the prior's peak
+_RIM = 8  # frame pixels
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,11 @@ class Shape:
         if stage == "refined" and self.refined is not None:
             return self.refined
         belief = self.prior.soft / (self.prior.soft + np.float32(self.threshold))
-        return (
-            warp(belief, self.levels[level].field_at(belief.shape))
-            if stage != "prior" and self.levels
-            else belief
-        )
+        if stage == "prior" or not self.levels:
+            return belief
+        # Past the frame the slope goes on, so that a head which only touches the edge is not drawn out from it.
+        beyond = np.pad(belief, _RIM, "reflect", reflect_type="odd").clip(0, 1)
+        return warp(beyond, self.levels[level].field_at(belief.shape) + np.float32(_RIM))
 
     def cues(self, subject: Subject) -> Cues:
         """What the refinement starts from, once the shape is aligned."""
