@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 
 import typer
@@ -32,6 +33,8 @@ def main() -> None:
     # Searching the libraries' objects for cycles, as they load and again at exit, is much of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has a code page that lacks most letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (PoseletsError, OSError) as error:
