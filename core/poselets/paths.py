@@ -75,7 +75,7 @@ def fingerprint(path: Path) -> str | None:
 def unlimited(path: Path | str) -> Path:
     """The path in the form that lifts Windows's limit of 260 characters."""
     if sys.platform != "win32" or str(path).startswith("\\\\?\\"):
-        return Path(path)
+        return path if isinstance(path, Path) else Path(path)
     full = str(Path(path).resolve())
     return Path(f"\\\\?\\UNC{full[1:]}" if full.startswith("\\\\") else f"\\\\?\\{full}")
 

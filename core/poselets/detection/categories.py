@@ -1,12 +1,22 @@
 """Which of a data set's categories a model finds."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
-from poselets.detection.model import Info
-from poselets.labels import Category
+from poselets.labels import Category, Skeleton
 
 
-def found_category(info: Info, categories: Sequence[Category]) -> Category | None:
+class Finder(Protocol):
+    """A poselet model's `Info`, or a scene model's `Layout`."""
+
+    @property
+    def category(self) -> str: ...
+
+    @property
+    def skeleton(self) -> Skeleton: ...
+
+
+def found_category(info: Finder, categories: Sequence[Category]) -> Category | None:
     """The one of the model's name, or else the only one with its keypoints."""
     named = [each for each in categories if each.name.casefold() == info.category.casefold()]
     alike = [each for each in categories if each.skeleton.names == info.skeleton.names]

@@ -92,12 +92,12 @@ class Corpus:
         if objects < MIN_OBJECTS or photos < MIN_PHOTOS:
             needs.append(
                 f"at least {MIN_OBJECTS} {self.category!r} objects with {MIN_KEYPOINTS} or more keypoints, "
-                f"in at least {MIN_PHOTOS} photos (there are {f'{objects} in {photos}' if objects else 'none'})"
+                f"in at least {MIN_PHOTOS} photos (so far: {f'{objects} in {photos}' if objects else 'none'})"
             )
         if (complete := sum(photo.complete for photo in self.photos)) < MIN_PHOTOS:
             needs.append(
                 f"at least {MIN_PHOTOS} photos that are marked complete or are given as negatives, "
-                f"to learn the background from (there are {complete})"
+                f"to learn the background from (so far: {complete})"
             )
         return needs
 
