@@ -4,7 +4,7 @@
 
 PYTHON is an interpreter with opencv-contrib-python-headless, in an environment of its own. Both sides are whole
 commands over the same photos: start-up, decoding and writing count. `--table` adds AP for every number of
-poselets, by q and by Q, before and after verification.
+poselets, by q and by Q, before and after verification, and the share of people found at each height.
 """
 
 import argparse
@@ -14,13 +14,16 @@ import sys
 import tempfile
 import time
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
 import msgspec
+import numpy as np
 
 from poselets.detection.detector import Detector
 from poselets.detection.trace import interpret
+from poselets.evaluation.matching import Outcome, Truth, match
 from poselets.evaluation.report import evaluate
 from poselets.formats import read_dataset
 from poselets.images import read_image
@@ -28,6 +31,7 @@ from poselets.parallel import parallel_map
 from poselets.results import read_results, to_results
 
 STAGES = "the paper's stages", "with verified boxes", "and verified scores"
+HEIGHTS = 0, 50, 100, 200, np.inf  # pixels
 PEER = """
 import json, sys, cv2
 hog = cv2.HOGDescriptor()
@@ -97,9 +101,16 @@ def table(dataset, category, grey: bool) -> None:
             moved = replace(paper, box=trace.hypotheses.box)
             for stage, each in zip(STAGES, (paper, moved, trace.hypotheses), strict=True):
                 found[count, scores, stage] = to_results(each, trace.skeleton, photo.name)
-        return found
+        truth, shown = Truth.of(photo.instances_of(category)), whole.detections.above(detector.threshold)
+        matches = match(shown.box, shown.score, truth)
+        hit = np.isin(np.arange(len(truth)), matches.nearest[matches.outcome == Outcome.HIT])
+        return found, np.column_stack([truth.box[:, 3] - truth.box[:, 1], hit])[truth.required]
 
-    by_photo = list(parallel_map(records, dataset.photos))
+    by_photo, people = zip(*parallel_map(records, dataset.photos), strict=True)
+    height, hit = np.concatenate(people).T
+    for low, high in pairwise(HEIGHTS):
+        chosen = hit[(height >= low) & (height < high)]
+        print(f"{low} to {high} pixels tall: {chosen.sum():.0f} of {len(chosen)} found at the threshold")
     print(f"Poselets, scores: {', '.join(STAGES)}")
     for count, scores in sorted(model.layers):
         cells = ([record for found in by_photo for record in found[count, scores, stage]] for stage in STAGES)
