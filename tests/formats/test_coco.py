@@ -203,7 +203,12 @@ def test_ids_that_are_text(save):
 
 def test_results_are_proposals_and_never_labels(save, tmp_path):
     labels = read_dataset(save(document()))
-    record = {"image_id": 7, "category_id": 3, "score": 0.8, "keypoints": [5, 6, 0.9, 15, 26, 0.4, 9, 9, 0]}
+    record = {
+        "image_id": 7,
+        "category_id": 3,
+        "score": 0.8,
+        "keypoints": [5, 6, 0.9, 15, 26, 1, 99, 999, 0.4],
+    }
     by_id = save([record, record | {"image_id": 99}], "results.json")
     dataset = read_dataset(by_id, into=labels)
     (photo,), (proposal,) = dataset.photos, dataset.photos[0].proposals

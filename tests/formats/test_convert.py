@@ -1,3 +1,4 @@
+import io
 import json
 import sys
 
@@ -121,6 +122,18 @@ def test_the_project_of_an_annotation_file_is_not_passed_over_in_silence(command
     assert "edits" not in command(source, project := tmp_path / "set.poselets", "--to", "project")
     assert f"give {project}" in command(source, tmp_path / "old.json", "--to", "coco")
     assert "edits" not in command(project, tmp_path / "new.json", "--to", "coco")
+
+
+def test_names_that_the_console_cannot_show_are_escaped(tmp_path, monkeypatch):
+    """Windows gives a pipe its code page."""
+    write_export(plan_export(random_set(tmp_path / "photos", 0), "coco"), source := tmp_path / "set.json")
+    monkeypatch.setattr(sys, "stdout", pipe := io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    monkeypatch.setattr(
+        sys, "argv", ["poselets", "convert", str(source), str(tmp_path / "猫"), "--to", "voc"]
+    )
+    with pytest.raises(SystemExit) as ended:
+        main()
+    assert not ended.value.code and rb"\u732b" in pipe.buffer.getvalue()
 
 
 def test_deeplabcut_gets_no_table_without_keypoints(tmp_path):

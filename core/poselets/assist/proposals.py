@@ -13,11 +13,11 @@ from poselets.keypoints import keypoint_columns, take_keypoints
 from poselets.labels import Box, Category, Instance, Photo, Rle, Skeleton, Visibility
 from poselets.labels.edits import with_proposals
 from poselets.labels.masks import mask_corners
+from poselets.labels.poses import LIKELY
 
 if TYPE_CHECKING:
     from poselets.detection.trace import Detections
 
-LIKELY = 0.5  # from this probability on, a predicted keypoint is put in
 _SAME_BOX = 0.5  # IoU
 _SAME_POSE = 0.08  # the median gap between keypoints, as a share of the longer side of the proposal's box
 _IN_CROWD = 0.5

@@ -17,7 +17,7 @@ from poselets.formats.listing import photo_folder, stem
 from poselets.formats.text import MAX_SET_BYTES, naming, read_json
 from poselets.labels import Box, Category, Dataset, Instance, Mask, Origin, Photo, Skeleton, Visibility
 from poselets.labels.masks import mask_corners
-from poselets.labels.poses import box_around
+from poselets.labels.poses import LIKELY, box_around
 from poselets.labels.presets import default_category
 from poselets.paths import as_text, find_photos
 from poselets.progress import tracked
@@ -165,9 +165,9 @@ def _implied(results: list[Result], path: Path, images: Path | None) -> Dataset:
 
 
 def _proposal(number: int, result: Result, category: Category, size: tuple[int, int], model: str) -> Instance:
-    """A keypoint's third number is a confidence, so any above 0 counts as placed."""
+    """A keypoint's third number is a confidence, and only the likely ones are placed."""
     points, mask = result.points, result.mask
-    points[:, 2] = np.where(points[:, 2] > 0, Visibility.VISIBLE, Visibility.ABSENT)
+    points[:, 2] = np.where(points[:, 2] >= LIKELY, Visibility.VISIBLE, Visibility.ABSENT)
     points[points[:, 2] == 0] = 0
     box = result.bbox or box_around(points, mask, size) or Box.from_corners(*result.corners)
     keypoints, derived = tuple(points.ravel().tolist()), result.bbox is None

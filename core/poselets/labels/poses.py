@@ -9,6 +9,7 @@ from poselets.labels.masks import Mask, Polygons, mask_corners
 from poselets.labels.painting import warp_mask
 from poselets.labels.skeleton import Skeleton
 
+LIKELY = 0.5  # from this probability on, a predicted keypoint is put in
 _PADDING = 0.1  # of the longer side of the keypoints' extent
 _DECIMALS = 2
 
