@@ -127,7 +127,9 @@ def test_draw_your_own(gallery):
     studio.settle()
     assert page.match.examples[0].instance == instance.id and page.examples.count > 4
     page.weight.handle.setValue(0)
+    studio.press("T")  # too early: the examples are still those of the last weight
     studio.settle()
+    assert page.feed.result is None
     assert all(each.distance == pytest.approx(each.residual, abs=1e-4) for each in page.match.examples)
 
     studio.push("Train")

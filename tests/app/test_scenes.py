@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
+from PySide6.QtWidgets import QFileDialog
 
 from poselet_studio.canvas.saving import save_view
 from poselet_studio.scenes.models import SceneModels
@@ -89,6 +90,23 @@ def test_a_scene_goes_to_annotate_as_proposals_once(studio):
     studio.press("Ctrl+Shift+Z", "Ctrl+6", "Shift+W")
     studio.settle()
     assert [len(photo.proposals) for photo in session.project.photos()] == [1, 0, 1]
+
+
+def test_nothing_is_proposed_in_a_photo_whose_labels_do_not_fit(studio):
+    session = studio.session
+    studio.press("W", "Return", "Ctrl+6", "D")
+    shutil.copy(SAMPLE_DATA / "photos" / "astronaut.jpg", session.project.file(session.order[0]))
+    studio.press("F5", "A")
+    traced(studio).press("W")
+    assert studio.alert.startswith("Nothing was proposed") and not session.photo.proposals
+
+
+@pytest.mark.parametrize("key", ["Ctrl+4", "Ctrl+6"])
+def test_stray_keys_do_not_reach_the_model_chooser(studio, key, monkeypatch):
+    asked = []
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: asked.append(key) or ("", ""))
+    studio.press("D", "Ctrl+3", key, "Down", "O")
+    assert not asked
 
 
 def test_a_poselet_model_is_refused_and_the_last_one_stays(studio):

@@ -2,15 +2,15 @@
 
 import numpy as np
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from poselet_studio import theme
 from poselet_studio.canvas import palette
 from poselet_studio.evaluate.state import Evaluation
 from poselet_studio.views.bars import Bar, Bars
 from poselet_studio.views.plots import Plot, plot_pen
-from poselet_studio.views.slider import Slider
-from poselet_studio.widgets import button, column, label, row, tooltip
+from poselet_studio.views.slider import Slider, reset_button
+from poselet_studio.widgets import column, label, row, tooltip
 
 _COLORS = palette.GREEN, palette.PINK
 _LOYALTY = 0.02  # how much nearer the other curve must be to take a click from the chosen one
@@ -29,6 +29,8 @@ class CurvesPanel(QWidget):
         self.plot.setToolTip(
             tooltip("Precision against recall as the threshold falls. Click a curve to set the threshold")
         )
+        self.plot.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self.plot.setMinimumHeight(120)
         self.plot.clicked.connect(self._clicked)
         self._marker = self.plot.plot([], [], pen=None, symbol="o", symbolSize=11)
         self._lines: list = []
@@ -37,10 +39,9 @@ class CurvesPanel(QWidget):
         self.runs.chosen.connect(state.choose)
         self.slider = Slider("Threshold", 0, 1, "The score from which a detection counts")
         self.slider.moved.connect(state.set_threshold)
-        reset = button(
-            "Reset",
+        reset = reset_button(
             lambda: state.set_threshold(None),
-            tip="Go back to the threshold with the best F1 in training; for a results file, on these photos",
+            "Go back to the threshold with the best F1 in training; for a results file, on these photos",
         )
         self.precision = label(tip="The share of the detections above the threshold that are hits")
         self.recall = label(tip="The share of the labelled objects that are found")

@@ -207,7 +207,7 @@ def why_empty(state: Evaluation) -> str:
         return "The scan is paused. Press Resume to go on."
     if found is None:
         return (
-            f"This model finds {model.info.category!r}, and the project has no such category. "
+            f"This model finds “{model.info.category}”, and the project has no such category. "
             "Choose another model, train one, or open a results file to compare."
         )
     if found.trained_on and not state.include_trained:

@@ -9,6 +9,7 @@ from poselet_studio.canvas.drawing import draw_ghost, draw_skeleton, pen, side_c
 from poselet_studio.canvas.legend import LegendEntry
 from poselet_studio.models.refs import Corners
 from poselet_studio.view import Viewport
+from poselet_studio.widgets import spoken
 from poselets.analysis.diagnosis import Cause
 from poselets.analysis.pose_errors import PoseErrors
 from poselets.evaluation.error_kinds import NEAR_OVERLAP, Calls, Kind
@@ -63,7 +64,7 @@ class AlarmRef(NamedTuple):
 
 def describe_pose(pose: PoseErrors, skeleton: Skeleton) -> str:
     """`pose` is one row."""
-    worst = skeleton.names[int(pose.worst)].replace("_", " ")
+    worst = spoken(skeleton.names[int(pose.worst)])
     return f"Its keypoints are off by {pose.error:.1%} of the box's diagonal on average, {worst} the most."
 
 

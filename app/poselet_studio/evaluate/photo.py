@@ -1,8 +1,8 @@
 """The current photo's hits, false alarms and misses, whether or not it is among the measured ones."""
 
 import numpy as np
-from PySide6.QtCore import QObject, Signal
-from PySide6.QtGui import QPainter
+from PySide6.QtCore import QObject, QRectF, Signal
+from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QWidget
 
 from poselet_studio.canvas import PhotoCanvas
@@ -129,8 +129,7 @@ class OutcomeCanvas(PhotoCanvas):
             tags.append((box.x, box.y, f"{call.score:.2f}{kind}", style.color.lighter(130)))
         if (pose := self._current.pose) is not None and (model := self._state.models.model):
             draw_pose(painter, viewport, pose, model.info.skeleton, radius=4)
-        for x, y, text, color in tags:
-            draw_tag(painter, viewport, viewport.point(x, y), text, color)
+        _draw_tags(painter, viewport, tags)
 
     @property
     def _unmatched(self) -> LegendEntry:
@@ -166,3 +165,15 @@ class OutcomeCanvas(PhotoCanvas):
         ]
         under = [(ref, box) for ref, box in choices if box[0] <= x <= box[2] and box[1] <= y <= box[3]]
         self.session.select(min(under, key=lambda each: float(boxes.area(each[1])))[0] if under else None)
+
+
+def _draw_tags(painter: QPainter, viewport: Viewport, tags: list[tuple[float, float, str, QColor]]) -> None:
+    """Each has a photo x and y. One that would cover an earlier tag goes below it."""
+    plates: list[QRectF] = []
+    for x, y, text, color in tags:
+        size = painter.fontMetrics().size(0, text)
+        place = QRectF(viewport.point(x, y), size.toSizeF()).adjusted(0, -size.height(), 12, -size.height())
+        for plate in sorted(plates, key=QRectF.top):
+            if plate.intersects(place):
+                place.moveTop(plate.bottom() + 4)
+        plates.append(draw_tag(painter, viewport, place.bottomLeft(), text, color))

@@ -129,7 +129,7 @@ class Evaluation(QObject):
             ours, theirs = self.models.model, detector.model.info
             if ours and ours.info.category.casefold() != theirs.category.casefold():
                 self.session.alert(
-                    f"{name} finds {theirs.category!r} and the current model {ours.info.category!r}, "
+                    f"{name} finds “{theirs.category}” and the current model “{ours.info.category}”, "
                     "so they cannot be compared."
                 )
             else:

@@ -48,9 +48,9 @@ class WhyCard(QWidget):
         self._rows = []
         for index, (_, name, tip) in enumerate(_STAGES):
             link, fact = QToolButton(), label(role="muted", tip=tip)
-            link.setText(name)
+            link.setText(f" {name}")
             link.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-            link.setStyleSheet("QToolButton { padding: 1px 4px; }")
+            link.setStyleSheet("QToolButton { padding: 0 4px; }")
             link.setCursor(Qt.CursorShape.PointingHandCursor)
             link.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             link.setToolTip(tooltip("See this stage in Inspect"))
@@ -64,7 +64,7 @@ class WhyCard(QWidget):
         )
         self._buttons = boxed(row(self._inspect, button("Open in Annotate", self.annotate), None))
         card = boxed(
-            column(self.title, self.message, self._stages, None, self._buttons, margin=10, spacing=4), "card"
+            column(self.title, self.message, self._stages, None, self._buttons, margin=8, spacing=3), "card"
         )
         self.setLayout(column(card))
         self.title.setText(" ")

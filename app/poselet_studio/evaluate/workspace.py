@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QScrollArea
 
 from poselet_studio.evaluate.curves import CurvesPanel
 from poselet_studio.evaluate.galleries import KEYPOINTS, Galleries
@@ -15,7 +15,19 @@ from poselet_studio.evaluate.why import WhyCard
 from poselet_studio.models.chooser import ModelChooser
 from poselet_studio.models.refs import RivalRef
 from poselet_studio.session import ObjectRef, Session
-from poselet_studio.widgets import action, boxed, button, column, count, header, label, row, split, tooltip
+from poselet_studio.widgets import (
+    DETAILS_WIDTH,
+    action,
+    boxed,
+    button,
+    column,
+    count,
+    header,
+    label,
+    row,
+    split,
+    tooltip,
+)
 from poselet_studio.workspace import Workspace
 
 _PROBLEMS_LISTED = 10
@@ -58,10 +70,17 @@ class EvaluateWorkspace(Workspace):
             "Export…", partial(state.export, self), tip="Every detection in every photo, as COCO results"
         )
         bar = header(self.galleries.tabs, ModelChooser(session), label("against"), self.against, export)
-        panel = column(self.scope, row(self._trained, None, self._resume), self.curves, self.why, margin=10)
+        panel = column(
+            self.scope, row(self._trained, None, self._resume), self.curves, self.why, margin=10, spacing=4
+        )
         panel.addStretch()
         panel.setStretch(2, 1)
-        halves = split(self.galleries, boxed(panel))
+        scroller = QScrollArea(widgetResizable=True)  # for a short window
+        scroller.setFrameShape(QScrollArea.Shape.NoFrame)
+        scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scroller.setWidget(boxed(panel))
+        scroller.setMinimumWidth(DETAILS_WIDTH)
+        halves = split(self.galleries, scroller)
         halves.setStretchFactor(0, 2)
         halves.setStretchFactor(1, 1)
         halves.setSizes([690, 360])
@@ -150,6 +169,7 @@ class EvaluateWorkspace(Workspace):
         state, found = self.state, self.state.comparison
         for each in (self._trained, self._include):
             each.setChecked(state.include_trained)
+        self._trained.setVisible(state.include_trained or bool(found and found.trained_on))
         self._resume.setVisible(state.feed.paused and (found is None or found.waiting > 0))
         if found is None:
             self.scope.setText(" ")

@@ -11,6 +11,7 @@ from poselet_studio.gallery.tiles import leave
 from poselet_studio.models.refs import PoseletRef
 from poselet_studio.session import Place, Session
 from poselet_studio.views.crops import Crop, CropGrid
+from poselet_studio.views.words import signed
 from poselet_studio.widgets import column, label, row
 
 _LEAST = 0.005  # a smaller weight would read as 0.00
@@ -38,7 +39,7 @@ class ContextPane(QWidget):
 
         def tile(sign: int, index: int) -> Crop:
             other = self._others[sign][index]
-            weight = f"{weights[other]:+.2f}".replace("-", "−")
+            weight = signed(weights[other])
             tip = (
                 f"When poselet {other + 1} fires in agreement with this one, {weight} times the square root of its "
                 "q is added to the log-odds of this one's Q.\nClick to see it."
@@ -53,9 +54,7 @@ class ContextPane(QWidget):
         self._note.setText(
             "The log-odds of Q add up the square root of each consistent poselet's best q times the weight under "
             "it, and terms for this one's own margin, size and place. "
-            f"Its own root q has the weight {weights[poselet]:.2f}, and the bias is {weights[-1]:.2f}.".replace(
-                " -", " −"
-            )
+            f"Its own root q has the weight {signed(weights[poselet])}, and the bias is {signed(weights[-1])}."
         )
 
     def _open(self, sign: int, index: int) -> None:

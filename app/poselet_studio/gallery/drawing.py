@@ -68,7 +68,7 @@ class DrawingPage(QWidget):
         self._drop(_ADVICE)
 
     def train(self) -> None:
-        if self.match and self.match.examples:
+        if self._train.isEnabled():  # not while `match` is of an earlier window
             self._train_asked, self._floor = True, _SURE
             self.tabs.setCurrentIndex(1)
             self.feed.start_afresh()
@@ -85,6 +85,7 @@ class DrawingPage(QWidget):
             session.show_photo(found)
 
     def showEvent(self, event: QShowEvent) -> None:
+        self.canvas.setFocus()
         if self._matchers is None:
             self._forget()
 

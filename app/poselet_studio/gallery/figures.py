@@ -12,9 +12,9 @@ from poselet_studio import theme
 from poselet_studio.canvas import palette
 from poselet_studio.canvas.drawing import draw_box, draw_keypoint, draw_skeleton, draw_tag, pen, side_colors
 from poselet_studio.gallery.tiles import Shape, in_cells
-from poselet_studio.inspect.marks import draw_gaussian
 from poselet_studio.view import Viewport
-from poselet_studio.widgets import tooltip
+from poselet_studio.views.marks import draw_gaussian
+from poselet_studio.widgets import spoken, tooltip
 from poselets.analysis.pictures import edge_weights
 from poselets.detection.consistency import MIN_RATE
 from poselets.detection.model import MASK_MARGIN, Filters, Statistics
@@ -158,7 +158,7 @@ class KeypointFigure(Figure):
             for k in self._predicted:
                 draw_keypoint(painter, viewport.point(*self._means[k]), colors[k], 2.5)
             if (pointed := self.pointed) is not None:
-                text = f"{skeleton.names[pointed].replace('_', ' ')}: ±{spreads[pointed]:.1f} cells"
+                text = f"{spoken(skeleton.names[pointed])}: ±{spreads[pointed]:.1f} cells"
                 draw_tag(painter, viewport, QPointF(0, 0), text)
 
         self.present(paint)

@@ -11,7 +11,7 @@ from poselet_studio.gallery.drawing import DrawingPage
 from poselet_studio.models.chooser import ModelChooser
 from poselet_studio.models.refs import ActivationRef, PoseletRef
 from poselet_studio.session import Session
-from poselet_studio.widgets import action, column, header, toolbar
+from poselet_studio.widgets import action, boxed, button_for, column, header, row, toolbar
 from poselet_studio.workspace import Workspace
 
 
@@ -62,16 +62,17 @@ class PoseletsWorkspace(Workspace):
             menu.addMenu(browser.examples.menu),
         ]
         menu.addSeparator()
-        self._steps = [
+        steps = [
             action(menu, "Previous Labelled Photo", partial(drawing.step, -1), "Shift+Space"),
             action(menu, "Next Labelled Photo", partial(drawing.step, 1), "Space"),
         ]
         self._actions = {
             browser: gallery,
-            drawing: [*self._steps, action(menu, "Train Your Poselet", drawing.train, "T")],
+            drawing: [*steps, action(menu, "Train Your Poselet", drawing.train, "T")],
         }
         self._chooser = ModelChooser(session)
-        bar = header(toolbar(*self._modes.values(), *self._steps), self._chooser)
+        self._steps = boxed(row(*map(button_for, steps)))
+        bar = header(toolbar(*self._modes.values()), self._steps, self._chooser)
         self._show_page(browser)
         self.setLayout(column(bar, self._pages, spacing=0))
 
@@ -94,6 +95,7 @@ class PoseletsWorkspace(Workspace):
         self._pages.setCurrentWidget(page)
         self._modes[page].setChecked(True)
         self._chooser.setVisible(page is self.browser)
+        self._steps.setVisible(page is self.drawing)
         for owner, actions in self._actions.items():
             for each in actions:
                 each.setVisible(owner is page)

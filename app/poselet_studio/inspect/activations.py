@@ -8,16 +8,18 @@ from PySide6.QtWidgets import QStackedWidget
 
 from poselet_studio import theme
 from poselet_studio.canvas import LegendEntry, palette
-from poselet_studio.inspect import comparison, marks
+from poselet_studio.inspect import comparison
 from poselet_studio.inspect.card import ActivationCard, scores_of
 from poselet_studio.inspect.comparison import Comparison
 from poselet_studio.inspect.heat import HeatMap
 from poselet_studio.inspect.scatter import LOWEST, Scatter
 from poselet_studio.inspect.state import Inspection
-from poselet_studio.inspect.view import Canvas, Commands, View, check_box, poselet_name, share, signed
+from poselet_studio.inspect.view import Canvas, Commands, View, check_box
 from poselet_studio.view import Viewport
+from poselet_studio.views import marks
 from poselet_studio.views.bars import Bar, Bars
 from poselet_studio.views.slider import Slider
+from poselet_studio.views.words import poselet_name, share, signed
 from poselet_studio.widgets import boxed, button, column, count, label, row, tooltip
 from poselets import boxes
 from poselets.detection.clustering import DROPPED
@@ -115,9 +117,10 @@ class ActivationsView(View):
         self.reasons.setCurrentIndex(int(partner is not None))
         if activation is not None:
             self.card.present(self.trace, activation)
-            self._list_neighbours(activation) if partner is None else self.comparison.compare(
-                self.trace, activation, partner
-            )
+            if partner is None:
+                self._list_neighbours(activation)
+            else:
+                self.comparison.compare(self.trace, activation, partner)
         self.scatter.mark(activation, self._others if activation is not None and partner is None else [])
         self._write_legends()
 
@@ -262,7 +265,7 @@ class ActivationsView(View):
         for canvas, legend, caption in zip(self.canvases, legends, captions, strict=True):
             if self._wants_heat and self.state.poselet is None:
                 caption = "Choose a poselet below to see its heat map"
-            canvas.key, canvas.title = legend, caption
+            canvas.legend, canvas.title = legend, caption
 
     @property
     def _wants_heat(self) -> bool:

@@ -5,12 +5,13 @@ from PySide6.QtGui import QColor, QPainter
 
 from poselet_studio import theme
 from poselet_studio.canvas import LegendEntry, palette
-from poselet_studio.inspect import marks
 from poselet_studio.inspect.state import Inspection
-from poselet_studio.inspect.view import Commands, View, poselet_name, share, signed
+from poselet_studio.inspect.view import Commands, View, hint
 from poselet_studio.view import Viewport
+from poselet_studio.views import marks
 from poselet_studio.views.bars import Bar, Bars
 from poselet_studio.views.plots import Plot, plot_pen
+from poselet_studio.views.words import poselet_name, share, signed, with_minus
 from poselet_studio.widgets import column, count, label, tooltip
 from poselets.detection import explain
 from poselets.detection.bounds import vote_density
@@ -29,7 +30,7 @@ class BoundsView(View):
             lambda painter, viewport: marks.dim(painter, viewport, self.trace.photo_size), self._paint
         )
         self.canvas.clicked.connect(self.on(self._click))
-        self.plot = Plot("", "density")
+        self.plot = Plot()
         self.plot.setToolTip(
             tooltip(
                 "Each vote is a Gaussian, weighted by score and size. Mean shift climbs to the top of their sum."
@@ -43,7 +44,6 @@ class BoundsView(View):
             [],
             palette.GREY,
             1,
-            name="Their density",
             fillLevel=0,
             brush=palette.faded(palette.GREY, 0.25),
         )
@@ -72,12 +72,12 @@ class BoundsView(View):
             spacing=3,
         )
         details.setStretch(5, 1)
-        hint = label("  Click near a side of the box to see its votes.", "muted")
-        self.arrange([self.detection_chooser(), commands["zoom"], hint], details, self.plot)
+        how = hint("Click near a side of the box to see its votes.")
+        self.arrange([self.detection_chooser(), commands["zoom"], how], details, self.plot)
 
     def present(self) -> None:
         self._density.setPen(plot_pen(theme.colors().text, 1))
-        self.canvas.key = self.legend(
+        self.canvas.legend = self.legend(
             LegendEntry("Vote: brighter if stronger", _VOTE, "line"),
             LegendEntry("Modes", _MODE, "dashed"),
             LegendEntry("After regression", marks.DETECTION, "box"),
@@ -110,7 +110,7 @@ class BoundsView(View):
         rows = [
             Bar(
                 member,
-                f"{vote:.0f} ± {spread:.0f}",
+                with_minus(f"{vote:z.0f} ± {spread:.0f}"),
                 score,
                 share(score),
                 _VOTE,
@@ -131,7 +131,7 @@ class BoundsView(View):
         self._plot(votes, variances, trace.bounds.weights[members], mode[side], box[side])
 
     def step(self, steps: int) -> None:
-        self._choose((self.side + int(np.sign(steps))) % len(_SIDES))
+        self._choose(int(np.clip(self.side + steps, 0, len(_SIDES) - 1)))
 
     def lead_on(self) -> None:
         self.led_to.emit("Score")
@@ -151,9 +151,7 @@ class BoundsView(View):
         self._mode.setData([mode, mode], [0, 1.1])
         self._final.setData([final, final], [0, 1.1])
         self.plot.setRange(xRange=(low, high), yRange=(0, 1.1), padding=0.01)
-        self.plot.set_labels(
-            f"{_SIDES[self.side].lower()} of the box: {'xy'[self.side % 2]} in pixels", "density"
-        )
+        self.plot.set_labels(f"{_SIDES[self.side]} of the box: {'xy'[self.side % 2]} in pixels", "Density")
 
     def _choose(self, side: int) -> None:
         self.side = side

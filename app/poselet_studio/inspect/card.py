@@ -5,7 +5,7 @@ from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QLabel, QWidget
 
 from poselet_studio.inspect.state import Inspection
-from poselet_studio.inspect.view import poselet_name, share
+from poselet_studio.views.words import poselet_name, share
 from poselet_studio.widgets import column, label, row, tooltip
 from poselets.detection.trace import Trace
 

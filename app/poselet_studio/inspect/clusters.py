@@ -5,14 +5,15 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QStackedWidget
 
 from poselet_studio.canvas import LegendEntry, palette
-from poselet_studio.inspect import comparison, marks
+from poselet_studio.inspect import comparison
 from poselet_studio.inspect.card import ActivationCard
 from poselet_studio.inspect.comparison import AGREES, DISAGREES, SPAN, Comparison, against, amount
 from poselet_studio.inspect.state import Inspection
-from poselet_studio.inspect.timeline import Course, Timeline
-from poselet_studio.inspect.view import Commands, View
+from poselet_studio.inspect.view import Commands, View, hint
 from poselet_studio.view import Viewport
+from poselet_studio.views import marks
 from poselet_studio.views.bars import Bar, Bars
+from poselet_studio.views.timeline import Course, Timeline
 from poselet_studio.widgets import boxed, button, column, count, label
 from poselets import boxes
 from poselets.detection import explain
@@ -70,9 +71,9 @@ class ClustersView(View):
         self.pages = QStackedWidget()
         self.pages.addWidget(boxed(result))
         self.pages.addWidget(boxed(step))
-        hint = label("  Click an activation to go to its step; Shift+click another to compare them.", "muted")
+        how = hint("Click an activation to go to its step; Shift+click another to compare them.")
         self.arrange(
-            [self.detection_chooser("All activations"), commands["zoom"], hint],
+            [self.detection_chooser("All activations"), commands["zoom"], how],
             column(self.pages),
             self.timeline,
         )
@@ -82,14 +83,14 @@ class ClustersView(View):
         self._turns, self._centers = explain.turns(trace.clusters), boxes.centers(trace.activations.window)
         self._radii = marks.blob_radii(trace.activation_scores, 8)
         self._scope: int | None = -1
-        self.canvas.key = self.legend(
-            LegendEntry("Taken: colour by cluster", marks.hue(0)),
-            LegendEntry("Waiting or dropped", palette.GREY),
-            *comparison.LEGEND,
-        )
 
     def follow(self) -> None:
         state = self.state
+        self.canvas.legend = self.legend(
+            LegendEntry("Taken: colour by cluster", marks.hue(0)),
+            LegendEntry("Waiting or dropped", palette.GREY),
+            *(() if state.activation is None else comparison.LEGEND),
+        )
         if state.hypothesis != self._scope:
             self._narrow(state.hypothesis)
         self.pages.setCurrentIndex(int(state.activation is not None))

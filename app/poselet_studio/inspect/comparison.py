@@ -7,11 +7,11 @@ from PySide6.QtWidgets import QWidget
 
 from poselet_studio.canvas import LegendEntry, palette
 from poselet_studio.canvas.drawing import draw_tag
-from poselet_studio.inspect import marks
-from poselet_studio.inspect.view import poselet_name
 from poselet_studio.view import Viewport
+from poselet_studio.views import marks
 from poselet_studio.views.bars import Bar, Bars
-from poselet_studio.widgets import column, label
+from poselet_studio.views.words import poselet_name
+from poselet_studio.widgets import column, label, spoken
 from poselets.detection.consistency import MIN_RATE, keypoint_divergences
 from poselets.detection.trace import Trace
 
@@ -59,7 +59,7 @@ class Comparison(QWidget):
         rows = [
             Bar(
                 keypoint,
-                trace.skeleton.names[keypoint].replace("_", " "),
+                spoken(trace.skeleton.names[keypoint]),
                 value,
                 amount(value),
                 AGREES if value < tau else DISAGREES,

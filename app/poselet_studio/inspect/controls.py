@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from poselet_studio.inspect.state import Inspection, Settings
 from poselet_studio.models.chooser import ModelChooser
-from poselet_studio.views.slider import Slider
-from poselet_studio.widgets import button, column, label, row, tooltip
+from poselet_studio.views.slider import Slider, reset_button
+from poselet_studio.widgets import column, label, row, tooltip
 
 _TAU_RANGE = 5  # τ goes this many times below and above the model's
 
@@ -64,8 +64,7 @@ class Tuning(QWidget):
         self.tau.moved.connect(lambda value: state.tune(state.settings._replace(tau=value)))
         self.overlap.moved.connect(lambda value: state.tune(state.settings._replace(torso_overlap=value)))
         self.threshold.moved.connect(state.models.set_threshold)
-        self.reset = button("Reset", state.reset, tip="Go back to the values fitted in training (R)")
-        self.reset.setStyleSheet("padding: 1px 10px")
+        self.reset = reset_button(state.reset, "Go back to the values fitted in training (R)")
         sliders = self.tau, self.overlap, self.threshold
         for each in sliders:
             each.name.setFixedWidth(self.overlap.name.sizeHint().width())

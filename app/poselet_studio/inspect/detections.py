@@ -8,11 +8,12 @@ from poselet_studio import theme
 from poselet_studio.canvas import LegendEntry, palette
 from poselet_studio.canvas.drawing import draw_skeleton
 from poselet_studio.canvas.legend import SIDES
-from poselet_studio.inspect import marks
 from poselet_studio.inspect.state import Inspection
-from poselet_studio.inspect.view import Commands, View, check_box, share
+from poselet_studio.inspect.view import Commands, View, check_box
 from poselet_studio.view import Viewport
+from poselet_studio.views import marks
 from poselet_studio.views.bars import Bar, Bars
+from poselet_studio.views.words import share
 from poselet_studio.widgets import button, column, count, label, row
 from poselets import boxes
 from poselets.arrays import rank_within
@@ -92,7 +93,9 @@ class DetectionsView(View):
             ],
             "labels": [LegendEntry("Labelled object", palette.GREY, "dashed")] if self.labelled() else [],
         }
-        self.canvas.key = self.legend(*(key for name in _LAYERS if self._shows(name) for key in keys[name]))
+        self.canvas.legend = self.legend(
+            *(key for name in _LAYERS if self._shows(name) for key in keys[name])
+        )
 
     def follow(self) -> None:
         chosen = self.state.hypothesis

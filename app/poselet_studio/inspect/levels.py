@@ -23,7 +23,7 @@ class Levels(QWidget):
             role="muted",
             tip="This level's size in pixels, and its energy before and after. Each level's result starts the next.",
         )
-        self.plot = Plot("step", "energy, %")
+        self.plot = Plot("Step", "Energy (%)")
         self.plot.setToolTip(
             tooltip("Equation 5 after each step, as a share of its value at the start of that level")
         )

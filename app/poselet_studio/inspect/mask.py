@@ -10,18 +10,19 @@ from PySide6.QtWidgets import QButtonGroup, QGridLayout, QRadioButton, QStackedW
 
 from poselet_studio.canvas import LegendEntry
 from poselet_studio.canvas.masks import draw_mask
-from poselet_studio.inspect import marks
 from poselet_studio.inspect.levels import Levels
 from poselet_studio.inspect.mask_pictures import AFTER, BEFORE, FINAL, PICTURES, TRUTH, Easel, draw_map
 from poselet_studio.inspect.proposal import offer_to_merge, propose
 from poselet_studio.inspect.state import Inspection
-from poselet_studio.inspect.view import Commands, View, check_box, poselet_name, share
+from poselet_studio.inspect.view import Commands, View, check_box, hint
 from poselet_studio.jobs import Job
 from poselet_studio.pictures import Picture
 from poselet_studio.session import ObjectRef
 from poselet_studio.view import Viewport
+from poselet_studio.views import marks
 from poselet_studio.views.bars import Bar, Bars
 from poselet_studio.views.slider import Slider
+from poselet_studio.views.words import poselet_name, share
 from poselet_studio.widgets import boxed, button, column, label, row
 from poselets.detection.explain import members
 from poselets.detection.model import Model
@@ -90,7 +91,8 @@ class MaskView(View):
                 lambda member: state.pick(self.hypothesis, None if member == state.activation else member)
             )
         )
-        self.cutoff = label(role="muted", tip="poselets detect --masks leaves out detections that score less")
+        self.cutoff = hint("")
+        self.cutoff.setToolTip("poselets detect --masks leaves out detections that score less")
         self.take = button(
             "Propose in Annotate",
             commands["propose"].trigger,
@@ -165,14 +167,14 @@ class MaskView(View):
         self.title.setText(self.name(self.hypothesis))
         self.meaning.setText(picture.meaning)
         weak = self.trace.hypotheses.score[self.hypothesis] < cutoff
-        self.cutoff.setText(f"  Its score is under the mask cut-off, {cutoff:.2f}." if weak else "")
+        self.cutoff.setText(f"Its score is under the mask cut-off, {cutoff:.2f}." if weak else "")
         self.take.setEnabled(study is not None)
         self.reset_button.setEnabled(bool(self._alpha or self._threshold))
         self.pages.setCurrentIndex(int(picture.paint is not None))
         self._list_overlaps(wish) if picture.paint else self._list_members()
         self.levels.present(study.shape if study else None)
         truth = [LegendEntry("True mask", TRUTH, "fill")] if self._shown_truth else []
-        self.canvas.key, self.canvas.title = (
+        self.canvas.legend, self.canvas.title = (
             self.legend(*picture.legend, *truth),
             "" if study else "Segmenting…",
         )
@@ -312,7 +314,7 @@ class MaskView(View):
         elif study:
             picture.paint(Easel(painter, viewport, study.shape, self.levels.slider.value()))
         if truth := self._shown_truth:
-            draw_mask(painter, viewport, truth, TRUTH, 0.12)
+            draw_mask(painter, viewport, truth, TRUTH, 0.25)
 
     def _lay_masks(self, painter: QPainter, viewport: Viewport) -> None:
         trace, group = self.trace, members(self.trace, self.hypothesis)

@@ -8,9 +8,9 @@ from PySide6.QtGui import QColor, QPainter
 
 from poselet_studio.canvas import LegendEntry, palette
 from poselet_studio.canvas.drawing import pen, polygon
-from poselet_studio.inspect import marks
 from poselet_studio.pictures import to_qimage
 from poselet_studio.view import Viewport
+from poselet_studio.views import marks
 from poselets.labels import Box
 from poselets.segmentation import explain
 from poselets.segmentation.segmenter import Shape

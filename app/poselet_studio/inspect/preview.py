@@ -14,8 +14,8 @@ from msgspec import Struct
 from PySide6.QtGui import QPainter
 
 from poselet_studio.canvas.drawing import draw_skeleton
-from poselet_studio.inspect import marks
 from poselet_studio.view import Viewport
+from poselet_studio.views import marks
 from poselets.labels import Skeleton, Visibility
 from poselets.shipped import RESOURCES, SAMPLE_DATA
 

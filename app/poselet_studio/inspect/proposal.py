@@ -3,10 +3,11 @@
 from msgspec.structs import replace
 
 from poselet_studio.inspect.state import Inspection
+from poselet_studio.models.proposals import add_proposals, category_for
 from poselet_studio.session import ObjectRef, Session
 from poselets.assist.proposals import instances_of
 from poselets.detection.trace import Detections
-from poselets.labels import Category, Rle
+from poselets.labels import Rle
 from poselets.labels.edits import with_instance, with_proposals, without
 from poselets.labels.poses import with_mask
 
@@ -16,18 +17,15 @@ def propose(state: Inspection, found: Detections, mask: Rle) -> int | None:
     session, model = state.session, state.models.model
     project, photo = session.project, session.photo
     assert model and photo
-    info, known = model.info, project.categories
-    new_id = max((each.id for each in known), default=0) + 1
-    category = state.models.category or Category(new_id, info.category, info.skeleton)
+    info, name = model.info, state.models.name
+    category = category_for(project, info)
     (proposal,) = instances_of(found, info.skeleton, category, (mask.width, mask.height), [mask])
     proposal, box = replace(proposal, id=project.new_id()), proposal.box
-    others = tuple(each for each in photo.proposals if (each.box, each.model) != (box, state.models.name))
-    edit = project.edit(
-        "propose mask", [with_proposals(replace(photo, proposals=others), [proposal], state.models.name)]
+    others = tuple(each for each in photo.proposals if (each.box, each.model) != (box, name))
+    grown = with_proposals(replace(photo, proposals=others), [proposal], name)
+    return (
+        proposal.id if add_proposals(session, "propose mask", category, [photo.id], lambda _: grown) else None
     )
-    if category not in known:
-        edit = replace(edit, categories=(known, (*known, category)))
-    return proposal.id if session.apply(edit) else None
 
 
 def offer_to_merge(session: Session, proposal_id: int, labelled_id: int) -> None:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QGraphicsItem
 
 from poselet_studio import theme
 from poselet_studio.canvas import palette
-from poselet_studio.inspect import marks
+from poselet_studio.views import marks
 from poselet_studio.views.plots import Plot, pg, plot_pen
 from poselet_studio.widgets import tooltip
 

@@ -5,11 +5,12 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QGridLayout
 
 from poselet_studio.canvas import LegendEntry, palette
-from poselet_studio.inspect import marks
 from poselet_studio.inspect.state import Inspection
-from poselet_studio.inspect.view import Commands, View, poselet_name, share
+from poselet_studio.inspect.view import Commands, View, hint
 from poselet_studio.view import Viewport
+from poselet_studio.views import marks
 from poselet_studio.views.bars import Bar, Bars
+from poselet_studio.views.words import poselet_name, share
 from poselet_studio.widgets import boxed, button, column, label, row
 from poselets import boxes
 from poselets.detection import explain
@@ -69,18 +70,12 @@ class ScoreView(View):
             [
                 self.detection_chooser(),
                 commands["zoom"],
-                label("  Click a poselet to find it; double-click to open it.", "muted"),
+                hint("Click a poselet to find it; double-click to open it."),
             ],
             details,
         )
 
     def present(self) -> None:
-        self.canvas.key = self.legend(
-            LegendEntry("Area by share of the score, colour by poselet", marks.hue(0)),
-            LegendEntry(f"Windows of the top {_WINDOWS}", palette.GREY, "box"),
-            LegendEntry("Detection", marks.DETECTION, "box"),
-            LegendEntry("Its rival", _RIVAL, "dashed"),
-        )
         self._listed: int | None = None
 
     def follow(self) -> None:
@@ -94,12 +89,8 @@ class ScoreView(View):
         self.led_to.emit(onwards if self.state.activation is None else "Activations")
 
     def _split(self, hypothesis: int) -> None:
-        trace, scoring, threshold, self._listed = (
-            self.trace,
-            self.trace.scoring,
-            self.state.threshold,
-            hypothesis,
-        )
+        trace, scoring, threshold = self.trace, self.trace.scoring, self.state.threshold
+        self._listed = hypothesis
         self._scorers, self._rival = explain.scorers(trace, hypothesis), int(scoring.rival[hypothesis])
         poselets = trace.activations.poselet[self._scorers]
         shares, score = scoring.contributions[hypothesis, poselets], scoring.scores[hypothesis]
@@ -118,6 +109,12 @@ class ScoreView(View):
         for (_, shown), value in zip(self.terms.values(), values, strict=True):
             shown.setText(value)
         self.rival.setEnabled(self._rival >= 0)
+        self.canvas.legend = self.legend(
+            LegendEntry("Area by share of the score, colour by poselet", marks.hue(0)),
+            LegendEntry(f"Windows of the top {_WINDOWS}", palette.GREY, "box"),
+            LegendEntry("Detection", marks.DETECTION, "box"),
+            *[LegendEntry("Its rival", _RIVAL, "dashed")] * (self._rival >= 0),
+        )
         best, weights = scoring.features[hypothesis].reshape(2, -1), trace.layers.scoring.reshape(2, -1)
 
         def terms(p: int) -> str:

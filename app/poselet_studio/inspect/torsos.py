@@ -4,12 +4,12 @@ import numpy as np
 from PySide6.QtGui import QPainter
 
 from poselet_studio.canvas import LegendEntry, palette
-from poselet_studio.inspect import marks
 from poselet_studio.inspect.state import Inspection
-from poselet_studio.inspect.timeline import Course, Timeline
 from poselet_studio.inspect.view import Commands, View
 from poselet_studio.view import Viewport
+from poselet_studio.views import marks
 from poselet_studio.views.bars import Bar, Bars
+from poselet_studio.views.timeline import Course, Timeline
 from poselet_studio.widgets import column, count, label
 from poselets.detection import explain
 from poselets.detection.torsos import torso_bounds, torso_corners
@@ -43,7 +43,7 @@ class TorsosView(View):
         np.maximum.at(
             self._strength, trace.clusters.assignment, trace.activation_scores
         )  # the dropped go last
-        self.canvas.key = self.legend(
+        self.canvas.legend = self.legend(
             LegendEntry("Torso: brighter if stronger", _TORSO, "box"),
             LegendEntry("Stays", marks.SELECTED, "fill"),
             LegendEntry("Joins it", marks.PARTNER, "fill"),

@@ -7,11 +7,12 @@ from PySide6.QtGui import QColor, QPainter
 from poselet_studio import theme
 from poselet_studio.canvas import LegendEntry, palette
 from poselet_studio.canvas.drawing import pen
-from poselet_studio.inspect import marks
 from poselet_studio.inspect.state import Inspection
-from poselet_studio.inspect.view import Commands, View, poselet_name, share, signed
+from poselet_studio.inspect.view import Commands, View, hint
 from poselet_studio.view import Viewport
+from poselet_studio.views import marks
 from poselet_studio.views.bars import Bar, Bars
+from poselet_studio.views.words import poselet_name, share, signed
 from poselet_studio.widgets import column, label
 from poselets import boxes
 from poselets.arrays import sigmoid
@@ -19,6 +20,7 @@ from poselets.detection import explain
 from poselets.labels import Box
 
 _OUTPUTS = ("Log-odds", "Left", "Top", "Right", "Bottom")
+_DIRECTIONS = (("for", "against"), *[("to the right", "to the left"), ("down", "up")] * 2)  # of each output
 _GROUPS = {
     "base": (
         "Base",
@@ -60,8 +62,8 @@ class VerificationView(View):
         )
         details = column(self.title, self.summary, self.outputs, self.heading, self.reasons, spacing=3)
         details.setStretch(4, 1)
-        hint = label("  Left and Right choose what is explained.", "muted")
-        self.arrange([self.detection_chooser(), commands["zoom"], hint], details)
+        how = hint("Click the log-odds or a side, on the right, to see its reasons.")
+        self.arrange([self.detection_chooser(), commands["zoom"], how], details)
 
     @property
     def status(self) -> tuple[str, str] | None:
@@ -85,7 +87,11 @@ class VerificationView(View):
             else ""
         )
         self.title.setText(self.name(hypothesis))
-        self.summary.setText(f"Score {share(trace.scoring.scores[hypothesis])} → {share(score)}{damping}")
+        threshold = self.state.threshold
+        verdict = "" if score >= threshold else f", under the threshold of {threshold:.2f}"
+        self.summary.setText(
+            f"Score {share(trace.scoring.scores[hypothesis])} → {share(score)}{damping}{verdict}"
+        )
         accent, totals = QColor(theme.colors().accent), sum(reasons.groups.values(), np.zeros(len(_OUTPUTS)))
         lengths = totals / [5, *[max(abs(totals[1:]).max(), 1)] * 4]
         tips = (
@@ -95,7 +101,7 @@ class VerificationView(View):
         rows = zip(_OUTPUTS, lengths.clip(-1, 1), totals, tips, strict=True)
         self.outputs.present(
             [
-                Bar(n, name, length, signed(total, 1), accent, tip)
+                Bar(n, name, length, signed(total, 1), accent, tip, note="move in pixels" if n else "")
                 for n, (name, length, total, tip) in enumerate(rows)
             ],
             (-1, 1),
@@ -104,7 +110,7 @@ class VerificationView(View):
         self._list(reasons)
 
     def step(self, steps: int) -> None:
-        self._choose((self.output + int(np.sign(steps))) % len(_OUTPUTS))
+        self._choose(int(np.clip(self.output + steps, 0, len(_OUTPUTS) - 1)))
 
     def lead_on(self) -> None:
         self.led_to.emit("Mask")
@@ -115,17 +121,11 @@ class VerificationView(View):
 
     def _list(self, reasons: explain.Reasons) -> None:
         output = self.output
-        more, less = (
-            ("for", "against")
-            if not output
-            else ("to the right", "to the left")
-            if output % 2
-            else ("down", "up")
-        )
+        more, less = _DIRECTIONS[output]
         self.heading.setText(
             f"Why the {_OUTPUTS[output].lower()} moved" if output else "Reasons for the log-odds"
         )
-        self.canvas.key = self.legend(
+        self.canvas.legend = self.legend(
             LegendEntry(f"Appearance: {more}", palette.TRUE),
             LegendEntry(f"Appearance: {less}", palette.FALSE),
             LegendEntry("Before verification", _PAPER, "dashed"),

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QAction, QMouseEvent, QPainter
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLayout, QSizePolicy, QStackedWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLabel, QLayout, QSizePolicy, QStackedWidget, QWidget
 
 from poselet_studio.canvas import LegendEntry, PhotoCanvas, palette
 from poselet_studio.canvas.drawing import draw_tag
-from poselet_studio.canvas.legend import draw_legend
 from poselet_studio.canvas.widget import Overlay
-from poselet_studio.inspect import marks, preview
+from poselet_studio.inspect import preview
 from poselet_studio.inspect.state import Inspection
 from poselet_studio.view import Viewport
+from poselet_studio.views import marks
 from poselet_studio.widgets import boxed, column, label, row, toolbar, tooltip
 from poselets import boxes
 from poselets.labels import Instance
@@ -29,15 +29,13 @@ _REACH = 12  # screen pixels within which a click finds an activation
 
 
 class Canvas(PhotoCanvas):
-    """Its legend and caption lie above the live overlays, which here can cover the whole photo."""
+    """Unlike a caption, its title lies above the live overlays, which here can cover the whole photo."""
 
-    key: Sequence[LegendEntry] = ()
     title = ""
     shift = False  # whether it was held at the last click
 
     def paint_live(self, painter: QPainter, viewport: Viewport) -> None:
         super().paint_live(painter, viewport)
-        draw_legend(painter, viewport, self.key)
         if self.title:
             draw_tag(painter, viewport, QPointF(8, painter.fontMetrics().height() + 12), self.title)
 
@@ -127,7 +125,7 @@ class View(QWidget):
             self._title.setText(status[0])
             self._advice.setText(status[1])
             for canvas in self.canvases:
-                canvas.key, canvas.title = (), status[0]
+                canvas.legend, canvas.title = (), status[0]
         else:
             for canvas in self.canvases:
                 canvas.title = ""
@@ -191,7 +189,9 @@ class View(QWidget):
         self.details.addWidget(boxed(details))
         details.setContentsMargins(10, 8, 10, 8)
         self.toolbar = toolbar(*tools)
-        self.toolbar.setFixedHeight(max(self.toolbar.sizeHint().height(), self.fontMetrics().height() + 18))
+        self.toolbar.setFixedHeight(
+            self.fontMetrics().height() + 24
+        )  # alike in all, so that the photo stays put
         self.setLayout(layout := column(self.toolbar, row(*self.canvases, spacing=1), spacing=0))
         layout.setStretch(1, 1)
         if strip:
@@ -269,14 +269,8 @@ def check_box(command: QAction) -> QCheckBox:
     return made
 
 
-def poselet_name(index: int) -> str:
-    return f"Poselet {index + 1}"
-
-
-def signed(value: float, digits: int = 2) -> str:
-    return f"{value:+.{digits}f}".replace("-", "−")
-
-
-def share(value: float) -> str:
-    """A score from 0 to 1, with a third digit where it is small."""
-    return f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
+def hint(text: str) -> QLabel:
+    """What to do here, for a toolbar."""
+    made = label(text, "muted")
+    made.setIndent(8)
+    return made

@@ -16,6 +16,7 @@ from poselet_studio.inspect.view import Commands, View, WaitingView
 from poselet_studio.models.exporting import detecting, export_detections
 from poselet_studio.models.refs import PoseletRef, StageRef
 from poselet_studio.session import Place, Session
+from poselet_studio.views.timeline import STEP_COMMANDS
 from poselet_studio.widgets import action, boxed, column, header, split, toolbar
 from poselet_studio.workspace import Workspace
 from poselets.labels import Box
@@ -30,7 +31,6 @@ VIEWS = {
     "Verification": "Why a second look changed a detection's box and score",
     "Mask": "How a detection's mask was laid, aligned and refined",
 }
-_FAR = 10**6  # steps
 
 
 def view_module(title: str) -> str:
@@ -72,6 +72,7 @@ class InspectWorkspace(Workspace):
         session.edited.connect(lambda change: self._refresh() if session.photo_id in change.photos else None)
 
     def activated(self) -> None:
+        self.setFocus()  # or the model chooser would take it, and keys would change the model
         self.state.set_active(True)
         self._refresh()
 
@@ -96,6 +97,7 @@ class InspectWorkspace(Workspace):
         return self.view.picture_widget() or self._body
 
     def show_view(self, title: str) -> None:
+        self.setFocus()
         self.title = title
         self.commands[title].setChecked(True)
         self._refresh()
@@ -225,13 +227,8 @@ class InspectWorkspace(Workspace):
         commands["poselet"] = add("Open Its Poselet", self._open_poselet, "P")
         menu.addSeparator()
         add("Play or Pause", lambda: self.view.play(), "Space")
-        for text, steps, key in (
-            ("Next", 1, "Right"),
-            ("Previous", -1, "Left"),
-            ("First", -_FAR, "Home"),
-            ("Last", _FAR, "End"),
-        ):
-            add(f"{text} Step", partial(lambda by: self.view.step(by), steps), key)
+        for text, steps, key in STEP_COMMANDS:
+            add(text, partial(lambda by: self.view.step(by), steps), key)
 
         menu = self.add_menu("&Show")
         for name, view, text, key, tip, shown in (

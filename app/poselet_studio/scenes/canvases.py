@@ -5,10 +5,11 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QWheelEvent
 
 from poselet_studio.canvas import LegendEntry, PhotoCanvas, palette
-from poselet_studio.inspect.marks import dim, draw_frame, draw_ring
 from poselet_studio.scenes import marks
 from poselet_studio.scenes.state import Pick, SceneState
 from poselet_studio.view import Viewport
+from poselet_studio.views.marks import dim, draw_frame, draw_ring
+from poselet_studio.views.words import signed
 from poselet_studio.widgets import count
 from poselets.scenes import editing
 
@@ -28,7 +29,7 @@ class RawCanvas(PhotoCanvas):
         self.caption, self.legend = "Detecting…", ()
         if trace := self._state.trace:
             counts = np.bincount(trace.raw.detector, minlength=len(trace.model.cascades))
-            entries = marks.legend(trace.model.layout, "line", counts)
+            entries = marks.raw_legend(trace.model.layout, counts)
             self.caption = count(len(trace.raw), "raw detection")
             self.legend = [entry for detector, entry in enumerate(entries) if detector not in self.hidden]
         self.refresh()
@@ -71,7 +72,7 @@ class SceneCanvas(PhotoCanvas):
         for row, (gain, size) in enumerate(zip(shown.gains, shown.scene.pose[:, 0, 2], strict=True)):
             picked = state.pick is not None and state.pick.row == row
             frame = palette.FALSE if shown.crowded[row] else palette.WHITE if picked else marks.color(0)
-            text = f"{row + 1}: {gain:+,.0f}" if picked or size * viewport.scale > _LEAST_TAGGED else ""
+            text = f"{row + 1}: {signed(gain, 0)}" if picked or size * viewport.scale > _LEAST_TAGGED else ""
             marks.draw_object(
                 painter, viewport, layout, shown.scene, row, frame, text, gain <= shown.margins[row]
             )

@@ -10,17 +10,15 @@ from PySide6.QtWidgets import QGridLayout, QScrollArea, QSizePolicy, QWidget
 from poselet_studio import theme
 from poselet_studio.canvas import palette
 from poselet_studio.canvas.legend import draw_legend
-from poselet_studio.inspect.marks import draw_frame, draw_gaussian
 from poselet_studio.scenes import marks
 from poselet_studio.view import Viewport
-from poselet_studio.views.plots import Plot, plot_pen
+from poselet_studio.views.marks import draw_frame, draw_gaussian
+from poselet_studio.views.plots import Plot, pg, plot_pen
 from poselet_studio.widgets import boxed, button, column, label, row, tooltip
 from poselets.labels import Box
 from poselets.scenes.layout import Scene
 from poselets.scenes.model import SceneModel
 from poselets.scenes.responses import EXTENT
-
-import pyqtgraph as pg  # isort: skip  # after PySide6, so that it takes that binding
 
 _SAMPLE_SIZE = (400, 300)
 _SAMPLE_GRID = (3, 4)  # rows and columns
@@ -159,8 +157,8 @@ class Samples(_Drawing):
 def _response_card(model: SceneModel, detector: int) -> QWidget:
     responses, plots = model.responses, []
     mean, covariance = responses.mean[detector], responses.covariance[detector]
-    for axes, y_label in ([0, 1], "shift down"), ([0, 2], "log of the size ratio"):
-        plot = Plot("shift right", y_label)
+    for axes, y_label in ([0, 1], "Shift down"), ([0, 2], "Log of the size ratio"):
+        plot = Plot("Shift right", y_label)
         _shade(plot, responses.projection(detector, 3 - sum(axes)).T, -EXTENT[axes], EXTENT[axes])
         plot.invertY(axes[1] == 1)
         turn = np.linspace(0, 2 * np.pi, 60)
@@ -186,7 +184,7 @@ def _response_card(model: SceneModel, detector: int) -> QWidget:
 
 
 def _counts(model: SceneModel) -> Plot:
-    plot, counts = Plot("objects", "probability"), np.arange(min(len(model.prior.counts) + 1, 40))
+    plot, counts = Plot("Objects", "Probability"), np.arange(min(len(model.prior.counts) + 1, 40))
     heights = model.prior.count_probability(counts)
     accent = theme.colors().accent
     plot.addItem(pg.BarGraphItem(x=counts, height=heights, width=0.8, brush=accent, pen=plot_pen(accent, 1)))
@@ -199,7 +197,7 @@ def _counts(model: SceneModel) -> Plot:
 def _density(model: SceneModel, axis: int) -> Plot:
     """Of an object's pose, over its x or its log size, and its y."""
     low, high = model.prior.extent()[:, [axis, 1]]
-    plot = Plot("log size" if axis else "right of the middle", "below the middle")
+    plot = Plot("Log size" if axis else "Right of the middle", "Below the middle")
     _shade(plot, model.prior.marginal((axis, 1), *np.linspace(low, high, 80).T), low, high)
     plot.invertY(True)
     return plot

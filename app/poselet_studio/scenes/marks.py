@@ -6,8 +6,8 @@ from PySide6.QtGui import QColor, QPainter
 
 from poselet_studio.canvas import LegendEntry, palette
 from poselet_studio.canvas.drawing import draw_keypoint, pen
-from poselet_studio.inspect.marks import draw_frame, draw_lines
 from poselet_studio.view import Viewport
+from poselet_studio.views.marks import draw_frame, draw_lines
 from poselets.scenes.cascades import RawDetections
 from poselets.scenes.layout import Layout, Scene
 
@@ -23,10 +23,16 @@ def color(detector: int) -> QColor:
     return parts[(detector - 1) % len(parts)] if detector else _COLORS[0]
 
 
-def legend(layout: Layout, part_mark: str = "dot", counts: np.ndarray | None = None) -> list[LegendEntry]:
-    names = layout.detectors if counts is None else map("{} {:,}".format, layout.detectors, counts)
-    whole = "box" if part_mark == "dot" else "ring"
-    return [LegendEntry(name, color(d), part_mark if d else whole) for d, name in enumerate(names)]  # type: ignore[arg-type]
+def legend(layout: Layout) -> list[LegendEntry]:
+    return [LegendEntry(name, color(d), "dot" if d else "box") for d, name in enumerate(layout.detectors)]
+
+
+def raw_legend(layout: Layout, counts: np.ndarray) -> list[LegendEntry]:
+    """With the (detectors,) numbers of detections."""
+    return [
+        LegendEntry(f"{name} {counts[d]:,}", color(d), "line" if d else "ring")
+        for d, name in enumerate(layout.detectors)
+    ]
 
 
 def draw_raw(

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from poselet_studio.jobs import Job
+from poselet_studio.models.proposals import add_proposals, category_for
 from poselet_studio.scenes.state import SceneState
 from poselet_studio.session import ObjectRef, Place
 from poselet_studio.widgets import count
@@ -12,8 +13,7 @@ from poselets.assist.proposals import instances_of, with_new_proposals
 from poselets.detection.trace import Detections
 from poselets.errors import UnreadablePhoto
 from poselets.images import read_image
-from poselets.labels import Category, Photo
-from poselets.labels.project import Project
+from poselets.labels import Photo
 from poselets.parallel import parallel_map
 from poselets.scenes.layout import Layout
 
@@ -24,6 +24,9 @@ def propose_shown(state: SceneState) -> None:
     """The scene as it is shown, with any changes by hand. Annotate then comes to the front."""
     session, photo_id = state.session, state.session.photo_id
     if not (state.trace and state.shown and photo_id is not None):
+        return
+    if session.problem:
+        session.alert(f"Nothing was proposed: {session.problem}.")
         return
     found = {photo_id: (state.trace.size, state.shown.detections)}
     added = _keep(state, found, state.trace.model.layout, state.models.name)
@@ -36,15 +39,11 @@ def propose_shown(state: SceneState) -> None:
 
 def propose_everywhere(state: SceneState) -> None:
     """For each listed photo that is not complete."""
-    session, project, detector, name = (
-        state.session,
-        state.session.project,
-        state.models.detector,
-        state.models.name,
-    )
+    session, project = state.session, state.session.project
+    detector, name = state.models.detector, state.models.name
     if detector is None:
         return
-    category = _category(project, detector.model.layout)
+    category = category_for(project, detector.model.layout)
     statuses = {each: project.status(each) for each in session.order}
     ids = [
         each
@@ -79,19 +78,10 @@ def propose_everywhere(state: SceneState) -> None:
     session.jobs.run(search, keep, key=propose_everywhere, title="Proposing")
 
 
-def _category(project: Project, layout: Layout) -> Category:
-    """The project's category of that name, or else its only one with those keypoints, or else a new one."""
-    known = project.categories
-    named = [each for each in known if each.name.casefold() == layout.category.casefold()]
-    alike = [each for each in known if each.skeleton.names == layout.skeleton.names]
-    new = Category(max((each.id for each in known), default=0) + 1, layout.category, layout.skeleton)
-    return named[0] if named else alike[0] if len(alike) == 1 else new
-
-
 def _keep(state: SceneState, found: Mapping[int, Found], layout: Layout, model: str) -> int | None:
     """Add the new proposals, and their category if need be, as one undo step. Gives their number, if it was saved."""
     session, project = state.session, state.session.project
-    category, added = _category(project, layout), []
+    category, added = category_for(project, layout), []
 
     def add(photo: Photo) -> Photo:
         size, detections = found[photo.id]
@@ -103,11 +93,4 @@ def _keep(state: SceneState, found: Mapping[int, Found], layout: Layout, model: 
         return replace(grown, width=size[0], height=size[1]) if added[-1] else photo
 
     ids = [each for each, (_, detections) in found.items() if len(detections) and each in project.names]
-    if category in project.categories:
-        return sum(added) if session.edit_each("propose objects", ids, add) else None
-    edit, known = project.edit_each("propose objects", ids, add), project.categories
-    return (
-        sum(added)
-        if not edit or session.apply(replace(edit, categories=(known, (*known, category))))
-        else None
-    )
+    return sum(added) if add_proposals(session, "propose objects", category, ids, add) else None

@@ -8,12 +8,13 @@ from PySide6.QtWidgets import QWidget
 
 from poselet_studio import theme
 from poselet_studio.canvas import LegendEntry, palette
-from poselet_studio.inspect.timeline import Course, Timeline
 from poselet_studio.scenes import marks
 from poselet_studio.scenes.canvases import RawCanvas, SceneCanvas
 from poselet_studio.scenes.state import Pick, SceneState
 from poselet_studio.views.bars import Bar, Bars
-from poselet_studio.widgets import boxed, column, label, row, split, toolbar
+from poselet_studio.views.timeline import Course, Timeline
+from poselet_studio.views.words import signed
+from poselet_studio.widgets import boxed, column, label, row, split, spoken, toolbar
 from poselets.labels import Box
 from poselets.scenes.detector import SceneTrace
 from poselets.scenes.editing import Appraisal
@@ -57,7 +58,7 @@ class SceneView(QWidget):
             self.objects,
             label("Gain of each part", "heading"),
             self.parts,
-            margin=12,
+            margin=10,
         )
         self.story.setMinimumHeight(3 * self.fontMetrics().height())
         edits = toolbar(*(commands[name] for name in ("add", "remove", "settle", "reset")))
@@ -109,8 +110,8 @@ class SceneView(QWidget):
         self.title.setText(
             f"{trace.model.layout.category} × {len(shown.scene)}" if len(shown.scene) else "Empty scene"
         )
-        self.likelihood.setText(f"{shown.gain:+,.1f}")
-        self.prior.setText(f"{shown.log_prior:+,.1f}" if np.isfinite(shown.log_prior) else "impossible")
+        self.likelihood.setText(signed(shown.gain, 1))
+        self.prior.setText(signed(shown.log_prior, 1) if np.isfinite(shown.log_prior) else "impossible")
         self.story.setText(self._story(trace, shown))
         scrolled = self.objects.verticalScrollBar().value()
         self.objects.present(_object_bars(trace, shown))
@@ -126,7 +127,9 @@ class SceneView(QWidget):
             return "The prior rules this scene out: objects may overlap by 30% at most."
         if state.edited:
             difference = shown.gain - search.course[-1]
-            return f"Your scene's log likelihood is {difference:+,.1f} against that of the search's result."
+            return (
+                f"Your scene's log likelihood is {signed(difference, 1)} against that of the search's result."
+            )
         if state.position >= len(search.steps):
             advice = "Drag an object or a part" if len(shown.scene) else "Add an object"
             return f"The search tried {search.proposals:,} proposals. {advice} to see the likelihood respond."
@@ -135,7 +138,7 @@ class SceneView(QWidget):
             name = trace.model.layout.detectors[trace.raw.detector[step.source]]
             return f"The ringed {name} detection proposed an object, which adds {step.change:,.1f}."
         if step.kind == "move":
-            return f"An object and its parts moved to where they fit best: {step.change:+,.1f}."
+            return f"An object and its parts moved to where they fit best: {signed(step.change, 1)}."
         margin = trace.model.acceptance.margin(step.pose[0, 2])
         return (
             f"An object was removed. It added {-step.change:,.1f}, and one of its size needs {margin:,.0f}."
@@ -149,7 +152,7 @@ def _object_bars(trace: SceneTrace, shown: Appraisal) -> list[Bar]:
             number,
             f"{name} {number + 1}",
             gain,
-            f"{gain:+,.0f}",
+            signed(gain, 0),
             accent if gain > margin else palette.FALSE,
             f"It adds {gain:,.1f} to the log likelihood, and needs {margin:,.0f} to be kept. "
             f"Its score, the chance that it is real, is {score:.1%}.",
@@ -167,9 +170,9 @@ def _part_bars(trace: SceneTrace, shown: Appraisal, number: int) -> list[Bar]:
     return [
         Bar(
             Pick(number, element),
-            name,
+            spoken(name),
             share,
-            f"{share:+,.0f}" if present else "none",
+            signed(share, 0) if present else "none",
             accent if share >= 0 else palette.FALSE,
             tip,
             marks.color(layout.detector_of[element]),

@@ -13,6 +13,7 @@ from poselet_studio.scenes.proposing import propose_everywhere, propose_shown
 from poselet_studio.scenes.scene_view import SceneView
 from poselet_studio.scenes.state import Pick, SceneState
 from poselet_studio.session import Session
+from poselet_studio.views.timeline import STEP_COMMANDS
 from poselet_studio.widgets import action, button_for, column, header, literal, toolbar
 from poselet_studio.workspace import Workspace
 from poselets.scenes import editing
@@ -22,7 +23,6 @@ VIEWS = {
     "Detectors": "How each detector responds near what it finds",
     "Prior": "Which scenes the model expects, before it sees a photo",
 }
-_FAR = 10**6  # steps
 
 
 class ScenesWorkspace(Workspace):
@@ -55,6 +55,7 @@ class ScenesWorkspace(Workspace):
         self._follow_model()
 
     def activated(self) -> None:
+        self.setFocus()  # or the model chooser would take it, and keys would change the model
         self.state.set_active(True)
         self._draw_chart()
 
@@ -66,6 +67,7 @@ class ScenesWorkspace(Workspace):
         return (page.widget() or page) if isinstance(page, ModelChart) else self.view.figure
 
     def _show_page(self, index: int, _: bool) -> None:
+        self.setFocus()
         self._pages.setCurrentIndex(index)
         self._draw_chart()
         self._enable()
@@ -91,7 +93,7 @@ class ScenesWorkspace(Workspace):
     def _enable(self) -> None:
         state, commands = self.state, self.commands
         ready = state.trace is not None and self._pages.currentWidget() is self.view
-        for name in "add", "play", "next", "previous", "first", "last":
+        for name in "add", "play", *(text for text, *_ in STEP_COMMANDS):
             commands[name].setEnabled(ready)
         for name in "remove", "settle", "larger", "smaller", "zoom", "deselect":
             commands[name].setEnabled(ready and state.pick is not None)
@@ -164,13 +166,8 @@ class ScenesWorkspace(Workspace):
         commands["deselect"] = action(menu, "Deselect", partial(state.select, None), "Esc")
         menu.addSeparator()
         commands["play"] = action(menu, "Play or Pause", lambda: self.view.timeline.play(), "Space")
-        for text, steps, key in (
-            ("Next", 1, "Right"),
-            ("Previous", -1, "Left"),
-            ("First", -_FAR, "Home"),
-            ("Last", _FAR, "End"),
-        ):
-            commands[text.lower()] = action(menu, f"{text} Step", partial(self._step, steps), key)
+        for text, steps, key in STEP_COMMANDS:
+            commands[text] = action(menu, text, partial(self._step, steps), key)
 
     def _step(self, steps: int) -> None:
         self.view.timeline.step(steps)

@@ -37,7 +37,7 @@ class Bars(QAbstractScrollArea):
         self._span: tuple[float, float] = (0, 1)
         self._limit: float | None = None
         self.row_height = self.fontMetrics().height() + 8
-        self._number_width = self.fontMetrics().horizontalAdvance("−00.00") + 6
+        self._number_width = 0
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -54,6 +54,8 @@ class Bars(QAbstractScrollArea):
         """Bars grow from 0 within `span`, by default that of the values. `limit` is drawn as a line."""
         values = [0.0, *(each.value for each in rows)]
         self.rows, self._span, self._limit = rows, span or (min(values), max(*values, 1e-9)), limit
+        longest = max(("−00.00", *(each.number for each in rows)), key=len)
+        self._number_width = self.fontMetrics().horizontalAdvance(longest) + 6
         self._fit()
         self.verticalScrollBar().setValue(0)
         self.viewport().update()

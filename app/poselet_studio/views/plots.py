@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPaintEngine, QPainter, Q
 from PySide6.QtWidgets import QFrame, QGraphicsItem, QGraphicsView
 
 from poselet_studio import theme
+from poselet_studio.canvas import palette
 
 import pyqtgraph as pg  # isort: skip  # after PySide6, so that it takes that binding
 
@@ -25,7 +26,7 @@ class Plot(pg.PlotWidget):
         self.setMinimumSize(140, 100)
         self.setMouseEnabled(False, False)
         self.hideButtons()
-        self.plotItem.layout.setContentsMargins(2, 8, 10, 2)
+        self.plotItem.layout.setContentsMargins(2, 8, 14, 2)
         self._labels: dict[str, str] = {}
         self.set_labels(x_label, y_label)
         theme.changed.connect(self._follow_theme)
@@ -104,9 +105,10 @@ class Plot(pg.PlotWidget):
             axis.enableAutoSIPrefix(False)
             axis.setPen(colors.disabled)
             axis.setTextPen(colors.muted)
-            axis.setStyle(maxTickLevel=0, maxTextLevel=0, tickLength=3)
+            axis.setStyle(maxTickLevel=0, maxTextLevel=0, tickLength=3, hideOverlappingLabels=False)
             axis.setLabel(text, color=colors.muted)
         if legend := self.plotItem.legend:
+            legend.setBrush(palette.faded(QColor(colors.base), 0.8))
             legend.setLabelTextColor(colors.text)
             for _, name in legend.items:
                 name.setText(name.text)

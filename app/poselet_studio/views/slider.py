@@ -1,11 +1,12 @@
 """A slider for a real number, with its name and its value."""
 
 import math
+from collections.abc import Callable
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QSlider, QWidget
+from PySide6.QtWidgets import QPushButton, QSlider, QWidget
 
-from poselet_studio.widgets import label, row, tooltip
+from poselet_studio.widgets import button, label, row, tooltip
 
 _TICKS = 200
 
@@ -47,3 +48,10 @@ class Slider(QWidget):
         share, low, high = tick / _TICKS, self._low, self._high
         self.set_value(low * (high / low) ** share if self._log else low + share * (high - low))
         self.moved.emit(self.value)
+
+
+def reset_button(slot: Callable[[], object], tip: str) -> QPushButton:
+    """It is no taller than a slider."""
+    made = button("Reset", slot, tip=tip)
+    made.setStyleSheet("padding: 1px 10px")
+    return made

@@ -11,11 +11,18 @@ from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 from poselet_studio import theme
 from poselet_studio.canvas import LegendEntry, palette
 from poselet_studio.canvas.drawing import draw_keypoint, pen
-from poselet_studio.inspect import marks
 from poselet_studio.view import Viewport
+from poselet_studio.views import marks
 from poselet_studio.widgets import action, column, label, toolbar, tooltip
 
 _SPEEDS = (2, 10, 50)  # steps a second
+_FAR = 10**6  # steps
+STEP_COMMANDS = (  # text, steps and key
+    ("Next Step", 1, "Right"),
+    ("Previous Step", -1, "Left"),
+    ("First Step", -_FAR, "Home"),
+    ("Last Step", _FAR, "End"),
+)
 
 
 class Course(NamedTuple):
@@ -49,13 +56,11 @@ class Timeline(QWidget):
         self.counter = label(tip="The step that is shown")
         self.counter.setFixedWidth(self.fontMetrics().horizontalAdvance("   Step 0,000 of 0,000  "))
         bar = toolbar(
-            action(
-                self, "First", lambda: self.step(-len(self._stops)), icon="first", tip="First step  (Home)"
-            ),
+            action(self, "First", lambda: self.step(-_FAR), icon="first", tip="First step  (Home)"),
             action(self, "Previous", lambda: self.step(-1), icon="previous", tip="Previous step  (Left)"),
             self._play,
             action(self, "Next", lambda: self.step(1), icon="next", tip="Next step  (Right)"),
-            action(self, "Last", lambda: self.step(len(self._stops)), icon="last", tip="The result  (End)"),
+            action(self, "Last", lambda: self.step(_FAR), icon="last", tip="The result  (End)"),
             speed,
             self.counter,
         )
@@ -193,7 +198,7 @@ class _Track(QWidget):
         for height, text in zip((area.bottom(), y, area.top()), course.marks, strict=True):
             if height == y or abs(height - y) > metrics.height():
                 painter.drawText(QPointF(8, height + metrics.ascent() / 2 - 1), text)
-        painter.drawText(QPointF(8, self.height() - 5), "step")
+        painter.drawText(QPointF(8, self.height() - 5), "Step")
         painter.setPen(pen(QColor(look.muted), 1, dashed=True))
         painter.drawLine(QLineF(area.left() - 6, y, area.right(), y))
         x = area.left()
