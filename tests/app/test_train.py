@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import pytest
 from msgspec.structs import replace
@@ -7,29 +6,26 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QLabel
 
-from figures import FIGURES
 from poselet_studio.canvas.saving import save_view
 from poselet_studio.models.chooser import ModelChooser
 from poselet_studio.models.state import Models
 from poselet_studio.train import model_list
 from poselets.training import process
 from poselets.training.shelf import Shelf
+from scan_helpers import copy_figures
 from studio_driver import LEFT, PLAIN, SHIFT
 
 
 @pytest.fixture
 def labels(tmp_path, monkeypatch):
-    """Thirty figures' photos, as a COCO file."""
+    """Thirty figures' photos, as a COCO file. It has no masks, which are slow to learn from."""
     monkeypatch.setattr(process, "NICENESS", 0)
-    coco = json.loads((FIGURES / "train.json").read_text())
-    coco["images"] = coco["images"][:30]
-    ids = {image["id"] for image in coco["images"]}
-    coco["annotations"] = [each for each in coco["annotations"] if each["image_id"] in ids]
-    (tmp_path / "set" / "images").mkdir(parents=True)
-    for image in coco["images"]:
-        shutil.copy(FIGURES / "images" / image["file_name"], tmp_path / "set" / "images")
-    (tmp_path / "set" / "few.json").write_text(json.dumps(coco))
-    return tmp_path / "set" / "few.json"
+    file = copy_figures(tmp_path / "set", "train.json", 30)
+    coco = json.loads(file.read_text())
+    for each in coco["annotations"]:
+        del each["segmentation"]
+    file.write_text(json.dumps(coco))
+    return file
 
 
 def planned(studio):
@@ -58,12 +54,13 @@ def click_tile(grid, index, modifiers=PLAIN):
 
 
 def start_small(studio):
+    """The last number is typed but not entered."""
     studio.push("Advanced")
     for name, number in ("poselets", "4"), ("candidates", "8"):
         box = studio.workspace.setup.advanced.boxes[name]
+        box.setFocus()
         box.selectAll()
         QTest.keyClicks(box, number)
-        QTest.keyClick(box, Qt.Key.Key_Return)
     studio.push("Start Training")
 
 

@@ -86,10 +86,8 @@ class ProgressView(QWidget):
         self.present()
 
     def present(self) -> None:
-        done, previous = (
-            not self._status and self._models.path in self._models.trained,
-            self._catalogue.previous,
-        )
+        done = not self._status and self._models.path in self._models.trained
+        previous = self._catalogue.previous
         self._errors.setVisible(done)
         self._compare.setVisible(done and previous is not None)
         self._compare.setText(f"Compare with {literal(previous.stem)}" if previous else "")

@@ -108,7 +108,7 @@ class SetupPanel(QWidget):
         self._present()
 
     def _lay_out(self) -> None:
-        data = label("The data", "heading"), self._findings, self._ways_on
+        data = label("The data", "heading"), self._findings
         content = column(label("New model", "heading"), self._choices, *data, None, margin=12, spacing=10)
         scroller = QScrollArea(widgetResizable=True)
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -116,7 +116,7 @@ class SetupPanel(QWidget):
         bordered = column(scroller)
         bordered.setContentsMargins(0, 0, 0, 1)
         start, resume, stop, discard = self._buttons.values()
-        footer = column(self._about_resuming, resume, row(start, discard, stop), margin=12)
+        footer = column(self._ways_on, self._about_resuming, resume, row(start, discard, stop), margin=12)
         self.setLayout(column(boxed(bordered, "bar"), footer, spacing=0))
         self.setMinimumWidth(290)
 

@@ -27,6 +27,7 @@ _MEANINGS = {
     MEASURING: "The model detects in photos that it has never seen, which gives its figures.",
 }  # fmt: skip
 _INDENT = 24
+_FEWEST_SHOWN = 5
 
 
 class StepList(QWidget):
@@ -42,14 +43,14 @@ class StepList(QWidget):
         self.update()
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(self.width(), len(self._steps) * (self.fontMetrics().height() + 1))
+        return QSize(self.width(), _FEWEST_SHOWN * self.fontMetrics().height())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         look = theme.colors()
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for index, step in enumerate(self._steps):
-                line = QRect(0, index * self._pitch, self.width(), self._pitch)
+            for place, index in enumerate(self._shown):
+                line = QRect(0, place * self._pitch, self.width(), self._pitch)
                 mark = QRect(0, line.center().y() - 7, 16, 16)
                 ring = QRectF(mark).adjusted(2, 2, -2, -2)
                 finished = index < self._reached or (
@@ -67,14 +68,26 @@ class StepList(QWidget):
                         painter.setBrush(QColor(look.accent))
                         painter.drawPie(ring, 90 * 16, -round(self._done * 360 * 16))
                 painter.setPen(QColor(look.text if index == self._reached and not finished else look.muted))
-                painter.drawText(line.adjusted(_INDENT, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, step)
+                painter.drawText(
+                    line.adjusted(_INDENT, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, self._steps[index]
+                )
 
     def event(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and (index := event.y() // self._pitch) < len(self._steps):
-            QToolTip.showText(event.globalPos(), tooltip(_MEANINGS.get(self._steps[index], "")), self)
+        if isinstance(event, QHelpEvent) and (place := event.y() // self._pitch) < len(self._shown):
+            QToolTip.showText(
+                event.globalPos(), tooltip(_MEANINGS.get(self._steps[self._shown[place]], "")), self
+            )
             return True
         return super().event(event)
 
     @property
     def _pitch(self) -> int:
-        return max(min(self.height() // len(self._steps), self.fontMetrics().height() + 12), 1)
+        line = self.fontMetrics().height()
+        return min(max(self.height() // len(self._steps), line), line + 12)
+
+    @property
+    def _shown(self) -> range:
+        """All the steps or, in a short window, those round the present one."""
+        number = min(self.height() // self._pitch, len(self._steps))
+        first = min(max(self._reached - number // 2, 0), len(self._steps) - number)
+        return range(first, first + number)

@@ -34,7 +34,7 @@ class TrainWorkspace(Workspace):
             action(
                 menu,
                 "Start Training",
-                trainer.start,
+                self._start,
                 "Ctrl+Return",
                 tip="Train on the labels as they are now",
             ),
@@ -96,6 +96,10 @@ class TrainWorkspace(Workspace):
 
     def picture_widget(self) -> QWidget:
         return self.pages.currentWidget() or self
+
+    def _start(self) -> None:
+        self.setFocus()  # which enters a number that is still being typed
+        self.trainer.start()
 
     def _show_training(self) -> None:
         if self.trainer.running:
