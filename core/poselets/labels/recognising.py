@@ -10,7 +10,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from poselets.labels.dataset import Dataset, Photo
-from poselets.labels.placements import goes_by_position as goes_by_position
 from poselets.labels.project import Project
 from poselets.paths import fingerprint, relative_name
 from poselets.progress import Progress, unwatched
