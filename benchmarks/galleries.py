@@ -18,6 +18,7 @@ from PySide6.QtTest import QTest
 
 from poselet_studio.models.state import Models
 from poselets.formats import read_dataset
+from poselets.labels import Box
 from poselets.labels.project import Project
 from rigs.window import LEFT, Watch, launched, private_folder, settle, until
 
@@ -45,13 +46,10 @@ def draw(window, train: bool) -> None:
     settle(window)
     QTest.keyClick(window, Qt.Key.Key_W)
     settle(window)
-    page, times = space.drawing, []
-    for photo in session.project.photos():
-        posed = [each for each in photo.instances if each.has_keypoints and each.points[:, 2].mean() > 1.4]
-        if not posed or len(times) == DRAGS:
-            continue
-        box = max((each.box for each in posed), key=lambda each: each.height)
-        session.show_photo(photo.id)
+    page, times, counts = space.drawing, [], {}
+
+    def drag(photo_id: int, box: Box) -> float:
+        session.show_photo(photo_id)
         settle(window)
         (x, y), side = (box.center[0], box.y), 0.5 * box.height
         first, last = (
@@ -62,10 +60,20 @@ def draw(window, train: bool) -> None:
         began = time.perf_counter()
         QTest.mouseMove(page.canvas, last)
         QTest.mouseRelease(page.canvas, LEFT, pos=last)
-        until(lambda before=before: page.match is not before and page.examples.is_loaded)
+        until(lambda: page.match is not before and page.examples.is_loaded)
         page.examples.viewport().repaint()
+        return 1000 * (time.perf_counter() - began)
+
+    for photo in session.project.photos():
+        posed = [each for each in photo.instances if each.has_keypoints and each.points[:, 2].mean() > 1.4]
+        if not posed or len(times) == DRAGS:
+            continue
+        box = max((each.box for each in posed), key=lambda each: each.height)
+        took = drag(photo.id, box)
+        counts[photo.id, box] = page.examples.count
         if page.examples.count >= 20:
-            times.append(1000 * (time.perf_counter() - began))
+            times.append(took)
+    drag(*max(counts, key=counts.get))  # the window with the most examples is trained
     print(
         f"{len(times)} drags to a full screen of examples: median {np.median(times):.0f} ms, worst {max(times):.0f} ms"
     )

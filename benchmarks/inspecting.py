@@ -93,7 +93,7 @@ def frames(window, folder: Path) -> None:
     space.state.pick(None)
     report("Scrub the clusters", window, scrubs(show("Clusters").timeline.track))
     report("Scrub the torso merges", window, scrubs(show("Torsos").timeline.track))
-    for title in ("Bounds", "Score"):
+    for title in ("Bounds", "Score", "Verification"):
         report(f"Select a detection in {title}", window, clicks(show(title).canvas, shown.box))
     for title in ("Detections", "Activations", "Clusters"):
         show(title)
@@ -106,13 +106,15 @@ def frames(window, folder: Path) -> None:
 
 
 def stalls(window, folder: Path) -> None:
+    from poselet_studio.inspect.workspace import VIEWS
+
     with Watch("First detection, kernels cached"):
         until(lambda: settled(window))
     with Watch("Eight more photos"):
         for step in [1] * 4 + [-1] * 4:
             window.session.step(step)
             until(lambda: settled(window))
-    for title in filter(str.istitle, list(window.workspace.commands)[1:]):
+    for title in list(VIEWS)[1:]:
         with Watch(f"First look at {title}"):
             window.workspace.show_view(title)
             until(lambda: window.workspace.view.ready and not window.session.jobs.active)
