@@ -22,7 +22,7 @@ from poselet_studio.shell.versions import Versions
 from poselet_studio.widgets import boxed, button, column, count, label, row
 from poselets.labels.edits import Categories
 from poselets.labels.merging import Merge
-from poselets.labels.recognising import goes_by_position
+from poselets.labels.placements import goes_by_position
 
 
 class ImportDialog(QDialog):
