@@ -99,6 +99,7 @@ def measure(canvas):
     try:
         values = [time.time() - float(STARTED)]
         if PROBE != "launch":
+            QtGui.QCursor.setPos(0, 0)  # off the controls: labelme can crash in a tooltip
             canvas.window().setGeometry(0, 0, 1600, 960)
             canvas.window().activateWindow()
             rest(1.5)
