@@ -24,7 +24,7 @@ import numpy as np
 from hands import Gesture, Hands
 from PySide6.QtCore import QEvent, QObject, QThread, QTimer, qInstallMessageHandler
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QMessageBox
 from scratch import Scratch, confine
 
 import poselets.kernels  # noqa: F401 (chooses the kernels' folder before the home folder moves)
@@ -153,7 +153,12 @@ class Run(QObject):
             if time.monotonic() > end:
                 self.fault(f"{type(front).__name__} does not close")
                 return
-            yield "", front.close if front is not self.window else QApplication.processEvents
+            if isinstance(
+                front, QMessageBox
+            ):  # closing it would refuse to discard a dialog's changes, every time
+                yield f"answer {front.text()}", self.rng.choice(front.buttons()).click
+            else:
+                yield "", front.close if front is not self.window else QApplication.processEvents
 
     def _check_history(self) -> Gesture:
         """The file must hold what the window shows, and undoing everything and redoing it must change nothing."""

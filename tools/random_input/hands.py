@@ -71,6 +71,7 @@ class Hands:
             odds = {self._pick: 8, self._key: 1}
         elif front is not self._window:
             odds = {self._point: 14, self._key: 3, self._type: 3, self._wheel: 1, self._dismiss: 1}
+            odds[self._dismiss] += 10 * (not front.isModal())  # the F1 sheet has nothing to do
         else:
             odds = {self._point: 50, self._shortcut: 30, self._key: 5, self._menu: 7, self._wheel: 4}
             odds |= {self._type: 1, self._drop: 0.3, self._resize: 0.3}
