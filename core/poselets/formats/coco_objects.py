@@ -88,7 +88,7 @@ class Objects:
             if other and any(kind in other and each for kind, each in zip(kinds, points, strict=True)):
                 return None
             sides = list(chain.from_iterable(boxes))
-            if not abs(sum(sides)) <= MAX_COORDINATE or min(sides[2::4] + sides[3::4]) < 0:
+            if not sum(map(abs, sides)) <= MAX_COORDINATE or min(sides[2::4] + sides[3::4]) < 0:
                 return None
             masks = tuple(map(parse_mask, masks)) if any(masks) else (None,) * len(rows)
             instances = list(map(Instance, ids, kinds, boxes, points, masks, areas, crowds, hard))
@@ -112,7 +112,7 @@ class Objects:
             )
             if box is None:
                 raise PoseletsError("has no bbox, keypoints or segmentation")
-            if not abs(sum(box)) <= MAX_COORDINATE or min(box[2:]) < 0:
+            if not sum(map(abs, box)) <= MAX_COORDINATE or min(box[2:]) < 0:
                 raise PoseletsError(f"has the bbox {list(box)}, which is not x, y, width, height")
         except PoseletsError as error:
             raise PoseletsError(f"annotations[{place}] (id {found.id}) {error}") from None
