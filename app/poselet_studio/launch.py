@@ -47,6 +47,7 @@ def start(path: Path | None, model: Path | None = None) -> "MainWindow":
     """Make the application and show its window. Qt is imported here, so that --help is instant."""
     gc.disable()  # a collection in a worker thread could destroy widgets, so a UI timer does it instead
     sys.setswitchinterval(0.001)  # the UI thread gets its turn promptly while workers run Python
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # `parallel.one_blas_thread`, for all that it runs
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     app = make_application()
 

@@ -15,6 +15,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from poselet_studio.launch import start
+from poselets.parallel import one_blas_thread
 
 LEFT = Qt.MouseButton.LeftButton
 TICK_MS = 5
@@ -36,7 +37,8 @@ def launched(path, model=None, size=(1600, 960)):
     window.resize(*size)
     QTimer(window, interval=TICK_MS, timeout=lambda: None).start()  # wakes `until`
     until(lambda: window.workspace and window.session.picture)
-    yield window
+    with one_blas_thread:  # NumPy was imported before `start` could see to that
+        yield window
     window.close()
     window.session.jobs.wait()
     window.session.project.close()
@@ -49,7 +51,7 @@ def studio_on(photos, model=None, workspace=""):
     sys.path.append(str(Path(__file__).parents[2] / "tests"))
     from studio_driver import Studio
 
-    with private_folder() as folder:
+    with private_folder() as folder, one_blas_thread:
         (folder / "photos").mkdir()
         for number, photo in enumerate(photos):
             shutil.copyfile(photo, folder / f"photos/{number:05}{photo.suffix}")

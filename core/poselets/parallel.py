@@ -5,8 +5,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ContextDecorator
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -22,14 +23,40 @@ _pool = ThreadPoolExecutor(CORES, _THREAD_NAME)
 _libraries = cache(ThreadpoolController)
 
 
+class _OneBlasThread(ContextDecorator):
+    """BLAS's own threads spin while they wait for each other, so on a busy machine they make it many times slower.
+
+    The limit is the whole process's: the first thread to come sets it, and the last to leave lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.RLock(), 0
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._users += 1
+            if self._users == 1:
+                self._limit = _libraries().limit(limits=1, user_api="blas")
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+one_blas_thread = _OneBlasThread()
+
+
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on every core, in order and only a few items ahead. A nested call runs on its caller's core."""
     alone = isinstance(items, Sized) and len(items) == 1  # then its own nested calls get every core
-    if alone or threading.current_thread().name.startswith(_THREAD_NAME):
-        yield from map(function, items)
-        return
     pending: deque[Future[Result]] = deque()
-    with _libraries().limit(limits=1, user_api="blas"):
+    with one_blas_thread:
+        if alone or threading.current_thread().name.startswith(_THREAD_NAME):
+            yield from map(function, items)
+            return
         try:
             for item in items:
                 pending.append(_pool.submit(function, item))

@@ -3,6 +3,7 @@
 import pkgutil
 import re
 import shlex
+from itertools import repeat
 from pathlib import Path
 from unittest.mock import create_autospec
 
@@ -43,8 +44,8 @@ def quickly(tmp_path, monkeypatch, figures_model):
     """In an empty folder. Learning has tests of its own, so here the figures' model is reused and critics are hasty."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(pipeline, "train", create_autospec(pipeline.train, return_value=figures_model))
-    fit = suspicion.fit_critic
-    monkeypatch.setattr(suspicion, "fit_critic", lambda *given: fit(*given[:3], 1, *given[4:]))
+    learn = suspicion.improving_critics
+    monkeypatch.setattr(suspicion, "improving_critics", lambda *given: repeat(next(learn(*given))))
 
 
 def test_the_python_examples_run(quickly):

@@ -15,6 +15,7 @@ from poselets.detection.categories import found_category
 from poselets.detection.detector import Detector
 from poselets.errors import PoseletsError, UnreadablePhoto
 from poselets.labels import Category, Dataset, Photo
+from poselets.parallel import one_blas_thread
 from poselets.progress import Progress, unwatched
 
 SEARCHED_UNASKED = 1000  # complete photos; searching more takes long enough to be the user's choice
@@ -26,6 +27,7 @@ class Report:
     remarks: list[str] = field(default_factory=list)  # what could not be checked, and why
 
 
+@one_blas_thread
 def check_labels(
     dataset: Dataset,
     detector: Detector | None = None,

@@ -3,7 +3,9 @@
 It needs no examples of real mistakes: it learns from labelled poses, into which mistakes are put.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import msgspec
@@ -13,7 +15,6 @@ from poselets.arrays import flatten, unflatten
 from poselets.checks import mistakes
 from poselets.checks.view import View
 from poselets.labels import Skeleton
-from poselets.progress import Progress, unwatched
 
 _ROUND = 4096  # fresh examples at a time
 _VIEW_POSES = 5000
@@ -70,15 +71,13 @@ class Critic:
         return values - values[:, :1]
 
 
-def fit_critic(
-    points: np.ndarray,
-    boxes: np.ndarray,
-    skeleton: Skeleton,
-    rounds: int,
-    units: tuple[int, ...],
-    progress: Progress = unwatched,
-) -> Critic:
-    """Learn from (n, K, 3) poses in (n, 4) boxes, most of which are right. `units` sizes the hidden layers."""
+def improving_critics(
+    points: np.ndarray, boxes: np.ndarray, skeleton: Skeleton, units: tuple[int, ...]
+) -> Iterator[Critic]:
+    """The critic after each round of learning from (n, K, 3) poses in (n, 4) boxes, most of which are right.
+
+    `units` sizes the hidden layers.
+    """
     from sklearn.neural_network import MLPClassifier  # takes a second to import
 
     random = np.random.default_rng(0)
@@ -88,11 +87,10 @@ def fit_critic(
     )
     every = np.arange(len(mistakes.groups(skeleton)))
     mean: list[np.ndarray] = []
-    for done in range(rounds):
-        progress(done, rounds)
+    for done in count():
         wrong, its_boxes, classes = mistakes.examples(points, boxes, skeleton, _ROUND, random)
         network.partial_fit(view.features(wrong, its_boxes), classes, classes=every)
         layers = [np.vstack(each) for each in zip(network.coefs_, network.intercepts_, strict=True)]
         share = 4 / (done + 4)  # a mean that favours late rounds is steadier than the last one
         mean = [old + share * (new - old) for old, new in zip(mean or layers, layers, strict=True)]
-    return Critic(skeleton, view, tuple(mean))
+        yield Critic(skeleton, view, tuple(mean))

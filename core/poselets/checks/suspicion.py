@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import softmax
 
 from poselets.checks import mistakes
-from poselets.checks.critic import Critic, fit_critic
+from poselets.checks.critic import Critic, improving_critics
 from poselets.labels import Skeleton
+from poselets.parallel import parallel_map
 from poselets.progress import Progress
 from poselets.shipped import RESOURCES
 
@@ -79,15 +80,17 @@ def _by_own_critics(
     """Each pose is judged by a critic that has not seen it, which would else have learnt its mistake as right."""
     folds, rounds, units = (2, 120, (192, 96)) if len(points) >= _LARGE else (4, 40, (96, 48))
     fold = np.random.default_rng(0).permutation(len(points)) % folds
+    learners = [
+        improving_critics(points[fold != index], boxes[fold != index], skeleton, units)
+        for index in range(folds)
+    ]
+    for done in range(rounds):
+        progress(done, rounds)
+        critics = list(parallel_map(next, learners))
     evidence = np.zeros((len(points), len(mistakes.groups(skeleton))), np.float32)
-    for index in range(folds):
-
-        def learnt(done: int, total: int, index: int = index) -> None:
-            progress(index * rounds + done, folds * rounds)
-
+    for index, critic in enumerate(critics):
         judged = fold == index
-        critic = fit_critic(points[~judged], boxes[~judged], skeleton, rounds, units, learnt)
-        evidence[judged] = _judge(critic, points[judged], boxes[judged], lambda *_: learnt(rounds, rounds))
+        evidence[judged] = _judge(critic, points[judged], boxes[judged], lambda *_: progress(rounds, rounds))
     return evidence
 
 

@@ -13,6 +13,7 @@ from poselets.detection.detector import Detector
 from poselets.errors import UnreadablePhoto
 from poselets.labels import Category, Dataset, Photo
 from poselets.near_duplicates import group_photos
+from poselets.parallel import one_blas_thread
 from poselets.progress import Progress, unwatched
 
 MAX_SCANNED = 2000  # photos; that is more than anyone labels before training again
@@ -20,6 +21,7 @@ _FAINT = 0.05  # hypotheses below this score are everywhere, and mean nothing
 _SPREAD_PICKS = 300  # of one group of near-duplicates
 
 
+@one_blas_thread
 def rank_photos(
     dataset: Dataset, detector: Detector | Reviewer | None = None, progress: Progress = unwatched
 ) -> list[Photo]:

@@ -13,6 +13,7 @@ from poselets.detection.trace import Detections, Evidence, Trace, interpret
 from poselets.errors import PoseletsError
 from poselets.features.pyramid import pyramid
 from poselets.features.scan import FilterBank
+from poselets.parallel import one_blas_thread
 from poselets.shipped import PERSON_MODEL
 
 _FAST_LEVELS = 3  # in an octave
@@ -51,6 +52,7 @@ class Detector:
         """The score from which a hypothesis is worth showing."""
         return (self.verifier or self.layers).threshold
 
+    @one_blas_thread
     def trace(self, image: np.ndarray) -> Trace:
         """Every stage of the detection in a (height, width, 3) uint8 RGB photo."""
         if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:

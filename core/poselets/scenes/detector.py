@@ -8,6 +8,7 @@ import numpy as np
 from poselets import boxes
 from poselets.detection.trace import Detections
 from poselets.errors import PoseletsError
+from poselets.parallel import one_blas_thread
 from poselets.scenes.cascades import RawDetections, scan
 from poselets.scenes.grid import to_grey
 from poselets.scenes.layout import Scene
@@ -59,6 +60,7 @@ class SceneDetector:
         self.model = model if isinstance(model, SceneModel) else load_scene_model(model or FACE_MODEL)
         self.seed = seed
 
+    @one_blas_thread
     def trace(self, image: np.ndarray) -> SceneTrace:
         """`image` is uint8: (height, width, 3) RGB or (height, width) grey."""
         if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,)) or not image.size:

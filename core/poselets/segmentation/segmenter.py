@@ -12,7 +12,7 @@ from poselets.detection.trace import Trace
 from poselets.errors import PoseletsError
 from poselets.features.pyramid import Octaves
 from poselets.labels.masks import Rle, encode_mask
-from poselets.parallel import parallel_map
+from poselets.parallel import one_blas_thread, parallel_map
 from poselets.segmentation.boundaries import boundary_features, outline
 from poselets.segmentation.deformation import Level, deform, warp
 from poselets.segmentation.frame import Frame
@@ -74,6 +74,7 @@ class Segmenter:
         ]
         return float(threshold), float(cutoff)
 
+    @one_blas_thread
     def shape(
         self,
         octaves: Octaves,

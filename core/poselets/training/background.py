@@ -12,6 +12,7 @@ from poselets.errors import PoseletsError
 from poselets.features.hog import CHANNELS, UNIT
 from poselets.features.pyramid import PADDING, Level, pyramid
 from poselets.features.scan import FilterBank
+from poselets.parallel import parallel_map
 from poselets.training.alignment import ANY_ROTATION, align
 from poselets.training.corpus import Corpus, TrainingPhoto
 from poselets.training.labelling import SECONDARY_DISTANCE, patch_overlaps
@@ -140,14 +141,17 @@ class Background:
 
     def statistics(self, shape: np.ndarray, windows: Windows) -> tuple[np.ndarray, np.ndarray]:
         """The (D,) mean and (D, D) covariance of the features of such windows."""
-        total, products = 0.0, 0.0
-        for start in range(0, len(windows), 5000):
+
+        def sums(start: int) -> tuple[np.ndarray, np.ndarray]:
             features = self.features(windows[start : start + 5000], shape) / np.float32(UNIT)
-            total, products = (
-                total + features.sum(axis=0, dtype=float),
-                products + (features.T @ features).astype(float),
-            )
-        mean = np.divide(total, len(windows))
+            return features.sum(axis=0, dtype=float), features.T @ features
+
+        size = shape.prod() * CHANNELS
+        total, products = np.zeros(size), np.zeros((size, size))
+        for first, second in parallel_map(sums, range(0, len(windows), 5000)):
+            total += first
+            products += second
+        mean = total / len(windows)
         return mean, products / len(windows) - np.outer(mean, mean)
 
     def _windows(self, index: int, level: np.ndarray, row: np.ndarray, column: np.ndarray) -> Windows:

@@ -8,6 +8,7 @@ from poselets.arrays import Table, rows_by_group
 from poselets.detection.model import Filters, Seeds
 from poselets.features.hog import CHANNELS, UNIT
 from poselets.features.scan import SLACKS, FilterBank
+from poselets.parallel import parallel_map
 from poselets.training.background import Background, Windows
 from poselets.training.linear import fit_svm
 from poselets.training.patches import Patches
@@ -57,7 +58,8 @@ def whitened_classifiers(
     index = np.arange(len(mean)).reshape(*canvas, CHANNELS)
     weights = np.zeros((len(shapes), FOLDS, patches.features.shape[2]), np.float32)
     bias = np.zeros((len(shapes), FOLDS), np.float32)
-    for shape in np.unique(shapes, axis=0):
+
+    def whiten(shape: np.ndarray) -> None:
         rows, part = np.flatnonzero((shapes == shape).all(axis=1)), index[: shape[0], : shape[1]].ravel()
         spread = covariance[np.ix_(part, part)]
         means = np.array([_fold_means(patches.features[p, :, : len(part)], patches.fold[p]) for p in rows])
@@ -66,6 +68,8 @@ def whitened_classifiers(
         deviation = np.sqrt((directions @ spread * directions).sum(axis=-1, keepdims=True))
         weights[rows, :, : len(part)] = directions / deviation / 2
         bias[rows] = MARGIN_FLOOR - _FIRST_FLOOR / 2 - weights[rows, :, : len(part)] @ mean[part]
+
+    list(parallel_map(whiten, np.unique(shapes, axis=0)))
     easy = np.tile(np.linspace(0, len(windows) - 1, _NEGATIVES).astype(int), (len(shapes), 1))
     return Classifiers(weights, bias, shapes, weights * _PRIOR, windows[easy])
 

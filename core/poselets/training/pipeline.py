@@ -17,6 +17,7 @@ from poselets.errors import PoseletsError
 from poselets.features.hog import CELL
 from poselets.features.pyramid import Scales
 from poselets.labels import Dataset
+from poselets.parallel import one_blas_thread
 from poselets.training.adapting import adapt
 from poselets.training.background import Background
 from poselets.training.calibration import calibrate
@@ -42,6 +43,7 @@ _LESSER_PHOTOS = 1500  # from twice this many, only some fit the layers for fewe
 _SURVEY_LEVELS = 3  # per octave; enough to compare candidates
 
 
+@one_blas_thread
 def train(
     datasets: Sequence[Dataset],
     settings: Settings = Settings(),  # noqa: B008 (it is frozen)

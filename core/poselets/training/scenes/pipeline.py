@@ -12,6 +12,7 @@ from poselets import boxes
 from poselets.errors import PoseletsError
 from poselets.formats import is_dataset, read_dataset
 from poselets.labels import Dataset
+from poselets.parallel import one_blas_thread
 from poselets.scenes.layout import Layout, Scene
 from poselets.scenes.model import Acceptance, SceneInfo, SceneModel
 from poselets.scenes.model_file import FORMAT_VERSION
@@ -27,6 +28,7 @@ from poselets.training.scenes.statistics import fit_acceptance, measure_response
 _MOST_WINDOWS = 160_000  # of each class, for all the detectors together: it bounds the memory
 
 
+@one_blas_thread
 def train_scene_model(
     datasets: Sequence[Dataset],
     settings: SceneSettings | None = None,
