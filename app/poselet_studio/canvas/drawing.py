@@ -130,6 +130,6 @@ def draw_plate(painter: QPainter, rect: QRectF, radius: float = 6) -> None:
 
 
 def _edge_color(a: QColor, b: QColor) -> QColor:
-    if a is b or b is palette.MIDDLE:
+    if b in (a, palette.MIDDLE):
         return a
-    return b if a is palette.MIDDLE else palette.MIDDLE
+    return b if a == palette.MIDDLE else palette.MIDDLE
