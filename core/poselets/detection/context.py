@@ -54,9 +54,14 @@ def context_features(
 
 @kernel
 def _best_neighbours(distances: np.ndarray, tau: float, poselet: np.ndarray, count: int) -> np.ndarray:
-    neighbours = np.full((len(poselet), count), -1, np.int32)
-    for i in range(len(poselet)):
-        for j in range(len(poselet) - 1, -1, -1):  # towards higher q, so the best is written last
-            if distances[i, j] < tau or i == j:
-                neighbours[i, poselet[j]] = j
+    """Each pair is seen once, going towards higher q, so that the best is written last."""
+    neighbours, near = np.full((len(poselet), count), -1, np.int32), np.empty(len(poselet), np.uint32)
+    for i in range(len(poselet) - 1, -1, -1):
+        row, found = distances[i], np.uint32(0)
+        for j in range(i):  # with no branch, which would be guessed wrong
+            near[found] = j
+            found = np.uint32(found + (row[j] < tau))
+        neighbours[i, poselet[i]] = i
+        for j in near[:found][::-1]:
+            neighbours[i, poselet[j]], neighbours[j, poselet[i]] = j, i
     return neighbours
