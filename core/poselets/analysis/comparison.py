@@ -7,7 +7,7 @@ import numpy as np
 
 from poselets.analysis.diagnosis import Clues, find_clues
 from poselets.analysis.pose_errors import PoseErrors
-from poselets.analysis.reviews import Pace, Reviewer
+from poselets.analysis.reviews import Pace, Review, Reviewer, once_a_review
 from poselets.errors import UnreadablePhoto
 from poselets.evaluation.error_kinds import Judged
 from poselets.evaluation.matching import Truth
@@ -38,6 +38,11 @@ class _Row:
     clues: Clues | None = None
     poses: PoseErrors | None = None
     results: Judged | None = None
+
+
+@once_a_review
+def _details(review: Review) -> tuple[Judged, Clues, PoseErrors]:
+    return review.plain, find_clues(review)[review.truth.required], PoseErrors.of(review)
 
 
 class Comparer:
@@ -100,8 +105,7 @@ class Comparer:
         reviews = tuple(each.review(self._dataset, photo, self._category) for each in self._reviewers)
         plain = clues = poses = results = None
         if reviews:
-            plain, clues = reviews[0].plain, find_clues(reviews[0])[reviews[0].truth.required]
-            poses = PoseErrors.of(reviews[0])
+            plain, clues, poses = _details(reviews[0])
         if self._grouped is not None:
             found = self._grouped[photo.id]
             corners = np.array([each.corners for each in found], float).reshape(-1, 4)

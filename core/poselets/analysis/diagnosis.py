@@ -3,12 +3,11 @@
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from poselets import boxes
-from poselets.analysis.reviews import Review, Reviewer
+from poselets.analysis.reviews import Review, Reviewer, once_a_review
 from poselets.analysis.scans import Scan
 from poselets.arrays import Table
 from poselets.detection.clustering import DROPPED, MAX_CLUSTERS
@@ -19,7 +18,6 @@ from poselets.labels import Category, Dataset, Photo
 FAINT = 0.1  # activations whose q and Q are both lower are no evidence of an object
 _VOTE_OVERLAP = 0.3  # IoU from which an activation's vote is for an object
 _LIKELY = 0.5
-_known: WeakKeyDictionary[Review, "Clues"] = WeakKeyDictionary()
 
 
 class Cause(IntEnum):
@@ -183,11 +181,9 @@ def diagnose(review: Review, threshold: float) -> list[Diagnosis]:
     ]
 
 
+@once_a_review
 def find_clues(review: Review) -> Clues:
-    """`Clues.of`, worked out once for each review."""
-    if review not in _known:
-        _known[review] = Clues.of(review)
-    return _known[review]
+    return Clues.of(review)
 
 
 def _owners(review: Review) -> np.ndarray:

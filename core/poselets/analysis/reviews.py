@@ -3,9 +3,10 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, wraps
 from pathlib import Path
 from typing import NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -27,9 +28,7 @@ from poselets.training.labelling import Labels, Verdict, label_activations
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
-_QUICK = (
-    0.01  # seconds a photo; such work is Python on cached scans, for which threads only fight over the GIL
-)
+_QUICK = 0.01  # seconds a photo: Python on cached scans, for which threads only fight over the GIL
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +51,19 @@ class Review:
     @cached_property
     def plain(self) -> Judged:
         return Judged.of(self.photo.id, self.scan.plain.box, self.scan.plain.score, self.truth)
+
+
+def once_a_review(function: Callable[[Review], Outcome]) -> Callable[[Review], Outcome]:
+    """Keep the result for as long as its review lives, so that an edit costs only its own photo."""
+    known: WeakKeyDictionary[Review, Outcome] = WeakKeyDictionary()
+
+    @wraps(function)
+    def recalled(review: Review) -> Outcome:
+        if review not in known:
+            known[review] = function(review)
+        return known[review]
+
+    return recalled
 
 
 @dataclass
@@ -161,9 +173,7 @@ def judgeable(detector: Detector, category: Category | None) -> np.ndarray:
 class Pace(NamedTuple):
     """How a pass over a data set may use the machine."""
 
-    gentle: Callable[[], bool] = lambda: (
-        False
-    )  # one photo at a time for now, so that other work gets its turn
+    gentle: Callable[[], bool] = lambda: False  # one photo at a time for now, so that others get a turn
     scanning: bool = True  # if not, only photos that were met before are used
 
     def map(
