@@ -97,9 +97,8 @@ def main():
         for kind in {FEATURES[each] for each in features}:
             write, small, large = INPUTS[kind]
             for size, photos in zip(SIZES, (small, small, large), strict=True):
-                write(
-                    data / kind / size, photos, seed=list(f"{kind} {size}".encode())
-                )  # so no scan is cached
+                # Each has its own seed, so that no scan is cached.
+                write(data / kind / size, photos, seed=list(f"{kind} {size}".encode()))
         for way in sorted(options.ways, key=lambda way: way == "command"):  # the others compile the kernels
             times[way] = apart(measure, way, features, data)
     print("Seconds, with the window's longest stall in brackets\n")

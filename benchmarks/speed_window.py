@@ -65,9 +65,8 @@ class Window:
 
     def time_complete(self, labels, out):
         space = self.prepare(labels)
-        self.session.set_setting(
-            "benchmark", True
-        )  # makes the project's file, as any earlier edit would have
+        # Makes the project's file, as any earlier edit would have.
+        self.session.set_setting("benchmark", True)
         yield
         press(self.window, "N")
         for point in (320, 120), (330, 110):

@@ -7,6 +7,7 @@ from poselets.labels.presets import default_category
 
 PERSON = default_category()
 _SIZE = 400, 300
+# From the midline.
 _LEFT_SIDE = (
     (5, 37),
     (11, 41),
@@ -16,7 +17,7 @@ _LEFT_SIDE = (
     (16, 150),
     (18, 208),
     (17, 265),
-)  # from the midline
+)
 
 
 def person(instance_id):

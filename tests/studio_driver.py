@@ -135,9 +135,8 @@ class Studio:
         """Click the visible button whose text starts so."""
         buttons = (parent or self.window).findChildren(QAbstractButton)
         found = next(each for each in buttons if each.isVisible() and each.text().startswith(text))
-        QTest.mouseClick(
-            found, LEFT, pos=QPoint(8, found.height() // 2)
-        )  # a check box ends where its text does
+        # A check box ends where its text does.
+        QTest.mouseClick(found, LEFT, pos=QPoint(8, found.height() // 2))
 
     def pick(self, combo, text):
         """Choose an entry of a combo box."""

@@ -40,9 +40,8 @@ class TorsosView(View):
     def present(self) -> None:
         trace = self.trace
         self._strength = np.zeros(trace.clusters.count + 1)
-        np.maximum.at(
-            self._strength, trace.clusters.assignment, trace.activation_scores
-        )  # the dropped go last
+        # The dropped go last.
+        np.maximum.at(self._strength, trace.clusters.assignment, trace.activation_scores)
         self.canvas.legend = self.legend(
             LegendEntry("Torso: brighter if stronger", _TORSO, "box"),
             LegendEntry("Stays", marks.SELECTED, "fill"),

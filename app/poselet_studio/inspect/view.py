@@ -189,9 +189,8 @@ class View(QWidget):
         self.details.addWidget(boxed(details))
         details.setContentsMargins(10, 8, 10, 8)
         self.toolbar = toolbar(*tools)
-        self.toolbar.setFixedHeight(
-            self.fontMetrics().height() + 24
-        )  # alike in all, so that the photo stays put
+        # Alike in all views, so that the photo stays put.
+        self.toolbar.setFixedHeight(self.fontMetrics().height() + 24)
         self.setLayout(layout := column(self.toolbar, row(*self.canvases, spacing=1), spacing=0))
         layout.setStretch(1, 1)
         if strip:

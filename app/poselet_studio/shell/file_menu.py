@@ -64,9 +64,8 @@ class FileMenu(QMenu):
         elif self._can_grow and all(each.suffix.lower() in PHOTO_SUFFIXES for each in paths):
             self._add(partial(copy_photos, paths, self._session.project.root), "Adding photos")
         else:
-            path = (
-                paths[0].parent if paths[1:] and all(map(Path.is_file, paths)) else paths[0]
-            )  # a file a photo
+            # Several files are one set with a file for each photo.
+            path = paths[0].parent if paths[1:] and all(map(Path.is_file, paths)) else paths[0]
             self._exchange.import_or_open(path) if self._can_grow else self._open(path)
 
     @property

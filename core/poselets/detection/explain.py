@@ -34,9 +34,8 @@ class Turns:
 class Reasons:
     """Verification's 5 outputs split among its inputs: the log-odds, then each side's move in pixels."""
 
-    groups: dict[
-        str, np.ndarray
-    ]  # (5,) for each group of the description, and "base"; they sum to the outputs
+    # (5,) for each group of the description, and "base"; they sum to the outputs
+    groups: dict[str, np.ndarray]
     poselets: np.ndarray  # (5, N) the group "poselets", for those in use
     appearance: np.ndarray  # (5, rows, columns) the group "appearance"
     grid: np.ndarray  # (rows, columns, 4) where those cells lie in the photo

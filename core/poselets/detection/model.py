@@ -117,9 +117,8 @@ class ShapeModel:
     """What segmentation needs."""
 
     masks: np.ndarray  # (P, height, width) uint8 mean mask round each poselet, placed as its weights are
-    limits: (
-        np.ndarray
-    )  # (counts, 2, 2) for q and for Q: the prior's threshold, and the least score to segment
+    # (counts, 2, 2) for q and for Q: the prior's threshold, and the least score to segment
+    limits: np.ndarray
     boundary: Perceptron
     alpha: float  # the stiffness of the deformation field
     texture: Perceptron  # figure or ground in each cell of a frame; a stack, whose log-odds are averaged

@@ -165,9 +165,8 @@ def _observe(means: np.ndarray, covariances: np.ndarray, places: np.ndarray, noi
                 xx, xy, yy, peak = _precision(covariance, k, noise[k])
                 dx, dy = places[k, 0] - mean[2 * k], places[k, 1] - mean[2 * k + 1]
                 u, v = xx * dx + xy * dy, xy * dx + yy * dy
-                fit[c] += np.log(peak) - 4 * np.log1p(
-                    (u * dx + v * dy) / 6
-                )  # Student's t forgives an odd limb
+                # Student's t forgives an odd limb.
+                fit[c] += np.log(peak) - 4 * np.log1p((u * dx + v * dy) / 6)
                 _update(mean, covariance, k, (u, v), (xx, xy, yy), rows)
     return fit
 

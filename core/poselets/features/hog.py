@@ -15,9 +15,8 @@ BINS = 9  # channels 0-8: unsigned gradient direction, bin b centred on b Ã— 20Â
 ENERGY = 2 * BINS  # channels 18-21: contrast against each of the four surrounding blocks
 TEXTURE = ENERGY + 4  # channel 22: the logarithm of the gradient's strength before normalisation
 COLOUR = TEXTURE + 1  # channels 23-30
-OUTSIDE = (
-    COLOUR + COLOUR_CHANNELS
-)  # channel 31: marks cells beyond the photo's edge, whose other channels are 0
+# Channel 31: marks cells beyond the photo's edge, whose other channels are 0.
+OUTSIDE = COLOUR + COLOUR_CHANNELS
 CHANNELS = OUTSIDE + 1
 UNIT = 200  # features are int8 multiples of 1 / UNIT
 

@@ -105,10 +105,8 @@ def element_gain(field: Field, pose: np.ndarray, present: np.ndarray, element: i
     if field.peak[d] == 0:
         return 0.0
     (x, y, size), mean, reach = pose[-1, element], field.mean[d], field.reach[d]
-    rivals, count = (
-        np.empty((present.size, 3)),
-        0,
-    )  # found by the same detector, and near enough to share positions
+    # Found by the same detector, and near enough to share positions.
+    rivals, count = np.empty((present.size, 3)), 0
     for i in range(len(pose)):
         for e in range(pose.shape[1]):
             if present[i, e] and field.detector_of[e] == d and (i < len(pose) - 1 or e != element):

@@ -13,12 +13,8 @@ from poselets.scenes.model import SceneModel
 from poselets.scenes.prior import crowds
 
 _BLOCK = (2, 3, 3)  # levels, rows and columns: one detection is drawn from each such block of the grid
-_STRIDES = (
-    0.06,
-    0.03,
-    0.015,
-    0.0075,
-)  # of the neighbourhood search, in sizes of the object; twice that in log size
+# Of the neighbourhood search, in sizes of the object; twice that in log size.
+_STRIDES = 0.06, 0.03, 0.015, 0.0075
 _SWEEPS = 4  # at each stride, at most
 _PRIOR_WEIGHT = 3.0  # neighbouring detections are far from independent, so they would drown the prior
 

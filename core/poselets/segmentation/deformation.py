@@ -107,11 +107,8 @@ def _relax(
     for sweep in range(2 * _SWEEPS):
         for y in range(height):
             for column in range((y + sweep) % 2, width, 2):
-                i, one, two = (
-                    np.uint64(column),
-                    np.uint64(1),
-                    np.uint64(2),
-                )  # unsigned indices need no wrapping
+                # Unsigned indices need no wrapping.
+                i, one, two = np.uint64(column), np.uint64(1), np.uint64(2)
                 mean_u = share[y, i] * (u[y, i + one] + u[y + 2, i + one] + u[y + 1, i] + u[y + 1, i + two])
                 mean_v = share[y, i] * (v[y, i + one] + v[y + 2, i + one] + v[y + 1, i] + v[y + 1, i + two])
                 pull = gain[y, i] * (offset[y, i] + gx[y, i] * mean_u + gy[y, i] * mean_v)

@@ -18,9 +18,8 @@ _DRAFT_GROWTH = 2  # between two drafts of the average patches, the photos cut g
 class Patches(Table):
     features: np.ndarray  # (P, E, D) int8; each flattened window fills the start of its row
     fold: np.ndarray  # (P, E) of each example's photo; -1 past the last example
-    average: (
-        np.ndarray
-    )  # (P, rows × CELL, columns × CELL, 3) uint8; a smaller shape fills the top-left corner
+    # (P, rows × CELL, columns × CELL, 3) uint8; a smaller shape fills the top-left corner
+    average: np.ndarray
 
 
 def cut_patches(corpus: Corpus, candidates: Candidates, progress: Progress) -> Patches:
