@@ -131,11 +131,11 @@ def findings(dataset, blocking):
 
 
 def test_what_is_lacking_blocks_and_is_counted(figures):
-    assert "there are none" in findings(replace(figures, photos=()), True)
+    assert "so far: none" in findings(replace(figures, photos=()), True)
     assert "marked complete" in findings(
         with_photos(figures, lambda p: replace(p, complete=frozenset())), True
     )
-    assert "there are none" in findings(replace(figures, root=figures.root / "gone"), True)
+    assert "so far: none" in findings(replace(figures, root=figures.root / "gone"), True)
     assert "file is missing" in findings(replace(figures, root=figures.root / "gone"), False)
     assert not findings(figures, True)
 

@@ -1,21 +1,34 @@
-import numpy as np
-import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
+import os
+import subprocess
+import sys
 
+from poselets.parallel import parallel_map
+
+LIMITS = """
+from contextlib import suppress
+import numpy as np
+from threadpoolctl import ThreadpoolController
 from poselets.detection import detector
 from poselets.parallel import one_blas_thread, parallel_map
 
+libraries = ThreadpoolController().select(user_api="blas")
+threads = lambda *_: {each["num_threads"] for each in libraries.info()}
+libraries.limit(limits=2)
+held, free = threads() and {1}, threads()  # both empty where BLAS has no threads to control
 
-def numpy_threads(_=None):
-    return [each["num_threads"] for each in threadpool_info() if "numpy" in each["filepath"]]
+first, second = parallel_map(threads, range(2)), parallel_map(threads, range(1))
+assert next(first) == next(second) == held
+assert list(first) == [held] and threads() == held
+assert list(second) == [] and threads() == free
 
+with suppress(ZeroDivisionError), one_blas_thread:
+    1 / 0
+assert threads() == free
 
-@pytest.fixture
-def two_threads():
-    with threadpool_limits(2, "blas"):
-        if numpy_threads() != [2]:
-            pytest.skip("this NumPy has no BLAS threads of its own")
-        yield
+detector.interpret = threads
+assert detector.Detector().trace(np.zeros((8, 8, 3), np.uint8)) == held
+assert threads() == free
+"""
 
 
 def test_results_come_in_order_from_nested_calls():
@@ -23,17 +36,6 @@ def test_results_come_in_order_from_nested_calls():
     assert list(found) == [n * (n - 1) // 2 for n in range(30)]
 
 
-def test_overlapping_work_holds_blas_to_one_thread_until_the_last_ends(two_threads):
-    first, second = parallel_map(numpy_threads, range(2)), parallel_map(numpy_threads, range(1))
-    assert next(first) == next(second) == [1]
-    assert list(first) == [[1]] and numpy_threads() == [1]
-    assert list(second) == [] and numpy_threads() == [2]
-    with pytest.raises(ZeroDivisionError), one_blas_thread:
-        _ = 1 / 0
-    assert numpy_threads() == [2]
-
-
-def test_a_detection_holds_it_after_the_scan_too(two_threads, monkeypatch):
-    monkeypatch.setattr(detector, "interpret", lambda *_: numpy_threads())
-    assert detector.Detector().trace(np.zeros((40, 40, 3), np.uint8)) == [1]
-    assert numpy_threads() == [2]
+def test_blas_has_one_thread_until_the_last_of_overlapping_work_ends():
+    """In a process of its own, since the limit is shared with whatever other tests have left running."""
+    subprocess.run([sys.executable, "-c", LIMITS], check=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "2"})

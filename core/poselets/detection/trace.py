@@ -20,6 +20,7 @@ from poselets.detection.torsos import Merges, merge_clusters
 from poselets.detection.verification import Verification, verify
 from poselets.features.pyramid import Level
 from poselets.labels import Skeleton
+from poselets.parallel import one_blas_thread
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ class Trace(Evidence):
         return self.context.Q if self.scores == "Q" else self.activations.q
 
 
+@one_blas_thread
 def interpret(evidence: Evidence, layers: Layers, scores: Scores, verifier: Verifier | None = None) -> Trace:
     """Run every stage after the scan. Given a trace and changed layers, it gives that trace's new outcome."""
     activations, distances = evidence.activations, evidence.distances
