@@ -76,6 +76,16 @@ def test_a_run_grows_live_and_ends_in_a_measured_model(few, begun):
     assert begun.record(path.rename(path.with_stem("best"))) == record
 
 
+def test_a_model_that_repeats_an_earlier_one_says_so(few, begun):
+    first = runs.finish(begun, few.root, Watcher())
+    assert not begun.record(first).notes
+    lost = next(photo for photo in few.photos if photo.held_out and photo.instances)
+    edited = replace(few, photos=tuple(replace(p, instances=()) if p is lost else p for p in few.photos))
+    runs.begin(begun, edited, few.categories[0], TINY, "quick")
+    second = runs.finish(begun, few.root, Watcher())
+    assert second.read_bytes() == first.read_bytes() and "same model" in begun.record(second).notes[0]
+
+
 def test_a_snapshot_notices_only_edits_that_matter(few, begun):
     snapshot = runs.unfinished(begun)
 

@@ -86,7 +86,12 @@ def finish(shelf: Shelf, root: Path, observer: NotingObserver | None = None) -> 
         dataset, draft = Dataset(root, (snapshot.category,), snapshot.photos), shelf.unfinished / _MODEL
         negatives = [Path(each) for each in snapshot.negatives]
         make = _make_scene_model if snapshot.scenes else _make_poselet_model
-        shelf.keep_record(draft, make(shelf, snapshot, dataset, negatives, observer))
+        record = make(shelf, snapshot, dataset, negatives, observer)
+        if shelf.has_twin(draft):
+            observer.note(
+                "Two trainings gave this same model, since their training labels and settings were the same"
+            )
+        shelf.keep_record(draft, replace(record, notes=tuple(observer.notes)))
         path = shelf.new_path(snapshot.category.name, scenes=bool(snapshot.scenes))
         path.parent.mkdir(exist_ok=True)
         draft.replace(path)
@@ -108,7 +113,6 @@ def _make_poselet_model(
         measurement=measurement,
         finished=datetime.now(UTC),
         preset=snapshot.preset,
-        notes=tuple(observer.notes),
         settings=msgspec.to_builtins(snapshot.settings),
     )
 
@@ -122,9 +126,7 @@ def _make_scene_model(
     observer.progress(MEASURING, 0)
     report = _measure_scenes(model, dataset, snapshot.category, observer)
     save_scene_model(model, shelf.unfinished / _MODEL)
-    return SceneRecord(
-        report=report, finished=datetime.now(UTC), preset=snapshot.preset, notes=tuple(observer.notes)
-    )
+    return SceneRecord(report=report, finished=datetime.now(UTC), preset=snapshot.preset)
 
 
 def _measure_scenes(

@@ -47,7 +47,7 @@ class SceneRecord(Struct, frozen=True, kw_only=True):
     report: SceneReport | None  # on the held-out photos
     finished: datetime
     preset: str
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
 
 
 class Shelf:
@@ -97,8 +97,12 @@ class Shelf:
         """Its record goes too, unless an identical model is left."""
         record = self._record_path(model)
         model.unlink()
-        if record not in map(self._record_path, self.models() + self.models(scenes=True)):
+        if record not in self._records_in_use():
             record.unlink(missing_ok=True)
+
+    def has_twin(self, model: Path) -> bool:
+        """Whether one of its models is identical to that file. Such models share a record."""
+        return self._record_path(model) in self._records_in_use()
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -120,6 +124,9 @@ class Shelf:
 
     def _home(self, scenes: bool) -> Path:
         return self.folder / "scenes" if scenes else self.folder
+
+    def _records_in_use(self) -> Iterator[Path]:
+        return map(self._record_path, self.models() + self.models(scenes=True))
 
     def _record_path(self, model: Path) -> Path:
         return self.folder / "records" / f"{content_digest(model)}.json"
