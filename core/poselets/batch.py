@@ -88,7 +88,8 @@ def find_all(
         detections, masks = find(image)
         if pictures:
             with replacing(pictures[index]) as partial:
-                picture = draw_detections(image, detections.above(threshold), skeleton, masks)
+                likely = detections.above(threshold)
+                picture = draw_detections(image, likely, skeleton, masks[: len(likely)])
                 picture.save(partial, quality=92, comment=_DRAWN)
         return to_results(detections, skeleton, target.name, target.image_id, target.category, masks)
 

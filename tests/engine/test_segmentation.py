@@ -7,6 +7,7 @@ import pytest
 from scipy.ndimage import map_coordinates
 
 from figures import FIGURES
+from poselets.batch import Target, find_all
 from poselets.detection.detector import Detector
 from poselets.detection.model import MASK_CELL, MASK_MARGIN
 from poselets.errors import PoseletsError
@@ -184,6 +185,15 @@ def test_the_commands_write_and_measure_masks(run, figures_model_path, tmp_path)
     assert figures["--masks"]["pixel_iou"] > figures["--no-align"]["pixel_iou"] + 0.1
     assert figures["--masks"]["coco_mask"]["ap50"] > 0.8
     assert json.loads((tmp_path / "r.json").read_text())[0]["segmentation"]["size"] == [180, 240]
+
+
+def test_a_picture_has_no_mask_of_a_detection_that_it_does_not_show(figures_trace, tmp_path):
+    found, masks = figures_trace.detections[:1], [encode_mask(np.ones((180, 240), bool))]
+    target = Target(FIGURES / "images" / "test_001.jpg", "a.jpg")
+    for threshold, tinted in (0, True), (2, False):
+        list(find_all(lambda _: (found, masks), figures_trace.skeleton, threshold, [target], tmp_path))
+        change = abs(read_image(tmp_path / "a.jpg").astype(int) - read_image(target.path)).mean()
+        assert (change > 10) == tinted
 
 
 def test_the_inputs_of_a_mirrored_cell_are_a_reordering(figures_image):
