@@ -49,16 +49,13 @@ def _factors(activations: Activations) -> tuple[np.ndarray, np.ndarray, np.ndarr
 @kernel
 def _fill(result: np.ndarray, start: int, both_ways: np.ndarray, shared: np.ndarray) -> None:
     """Write a band of rows up to the diagonal, and its mirror image, from the sums over `shared` keypoints."""
+    f = np.float32
     rows, columns = both_ways.shape
     for i in range(rows):
         line = result[start + i]
         for j in range(columns):
-            mean = np.float32(both_ways[i, j]) / (np.float32(2) * shared[i, j]) - np.float32(2)
-            line[j] = (
-                min(max(mean, np.float32(0)), np.float32(UNRELATED))
-                if shared[i, j]
-                else np.float32(UNRELATED)
-            )
+            mean = f(both_ways[i, j]) / (f(2) * shared[i, j]) - f(2)
+            line[j] = min(max(mean, f(0)), f(UNRELATED)) if shared[i, j] else f(UNRELATED)
         line[start + i] = 0
     for j in range(columns):
         for i in range(max(j + 1, start), start + rows):
