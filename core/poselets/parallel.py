@@ -38,12 +38,19 @@ class _OneBlasThread(ContextDecorator):
             self._users += 1
             if self._users == 1:
                 self._limit = _libraries().limit(limits=1, user_api="blas")
+                self._let_go()
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users -= 1
             if not self._users:
                 self._limit.restore_original_limits()
+                self._let_go()
+
+    def _let_go(self) -> None:
+        """Once a thread has set a limit, threadpoolctl ignores all others until it leaves a `with` block."""
+        with _libraries().limit():
+            pass
 
 
 one_blas_thread = _OneBlasThread()

@@ -5,6 +5,7 @@ import sys
 from poselets.parallel import parallel_map
 
 LIMITS = """
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -13,13 +14,20 @@ from poselets.parallel import one_blas_thread, parallel_map
 
 libraries = ThreadpoolController().select(user_api="blas")
 threads = lambda *_: {each["num_threads"] for each in libraries.info()}
-libraries.limit(limits=2)
 held, free = threads() and {1}, threads()  # both empty where BLAS has no threads to control
 
 first, second = parallel_map(threads, range(2)), parallel_map(threads, range(1))
 assert next(first) == next(second) == held
 assert list(first) == [held] and threads() == held
 assert list(second) == [] and threads() == free
+
+with ThreadPoolExecutor(1) as other:  # one thread begins and another ends, both ways round
+    other.submit(one_blas_thread.__enter__).result()
+    with one_blas_thread:
+        other.submit(one_blas_thread.__exit__).result()
+        assert threads() == held
+    assert threads() == free
+    assert other.submit(one_blas_thread(threads)).result() == one_blas_thread(threads)() == held
 
 with suppress(ZeroDivisionError), one_blas_thread:
     1 / 0
