@@ -21,9 +21,11 @@ import cv2
 import msgspec
 import numpy as np
 
+from poselets import boxes
 from poselets.detection.detector import Detector
 from poselets.detection.trace import interpret
-from poselets.evaluation.matching import Outcome, Truth, match
+from poselets.evaluation.error_kinds import Judged
+from poselets.evaluation.matching import Truth
 from poselets.evaluation.report import evaluate
 from poselets.formats import read_dataset
 from poselets.images import read_image
@@ -101,16 +103,15 @@ def table(dataset, category, grey: bool) -> None:
             moved = replace(paper, box=trace.hypotheses.box)
             for stage, each in zip(STAGES, (paper, moved, trace.hypotheses), strict=True):
                 found[count, scores, stage] = to_results(each, trace.skeleton, photo.name)
-        truth, shown = Truth.of(photo.instances_of(category)), whole.detections.above(detector.threshold)
-        matches = match(shown.box, shown.score, truth)
-        hit = np.isin(np.arange(len(truth)), matches.nearest[matches.outcome == Outcome.HIT])
-        return found, np.column_stack([truth.box[:, 3] - truth.box[:, 1], hit])[truth.required]
+        truth = Truth.of(photo.instances_of(category))
+        return found, Judged.of(photo.id, whole.detections.box, whole.detections.score, truth)
 
-    by_photo, people = zip(*parallel_map(records, dataset.photos), strict=True)
-    height, hit = np.concatenate(people).T
+    by_photo, judged = zip(*parallel_map(records, dataset.photos), strict=True)
+    people = Judged.together(judged)
+    height, hit = boxes.sizes(people.wanted.box)[:, 1], ~people.missed(detector.threshold)
     for low, high in pairwise(HEIGHTS):
         chosen = hit[(height >= low) & (height < high)]
-        print(f"{low} to {high} pixels tall: {chosen.sum():.0f} of {len(chosen)} found at the threshold")
+        print(f"{low} to {high} pixels tall: {chosen.sum()} of {len(chosen)} found at the threshold")
     print(f"Poselets, scores: {', '.join(STAGES)}")
     for count, scores in sorted(model.layers):
         cells = ([record for found in by_photo for record in found[count, scores, stage]] for stage in STAGES)

@@ -153,9 +153,8 @@ class Run(QObject):
             if time.monotonic() > end:
                 self.fault(f"{type(front).__name__} does not close")
                 return
-            if isinstance(
-                front, QMessageBox
-            ):  # closing it would refuse to discard a dialog's changes, every time
+            # Closing a question would refuse to discard a dialog's changes, every time.
+            if isinstance(front, QMessageBox):
                 yield f"answer {front.text()}", self.rng.choice(front.buttons()).click
             else:
                 yield "", front.close if front is not self.window else QApplication.processEvents

@@ -20,6 +20,7 @@ from poselets.detection.torsos import Merges, merge_clusters
 from poselets.detection.verification import Verification, verify
 from poselets.features.pyramid import Level
 from poselets.labels import Skeleton
+from poselets.labels.poses import LIKELY
 from poselets.parallel import one_blas_thread
 
 
@@ -38,7 +39,7 @@ class Detections(Table):
         """(H, K) the keypoints worth drawing: likely to be there, and inside the box or nearly."""
         reach = 0.55 * boxes.sizes(self.box)[:, None]
         inside = (abs(self.keypoints[..., :2] - boxes.centers(self.box)[:, None]) <= reach).all(axis=-1)
-        return inside & (self.keypoints[..., 2] >= 0.5)
+        return inside & (self.keypoints[..., 2] >= LIKELY)
 
     def above(self, threshold: float) -> "Detections":
         return self[self.score >= threshold]
