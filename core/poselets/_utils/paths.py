@@ -21,9 +21,13 @@ def find_photos(folder: Path) -> list[str]:
     return find_files(folder, PHOTO_SUFFIXES)
 
 
+def suffix_of(name: str) -> str:
+    """In lower case, and several times quicker than pathlib's."""
+    return name[name.rfind(".") :].lower()
+
+
 def is_video(path: Path | str) -> bool:
-    name = str(path)
-    return name[name.rfind(".") :].lower() in VIDEO_SUFFIXES
+    return suffix_of(str(path)) in VIDEO_SUFFIXES
 
 
 def frame_name(video: str, number: int) -> str:
@@ -48,9 +52,8 @@ def find_media(folder: Path) -> tuple[list[str], list[str]]:
     """The photos and the videos below a folder, but for the videos that we drew."""
     names = find_files(folder, PHOTO_SUFFIXES | VIDEO_SUFFIXES)
     videos = dict.fromkeys(filter(is_video, names))
-    return [name for name in names if name not in videos], [
-        name for name in videos if not is_our_video(folder / name)
-    ]
+    photos = [name for name in names if name not in videos]
+    return photos, [name for name in videos if not is_our_video(folder / name)]
 
 
 def is_our_video(path: Path) -> bool:
@@ -70,11 +73,7 @@ def find_files(folder: Path, suffixes: Container[str]) -> list[str]:
             continue
         folders[:] = [name for name in folders if not name.startswith(".")]
         prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
-        names += [
-            prefix + name
-            for name in files
-            if name[name.rfind(".") :].lower() in suffixes and not name.startswith(".")
-        ]
+        names += [prefix + name for name in files if suffix_of(name) in suffixes and not name.startswith(".")]
     return sorted(names)
 
 

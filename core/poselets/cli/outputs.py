@@ -25,7 +25,7 @@ def check_output(out: Path, kind: Kind, flag: str = "--out") -> None:
 
 
 def _holds(file: Path, kind: Kind) -> bool:
-    from poselets.formats.folders import head_of
+    from poselets.formats.common.folders import head_of
     from poselets.models.archive import model_kind
 
     if not file.stat().st_size:

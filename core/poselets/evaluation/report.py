@@ -15,7 +15,7 @@ from poselets.evaluation.matching import GroundTruth, Matches, match
 from poselets.evaluation.pixels import pixel_counts
 from poselets.formats.coco.detections import group_by_photo, match_by_name
 from poselets.formats.coco.results import Result, best_matching
-from poselets.formats.fields import sized
+from poselets.formats.common.fields import sized
 from poselets.labels import Category, Dataset, Photo, Skeleton
 from poselets.labels.sizes import file_size_mismatch
 from poselets.labels.torsos import torso_bounds, torso_ends, torsos_between

@@ -19,7 +19,7 @@ from .shares import (
     share_folder as share_folder,
     write_share as write_share,
 )
-from .source_updates import (
+from .source.update import (
     SourceUpdate as SourceUpdate,
     find_update as find_update,
     store_record as store_record,

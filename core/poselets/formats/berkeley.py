@@ -6,15 +6,15 @@ from xml.etree.ElementTree import Element, SubElement
 
 from poselets._utils.errors import PoseletsError
 from poselets._utils.progress import part_of, tracked
-from poselets.formats import xml_files
-from poselets.formats.builder import DatasetBuilder, ParsedObject, placed_points
-from poselets.formats.export_output import ExportOutput
-from poselets.formats.fields import extra_fields
-from poselets.formats.folders import Folder, claimed, stem
-from poselets.formats.interface import ReadOptions
-from poselets.formats.parsing import error_context, format_number, parse_number
-from poselets.formats.photo_search import photos_by_stem
-from poselets.formats.xml_files import DECLARATION, add_children, is_true, text_of, xml_text
+from poselets.formats.common import xml_files
+from poselets.formats.common.builder import DatasetBuilder, ParsedObject, placed_points
+from poselets.formats.common.export_output import ExportOutput
+from poselets.formats.common.fields import extra_fields
+from poselets.formats.common.folders import Folder, claimed, stem
+from poselets.formats.common.interface import ReadOptions
+from poselets.formats.common.parsing import error_context, format_number, parse_number
+from poselets.formats.common.photo_search import photos_by_stem
+from poselets.formats.common.xml_files import DECLARATION, add_children, is_true, text_of, xml_text
 from poselets.labels import Box, Category, Dataset, Instance, Polygons, Visibility
 
 PHOTO_FOLDER = "images/"

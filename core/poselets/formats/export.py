@@ -14,12 +14,19 @@ from poselets._utils.files import atomic_write, atomic_write_folder, write_new
 from poselets._utils.paths import EXPORT_MARK, PHOTO_SUFFIXES, image_name, is_video, relative_name
 from poselets._utils.progress import Progress, counted, part_of, unwatched
 from poselets.formats import native
-from poselets.formats.export_output import ExportOutput, as_png, safe_name, unique_names
+from poselets.formats.common.export_output import ExportOutput, as_png, safe_name, unique_names
+from poselets.formats.common.folders import stem
+from poselets.formats.common.interface import PhotoLayout
+from poselets.formats.common.manifest import (
+    NAME,
+    OWN_NAMES,
+    Manifest,
+    common_folder,
+    make_manifest,
+    read_manifest,
+)
 from poselets.formats.export_plan import ExportOptions, ExportPlan, photo_sizes, plan_export
-from poselets.formats.folders import stem
-from poselets.formats.interface import PhotoLayout
 from poselets.formats.locating import locate
-from poselets.formats.manifest import NAME, OWN_NAMES, Manifest, common_folder, make_manifest, read_manifest
 from poselets.formats.reading import open_copy, read_dataset
 from poselets.labels import Dataset
 from poselets.project.changes import forget_authors

@@ -7,8 +7,9 @@ from poselets._utils.errors import PoseletsError
 from poselets._utils.progress import Progress, unwatched
 from poselets.formats.locating import gc_paused, locate_one
 from poselets.formats.reading import open_copy
-from poselets.formats.source_record import match_source_photos
-from poselets.formats.source_updates import find_source, find_update
+from poselets.formats.source.finding import find_source
+from poselets.formats.source.record import match_source_photos
+from poselets.formats.source.update import find_update
 from poselets.labels import Dataset
 from poselets.labels.edits import Edit
 from poselets.project.copies import CopyMerge

@@ -21,16 +21,23 @@ from poselets._utils.errors import PoseletsError
 from poselets._utils.files import write_new
 from poselets._utils.paths import PHOTO_SUFFIXES, holds_any, relative_name
 from poselets._utils.progress import tracked
-from poselets.formats.builder import DatasetBuilder, ParsedObject, box_of_corners, placed_points
-from poselets.formats.export_output import ExportOutput, safe_name
-from poselets.formats.fields import checked_size, extra_fields, track_numbers
-from poselets.formats.folders import Folder, files_below, head_of, is_json_object, stem
-from poselets.formats.grouping import group_shapes
-from poselets.formats.interface import ReadOptions
-from poselets.formats.parsing import MAX_RECORD_BYTES, Coordinate, error_context, read_json
-from poselets.formats.photo_search import unpack_folder
-from poselets.formats.shapes import DrawnPhoto, DrawnShape, attributes_of, ellipse, polygon, set_attributes
-from poselets.formats.splits import in_held_out_folder
+from poselets.formats.common.builder import DatasetBuilder, ParsedObject, box_of_corners, placed_points
+from poselets.formats.common.export_output import ExportOutput, safe_name
+from poselets.formats.common.fields import checked_size, extra_fields, track_numbers
+from poselets.formats.common.folders import Folder, files_below, head_of, is_json_object, stem
+from poselets.formats.common.grouping import group_shapes
+from poselets.formats.common.interface import ReadOptions
+from poselets.formats.common.parsing import MAX_RECORD_BYTES, Coordinate, error_context, read_json
+from poselets.formats.common.photo_search import unpack_folder
+from poselets.formats.common.shapes import (
+    DrawnPhoto,
+    DrawnShape,
+    attributes_of,
+    ellipse,
+    polygon,
+    set_attributes,
+)
+from poselets.formats.common.splits import in_held_out_folder
 from poselets.labels import Category, Dataset, Instance, Photo, Polygons, Rle, Visibility
 from poselets.labels.masks import mask_patch, patch_mask
 from poselets.media.images import Size

@@ -12,9 +12,9 @@ from poselets._utils.errors import PoseletsError
 from poselets._utils.paths import holds_any
 from poselets._utils.progress import Progress
 from poselets.formats import native
-from poselets.formats.folders import Folder, head_of
-from poselets.formats.interface import ReadOptions
-from poselets.formats.manifest import manifest_path, read_manifest
+from poselets.formats.common.folders import Folder, head_of
+from poselets.formats.common.interface import ReadOptions
+from poselets.formats.common.manifest import manifest_path, read_manifest
 from poselets.formats.registry import FILE_READERS, FOLDER_READERS, FORMATS, Format
 from poselets.labels import Dataset
 from poselets.labels.comparing import Capabilities

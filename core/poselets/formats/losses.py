@@ -6,8 +6,8 @@ import numpy as np
 from msgspec import Raw
 from msgspec.structs import replace
 
-from poselets.formats.fields import extra_fields
-from poselets.formats.parsing import counted
+from poselets.formats.common.fields import extra_fields
+from poselets.formats.common.parsing import count_remarks
 from poselets.labels import Box, Dataset, Instance, Photo, Polygons, Visibility
 from poselets.labels.comparing import Capabilities
 from poselets.labels.poses import box_around
@@ -44,7 +44,7 @@ def restrict(dataset: Dataset, holds: Capabilities) -> tuple[Dataset, list[str]]
             lost["Other tools will not see the skeleton's edges"] += len(skeleton.edges)
         if not holds.mirror_pairs:
             lost["Other tools will not see the mirror pairs"] += len(skeleton.mirror_pairs)
-    sentences = list(counted(lost))
+    sentences = list(count_remarks(lost))
     if not holds.any_field:
         extras = {dataset.extra, *(each.extra for each in dataset.categories), *(e.extra for e in everything)}
         others = {name for extra in extras for name in extra_fields(extra, Raw)}

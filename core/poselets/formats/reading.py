@@ -11,9 +11,10 @@ from poselets._utils.errors import PoseletsError
 from poselets._utils.paths import find_media, find_photos, holds_any, is_video, relative_name
 from poselets._utils.progress import Progress, part_of, unwatched
 from poselets.formats import native
-from poselets.formats.interface import ReadOptions
+from poselets.formats.common.interface import ReadOptions
 from poselets.formats.locating import Located, locate, locate_one
-from poselets.formats.source_updates import find_update, new_project, open_file, project_file_of
+from poselets.formats.source.finding import project_file_of
+from poselets.formats.source.update import find_update, new_project, open_file
 from poselets.labels import Dataset, Photo
 from poselets.labels.presets import default_category
 from poselets.media.sources import VideoFrame

@@ -5,7 +5,7 @@ from typing import cast
 
 from msgspec import Struct
 
-from poselets.formats.interface import Reader, Writer
+from poselets.formats.common.interface import Reader, Writer
 from poselets.labels.comparing import Capabilities
 
 _MODULES = {key: f"{key}.format" for key in ("coco", "cvat", "dlc", "label_studio", "sleap", "yolo")}

@@ -12,7 +12,7 @@ from poselets._utils.errors import PoseletsError
 from poselets._utils.files import atomic_write_folder
 from poselets._utils.paths import as_text, frame_name, split_name
 from poselets._utils.progress import Progress, tracked, unwatched
-from poselets.formats.export_output import safe_name, unique_names
+from poselets.formats.common.export_output import safe_name, unique_names
 from poselets.labels import Dataset
 from poselets.project import changes
 from poselets.project.copies import Share, share_of

@@ -10,16 +10,22 @@ import msgspec
 from poselets._utils.errors import PoseletsError
 from poselets._utils.paths import holds_any
 from poselets._utils.progress import tracked
-from poselets.formats import xml_files
-from poselets.formats.builder import DatasetBuilder, ParsedObject, box_of_corners
-from poselets.formats.export_output import ExportOutput
-from poselets.formats.fields import checked_size, extra_fields, pop_individual
-from poselets.formats.folders import Folder, stem
-from poselets.formats.interface import ReadOptions
-from poselets.formats.parsing import MAX_SET_BYTES, error_context, format_number, parse_number, read_text
-from poselets.formats.photo_search import photos_by_stem
-from poselets.formats.splits import in_held_out_folder, split_folders
-from poselets.formats.xml_files import DECLARATION, add_children, is_true, text_of, xml_text
+from poselets.formats.common import xml_files
+from poselets.formats.common.builder import DatasetBuilder, ParsedObject, box_of_corners
+from poselets.formats.common.export_output import ExportOutput
+from poselets.formats.common.fields import checked_size, extra_fields, pop_individual
+from poselets.formats.common.folders import Folder, stem
+from poselets.formats.common.interface import ReadOptions
+from poselets.formats.common.parsing import (
+    MAX_SET_BYTES,
+    error_context,
+    format_number,
+    parse_number,
+    read_text,
+)
+from poselets.formats.common.photo_search import photos_by_stem
+from poselets.formats.common.splits import in_held_out_folder, split_folders
+from poselets.formats.common.xml_files import DECLARATION, add_children, is_true, text_of, xml_text
 from poselets.labels import Dataset, Instance
 
 PHOTO_FOLDER = "JPEGImages/"

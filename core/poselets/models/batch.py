@@ -14,8 +14,8 @@ from poselets._utils.parallel import map_photos
 from poselets._utils.paths import DRAWN, find_photos, image_name, is_video
 from poselets.formats.coco.detections import to_results
 from poselets.formats.coco.results import Result
-from poselets.formats.export_output import safe_name
-from poselets.formats.folders import head_of
+from poselets.formats.common.export_output import safe_name
+from poselets.formats.common.folders import head_of
 from poselets.formats.locating import is_dataset
 from poselets.formats.reading import read_dataset, unlisted_photos
 from poselets.labels import Category, Dataset, Photo, Rle, Skeleton

@@ -19,8 +19,8 @@ from poselets.project.changes import CATEGORIES, UNKNOWN, PhotoLog, decode_log, 
 from poselets.project.digests import Part, Parts, digest, first_names
 from poselets.project.merging import Choice, Merge, MergeOptions, PhotoPair, placed
 from poselets.project.photo_matching import IncomingLabels, PhotoMatch, match_photos
+from poselets.project.photo_merge import Keys, PhotoMerge, Side, joined, keypoint_distances, newer
 from poselets.project.store import Project
-from poselets.project.three_way import Keys, PhotoMerge, Side, joined, keypoint_distances, newer
 
 
 class Share(Struct, frozen=True):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from poselets._utils.errors import PoseletsError
 from poselets._utils.files import atomic_write
 from poselets._utils.progress import Progress, part_of, unwatched
-from poselets.formats.parsing import counted
+from poselets.formats.common.parsing import count_remarks
 from poselets.labels import Category, match_keypoints, mismatch_notice
 from poselets.media.open_videos import indexed_video
 from poselets.models.categories import found_category
@@ -72,7 +72,7 @@ def import_tracks(
         "Poses after the video's last frame, which were not read": int(late.sum()),
         "Poses without a track of their own, which were linked by distance alone": loose,
     }
-    notes = [frames.warning, *table.remarks, *counted(changes)]
+    notes = [frames.warning, *table.remarks, *count_remarks(changes)]
     notes += [mismatch_notice(info.skeleton, category, source.name).rstrip(".")] if category else []
     info = msgspec.structs.replace(
         info, category=category.name if category else info.category, problem=". ".join(filter(None, notes))

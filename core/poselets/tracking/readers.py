@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 from poselets._utils.errors import PoseletsError
 from poselets._utils.paths import is_video
 from poselets._utils.progress import Progress
+from poselets.formats.common.fields import check_keypoint_count
+from poselets.formats.common.folders import head_of
+from poselets.formats.common.hdf5 import hdf5_part, hdf5_texts, open_hdf5
+from poselets.formats.common.interface import ReadOptions
+from poselets.formats.common.parsing import MAX_SET_BYTES, count_remarks, error_context
 from poselets.formats.cvat import format as cvat
 from poselets.formats.dlc.config import SINGLE
 from poselets.formats.dlc.format import as_csv
 from poselets.formats.dlc.table import HEADER, KeypointTable
-from poselets.formats.fields import check_keypoint_count
-from poselets.formats.folders import head_of
-from poselets.formats.hdf5 import hdf5_part, hdf5_texts, open_hdf5
-from poselets.formats.interface import ReadOptions
-from poselets.formats.parsing import MAX_SET_BYTES, counted, error_context
 from poselets.formats.sleap import format as sleap
 from poselets.formats.sleap.skeletons import ANIMAL, NamedSkeleton
 from poselets.formats.sleap.tables import ORIGIN, SleapFile, as_poses
@@ -87,7 +87,7 @@ def _sleap_labels(source: Path, video: Path) -> PoseTable:
         tracks[:-1] - 1,
         file.poses(kept, kind),
         int(numbers[np.isin(videos, best)].max()) + 1,
-        remarks=[*_other_video(paths[best[0]], video), *counted({_OTHER_KINDS: len(rows) - len(kept)})],
+        remarks=[*_other_video(paths[best[0]], video), *count_remarks({_OTHER_KINDS: len(rows) - len(kept)})],
     )
 
 
@@ -154,7 +154,7 @@ def _deeplabcut(source: Path, progress: Progress) -> PoseTable:
         values[values[..., 2] < 0] = np.nan  # DeepLabCut fills the columns of an absent animal with -1
     found = np.array(frames, int), np.array(tracks, int), as_poses(values[..., :2], values[..., 2])
     unique = len(table.individuals[SINGLE]) if len(names) < len(table.individuals) else 0
-    remarks = list(counted({"Unique body parts, which were not read": unique}))
+    remarks = list(count_remarks({"Unique body parts, which were not read": unique}))
     return PoseTable(
         ANIMAL, Skeleton.from_names(parts), names, *found, length, 1 if names == [""] else None, remarks
     )
@@ -179,7 +179,7 @@ def _cvat(source: Path, video: Path, progress: Progress) -> PoseTable:
         np.array([label_pose(each) for _, each in kept]),
         remarks=[
             *dataset.remarks,
-            *counted(
+            *count_remarks(
                 {
                     "Objects of other labels or without keypoints, which were not read": len(objects)
                     - len(kept)

@@ -14,7 +14,7 @@ from PIL import Image
 from poselets._utils.errors import PoseletsError
 from poselets.formats.importing import plan_import
 from poselets.formats.reading import open_project, read_dataset
-from poselets.formats.source_updates import find_update
+from poselets.formats.source.update import find_update
 from poselets.labels import Box, Category, Instance, Origin, Skeleton
 from poselets.labels.categories import rearranged, recategorise
 from poselets.media.fingerprints import fingerprint

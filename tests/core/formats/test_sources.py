@@ -13,7 +13,7 @@ from poselets.formats.export import write_dataset
 from poselets.formats.importing import importing, plan_import
 from poselets.formats.reading import open_project, project_file, read_dataset, unlisted_photos
 from poselets.formats.registry import FORMATS
-from poselets.formats.source_updates import find_update, store_record
+from poselets.formats.source.update import find_update, store_record
 from poselets.labels import Box, Category, Dataset, Instance, Photo, Skeleton
 from poselets.labels.categories import recategorise
 from poselets.project.history import History

@@ -19,8 +19,8 @@ from poselets._utils.paths import relative_name
 from poselets._utils.progress import Progress, part_of, tracked
 from poselets.formats.coco.objects import AnnotationReader
 from poselets.formats.coco.records import CategoryRecord, ImageMarks, ImageRecord, RecordList
-from poselets.formats.export_output import ExportOutput
-from poselets.formats.fields import (
+from poselets.formats.common.export_output import ExportOutput
+from poselets.formats.common.fields import (
     checked_size,
     extra_fields,
     extra_text,
@@ -29,11 +29,11 @@ from poselets.formats.fields import (
     track_numbers,
     unique_ids,
 )
-from poselets.formats.folders import Folder, claimed, is_json_object
-from poselets.formats.interface import ReadOptions
-from poselets.formats.parsing import MAX_SET_BYTES, counted, error_context, read_json
-from poselets.formats.photo_search import photo_folder
-from poselets.formats.splits import SPLIT_WORD, is_held_out, join_splits, split_folders
+from poselets.formats.common.folders import Folder, claimed, is_json_object
+from poselets.formats.common.interface import ReadOptions
+from poselets.formats.common.parsing import MAX_SET_BYTES, count_remarks, error_context, read_json
+from poselets.formats.common.photo_search import photo_folder
+from poselets.formats.common.splits import SPLIT_WORD, is_held_out, join_splits, split_folders
 from poselets.labels import Category, Dataset, Instance, Photo, Polygons, Rle, Skeleton
 from poselets.labels.masks import mask_area, run_lengths
 
@@ -177,7 +177,7 @@ def _dataset(
         len(record.skeleton or ()) - len(each.skeleton.edges)
         for (record, _), each in zip(kinds, categories, strict=True)
     )
-    return Dataset(Path(), categories, tuple(photos), remarks=counted(remarks))
+    return Dataset(Path(), categories, tuple(photos), remarks=count_remarks(remarks))
 
 
 def _group_ids(kinds: list[tuple[CategoryRecord, str]]) -> set[int]:

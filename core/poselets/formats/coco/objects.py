@@ -21,7 +21,7 @@ from poselets.formats.coco.records import (
     parse_mask,
     regular_annotation,
 )
-from poselets.formats.fields import (
+from poselets.formats.common.fields import (
     check_keypoint_count,
     extra_fields,
     extra_text,
@@ -29,7 +29,7 @@ from poselets.formats.fields import (
     pop_individual,
     unique_ids,
 )
-from poselets.formats.parsing import MAX_COORDINATE
+from poselets.formats.common.parsing import MAX_COORDINATE
 from poselets.labels import Instance
 from poselets.labels.poses import box_around
 

@@ -12,8 +12,8 @@ from msgspec import Meta, Raw, Struct
 
 from poselets._utils.errors import PoseletsError
 from poselets._utils.progress import Progress, unwatched
-from poselets.formats.fields import extra_text
-from poselets.formats.parsing import Coordinate
+from poselets.formats.common.fields import extra_text
+from poselets.formats.common.parsing import Coordinate
 from poselets.labels import Box, Mask, Polygons, Rle, Skeleton
 from poselets.labels.masks import from_run_lengths, run_lengths
 from poselets.media.images import MAX_PIXELS

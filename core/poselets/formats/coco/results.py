@@ -17,11 +17,11 @@ from poselets._utils.errors import PoseletsError
 from poselets._utils.paths import as_text, find_photos
 from poselets._utils.progress import tracked
 from poselets.formats.coco.records import Segmentation, parse_mask
-from poselets.formats.fields import check_keypoint_count, integer_id, numbered, pop_individual
-from poselets.formats.folders import Folder, stem
-from poselets.formats.interface import ReadOptions
-from poselets.formats.parsing import MAX_SET_BYTES, error_context, read_json
-from poselets.formats.photo_search import photo_folder
+from poselets.formats.common.fields import check_keypoint_count, integer_id, numbered, pop_individual
+from poselets.formats.common.folders import Folder, stem
+from poselets.formats.common.interface import ReadOptions
+from poselets.formats.common.parsing import MAX_SET_BYTES, error_context, read_json
+from poselets.formats.common.photo_search import photo_folder
 from poselets.labels import Box, Category, Dataset, Instance, Mask, Origin, Photo, Skeleton, Visibility
 from poselets.labels.keypoint_matching import keypoint_columns, mismatch_notice
 from poselets.labels.names import match_names

@@ -9,10 +9,10 @@ from xml.etree.ElementTree import Element, SubElement
 
 import msgspec
 
-from poselets.formats.builder import DatasetBuilder, NamedPairs
-from poselets.formats.parsing import format_number, parse_number
-from poselets.formats.shapes import attributes_of
-from poselets.formats.xml_files import add_children
+from poselets.formats.common.builder import DatasetBuilder, NamedPairs
+from poselets.formats.common.parsing import format_number, parse_number
+from poselets.formats.common.shapes import attributes_of
+from poselets.formats.common.xml_files import add_children
 from poselets.labels import Category, Dataset, Instance, Skeleton
 from poselets.labels.presets import illustrated
 

@@ -11,20 +11,27 @@ import numpy as np
 from poselets._utils.errors import PoseletsError
 from poselets._utils.paths import holds_any
 from poselets._utils.progress import part_of, tracked
-from poselets.formats.builder import DatasetBuilder, ParsedObject, box_of_corners, placed_points
+from poselets.formats.common.builder import DatasetBuilder, ParsedObject, box_of_corners, placed_points
+from poselets.formats.common.export_output import ExportOutput
+from poselets.formats.common.fields import checked_size, numbered
+from poselets.formats.common.folders import Folder, claimed
+from poselets.formats.common.grouping import group_shapes
+from poselets.formats.common.interface import ReadOptions
+from poselets.formats.common.manifest import Manifest, read_manifest, validate_manifest
+from poselets.formats.common.parsing import MAX_SET_BYTES, error_context, format_number, parse_number
+from poselets.formats.common.photo_search import find_by_name, photo_folder
+from poselets.formats.common.shapes import (
+    DrawnPhoto,
+    DrawnShape,
+    ellipse,
+    polygon,
+    rotated_box,
+    set_attributes,
+)
+from poselets.formats.common.splits import is_held_out
+from poselets.formats.common.xml_files import DECLARATION, is_true, iter_elements, xml_text
 from poselets.formats.cvat import definitions
 from poselets.formats.cvat.tracks import VideoTracks
-from poselets.formats.export_output import ExportOutput
-from poselets.formats.fields import checked_size, numbered
-from poselets.formats.folders import Folder, claimed
-from poselets.formats.grouping import group_shapes
-from poselets.formats.interface import ReadOptions
-from poselets.formats.manifest import Manifest, read_manifest, validate_manifest
-from poselets.formats.parsing import MAX_SET_BYTES, error_context, format_number, parse_number
-from poselets.formats.photo_search import find_by_name, photo_folder
-from poselets.formats.shapes import DrawnPhoto, DrawnShape, ellipse, polygon, rotated_box, set_attributes
-from poselets.formats.splits import is_held_out
-from poselets.formats.xml_files import DECLARATION, is_true, iter_elements, xml_text
 from poselets.labels import Category, Dataset, Instance, Polygons, Rle, Visibility
 from poselets.labels.masks import mask_patch, patch_mask
 from poselets.media.images import Size

@@ -6,11 +6,11 @@ from xml.etree.ElementTree import Element, SubElement
 
 from poselets._utils.errors import PoseletsError
 from poselets._utils.paths import VIDEO_SUFFIXES, frame_name, holds_any, is_video
-from poselets.formats.fields import integer_id
-from poselets.formats.folders import Folder
-from poselets.formats.interface import ReadOptions
-from poselets.formats.photo_search import find_by_path
-from poselets.formats.xml_files import is_true, text_of
+from poselets.formats.common.fields import integer_id
+from poselets.formats.common.folders import Folder
+from poselets.formats.common.interface import ReadOptions
+from poselets.formats.common.photo_search import find_by_path
+from poselets.formats.common.xml_files import is_true, text_of
 
 
 class VideoTracks:

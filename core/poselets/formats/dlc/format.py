@@ -10,14 +10,14 @@ from msgspec.structs import replace
 from poselets._utils.errors import PoseletsError
 from poselets._utils.paths import holds_any
 from poselets._utils.progress import Progress, part_of
-from poselets.formats.builder import DatasetBuilder, NamedPairs, ParsedObject
+from poselets.formats.common.builder import DatasetBuilder, NamedPairs, ParsedObject
+from poselets.formats.common.folders import Folder
+from poselets.formats.common.interface import ReadOptions
+from poselets.formats.common.parsing import error_context
+from poselets.formats.common.photo_search import find_by_name, find_frames
 from poselets.formats.dlc.config import DATA_FOLDER, SINGLE, DlcConfig, read_config
 from poselets.formats.dlc.table import HEADER, KeypointTable, Parts, Pose
 from poselets.formats.dlc.writer import place, write
-from poselets.formats.folders import Folder
-from poselets.formats.interface import ReadOptions
-from poselets.formats.parsing import error_context
-from poselets.formats.photo_search import find_by_name, find_frames
 from poselets.labels import Dataset, Visibility
 from poselets.labels.poses import LIKELY
 

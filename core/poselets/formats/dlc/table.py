@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from poselets._utils.errors import PoseletsError
-from poselets.formats.parsing import MAX_SET_BYTES, error_context, parse_number, read_text
+from poselets.formats.common.parsing import MAX_SET_BYTES, error_context, parse_number, read_text
 
 HEADER = re.compile(r'^"?scorer"? *([,;\t])', re.IGNORECASE | re.MULTILINE)
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")

@@ -12,15 +12,15 @@ from msgspec import Struct
 from poselets._utils.errors import PoseletsError
 from poselets._utils.paths import PHOTO_SUFFIXES
 from poselets._utils.progress import part_of, tracked
-from poselets.formats.builder import DatasetBuilder
-from poselets.formats.fields import checked_size
-from poselets.formats.folders import Folder, claimed
-from poselets.formats.grouping import group_shapes
-from poselets.formats.interface import ReadOptions
+from poselets.formats.common.builder import DatasetBuilder
+from poselets.formats.common.fields import checked_size
+from poselets.formats.common.folders import Folder, claimed
+from poselets.formats.common.grouping import group_shapes
+from poselets.formats.common.interface import ReadOptions
+from poselets.formats.common.parsing import MAX_SET_BYTES, error_context, read_json
+from poselets.formats.common.photo_search import find_by_name
+from poselets.formats.common.shapes import DrawnPhoto
 from poselets.formats.label_studio.results import ResultRecord, read_shapes
-from poselets.formats.parsing import MAX_SET_BYTES, error_context, read_json
-from poselets.formats.photo_search import find_by_name
-from poselets.formats.shapes import DrawnPhoto
 from poselets.labels import Dataset
 
 _TASK_LIST = re.compile(rb'"(annotations|completions|predictions)"\s*:\s*\[|"(original_width|annotation_id)"')

@@ -9,9 +9,9 @@ import numpy as np
 from msgspec import Struct, field
 
 from poselets._utils.errors import PoseletsError
-from poselets.formats.builder import DatasetBuilder, ParsedObject, box_of_corners
-from poselets.formats.parsing import Coordinate
-from poselets.formats.shapes import DrawnShape, ellipse, polygon, rotated_box, set_attributes
+from poselets.formats.common.builder import DatasetBuilder, ParsedObject, box_of_corners
+from poselets.formats.common.parsing import Coordinate
+from poselets.formats.common.shapes import DrawnShape, ellipse, polygon, rotated_box, set_attributes
 from poselets.labels import Rle, Visibility
 from poselets.labels.masks import encode_mask
 from poselets.media.images import Size

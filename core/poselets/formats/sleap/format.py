@@ -9,14 +9,22 @@ import numpy as np
 from msgspec.structs import replace
 
 from poselets._utils.errors import PoseletsError
-from poselets._utils.paths import PHOTO_SUFFIXES, frame_name, holds_any, is_video, relative_name, split_name
+from poselets._utils.paths import (
+    PHOTO_SUFFIXES,
+    frame_name,
+    holds_any,
+    is_video,
+    relative_name,
+    split_name,
+    suffix_of,
+)
 from poselets._utils.progress import Progress, part_of, tracked
-from poselets.formats.builder import DatasetBuilder, ParsedObject
-from poselets.formats.folders import Folder
-from poselets.formats.interface import ReadOptions
-from poselets.formats.manifest import read_manifest
-from poselets.formats.parsing import error_context
-from poselets.formats.photo_search import Matches, find_by_path, unpack_folder
+from poselets.formats.common.builder import DatasetBuilder, ParsedObject
+from poselets.formats.common.folders import Folder
+from poselets.formats.common.interface import ReadOptions
+from poselets.formats.common.manifest import read_manifest
+from poselets.formats.common.parsing import error_context
+from poselets.formats.common.photo_search import Matches, find_by_path, unpack_folder
 from poselets.formats.sleap.packages import unpack
 from poselets.formats.sleap.tables import SleapFile, SleapVideo
 from poselets.formats.sleap.writer import ROOT, write
@@ -157,4 +165,4 @@ def _is_found(video: SleapVideo, names: dict[str, str], root: Path) -> bool:
 
 
 def _is_photo(name: str) -> bool:
-    return name[name.rfind(".") :].lower() in PHOTO_SUFFIXES
+    return suffix_of(name) in PHOTO_SUFFIXES

@@ -10,10 +10,10 @@ from PIL import Image
 from poselets._utils.errors import PoseletsError
 from poselets._utils.files import write_new
 from poselets._utils.progress import Progress
-from poselets.formats.export_output import safe_name, unique_names
-from poselets.formats.hdf5 import hdf5_array, hdf5_part, open_hdf5
-from poselets.formats.parsing import MAX_RECORD_BYTES
-from poselets.formats.photo_search import unpack_folder
+from poselets.formats.common.export_output import safe_name, unique_names
+from poselets.formats.common.hdf5 import hdf5_array, hdf5_part, open_hdf5
+from poselets.formats.common.parsing import MAX_RECORD_BYTES
+from poselets.formats.common.photo_search import unpack_folder
 from poselets.formats.sleap.tables import SleapVideo
 
 _MAX_PACKAGE_BYTES = 64 * 2**30  # one video's frames

@@ -10,8 +10,8 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from poselets._utils.errors import PoseletsError
-from poselets.formats.hdf5 import hdf5_array, hdf5_part, hdf5_texts, open_hdf5
-from poselets.formats.parsing import MAX_COORDINATE
+from poselets.formats.common.hdf5 import hdf5_array, hdf5_part, hdf5_texts, open_hdf5
+from poselets.formats.common.parsing import MAX_COORDINATE
 from poselets.formats.sleap.skeletons import Metadata, read_skeletons
 
 if TYPE_CHECKING:

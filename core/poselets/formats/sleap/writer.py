@@ -10,7 +10,7 @@ import numpy as np
 
 from poselets._utils.paths import split_name
 from poselets._utils.progress import Progress, part_of, tracked
-from poselets.formats.export_output import ExportOutput
+from poselets.formats.common.export_output import ExportOutput
 from poselets.formats.sleap.skeletons import written_skeletons
 from poselets.formats.sleap.tables import ORIGIN
 from poselets.labels import Dataset, Photo

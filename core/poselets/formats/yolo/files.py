@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from poselets._utils.errors import PoseletsError
 from poselets._utils.paths import PHOTO_SUFFIXES
-from poselets.formats.folders import Folder, files_below, head_of, stem
-from poselets.formats.manifest import ManifestPhoto
-from poselets.formats.parsing import MAX_SET_BYTES, error_context, read_text
-from poselets.formats.photo_search import photos_by_stem
-from poselets.formats.splits import SPLITS, in_held_out_folder
+from poselets.formats.common.folders import Folder, files_below, head_of, stem
+from poselets.formats.common.manifest import ManifestPhoto
+from poselets.formats.common.parsing import MAX_SET_BYTES, error_context, read_text
+from poselets.formats.common.photo_search import photos_by_stem
+from poselets.formats.common.splits import SPLITS, in_held_out_folder
 
 _ROW = re.compile(rb"\d+([ \t]+-?([01]?\.\d+|[01]|\d(\.\d+)?e-\d+)){4}(\s|$)")
 

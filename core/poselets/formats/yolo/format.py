@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from poselets._utils.errors import PoseletsError
 from poselets._utils.paths import natural_order
 from poselets._utils.progress import tracked
-from poselets.formats.builder import DatasetBuilder, ParsedObject, placed_points
-from poselets.formats.export_output import ExportOutput
-from poselets.formats.fields import check_keypoint_count, numbered
-from poselets.formats.folders import Folder, claimed, stem
-from poselets.formats.interface import ReadOptions
-from poselets.formats.manifest import read_manifest
-from poselets.formats.parsing import (
+from poselets.formats.common.builder import DatasetBuilder, ParsedObject, placed_points
+from poselets.formats.common.export_output import ExportOutput
+from poselets.formats.common.fields import check_keypoint_count, numbered
+from poselets.formats.common.folders import Folder, claimed, stem
+from poselets.formats.common.interface import ReadOptions
+from poselets.formats.common.manifest import read_manifest
+from poselets.formats.common.parsing import (
     MAX_RECORD_BYTES,
     error_context,
     parse_number,
@@ -25,7 +25,7 @@ from poselets.formats.parsing import (
     read_yaml,
     yaml_text,
 )
-from poselets.formats.splits import split_folders
+from poselets.formats.common.splits import split_folders
 from poselets.formats.yolo.files import holds_rows, paired, paired_by_stem, texts
 from poselets.formats.yolo.rows import Row, RowLayout, infer_layout, parse_row, stated_layout
 from poselets.labels import Dataset, Photo, Skeleton

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from poselets._utils.errors import PoseletsError
-from poselets.formats.builder import ParsedObject
-from poselets.formats.parsing import parse_number
+from poselets.formats.common.builder import ParsedObject
+from poselets.formats.common.parsing import parse_number
 from poselets.labels import Box, Polygons, Visibility
 from poselets.labels.poses import LIKELY
 from poselets.media.images import Size

@@ -14,8 +14,8 @@ from PIL import Image, ImageOps
 
 from poselets._utils.errors import UnreadablePhoto
 from poselets._utils.progress import Progress, tracked
-from poselets.formats.folders import stem
-from poselets.formats.manifest import Manifest
+from poselets.formats.common.folders import stem
+from poselets.formats.common.manifest import Manifest
 from poselets.labels import Dataset, Photo
 from poselets.media.images import read_image
 from poselets.media.sources import ImageSource

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from poselets._utils.errors import PoseletsError
-from poselets.formats.builder import DatasetBuilder, ParsedObject
-from poselets.formats.fields import numbered
-from poselets.formats.parsing import error_context
-from poselets.formats.shapes import DrawnPhoto
+from poselets.formats.common.builder import DatasetBuilder, ParsedObject
+from poselets.formats.common.fields import numbered
+from poselets.formats.common.parsing import error_context
+from poselets.formats.common.shapes import DrawnPhoto
 from poselets.labels import Box, Mask, Polygons
 from poselets.labels.masks import mask_corners, union
 from poselets.media.images import Size

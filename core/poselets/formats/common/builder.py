@@ -14,9 +14,9 @@ from msgspec.structs import replace
 
 from poselets._utils.errors import PoseletsError, UnreadablePhoto
 from poselets._utils.paths import relative_name
-from poselets.formats.fields import check_keypoint_count, extra_text
-from poselets.formats.manifest import Manifest, read_manifest, restore_names
-from poselets.formats.parsing import counted
+from poselets.formats.common.fields import check_keypoint_count, extra_text
+from poselets.formats.common.manifest import Manifest, read_manifest, restore_names
+from poselets.formats.common.parsing import count_remarks
 from poselets.labels import Box, Category, Dataset, Instance, Mask, Origin, Pair, Photo, Skeleton
 from poselets.labels.poses import box_around
 from poselets.labels.presets import PRESETS, load_preset
@@ -145,7 +145,7 @@ class DatasetBuilder:
             proposals = tuple(_ordered(each, *orders[each.category_id]) for each in photo.proposals)
             photo = replace(photo, instances=instances, proposals=proposals, complete=complete)
             photos.append(replace(photo, held_out=True) if entry and entry.held_out else photo)
-        dataset = Dataset(self.root, categories, tuple(photos), remarks=counted(self._remarks))
+        dataset = Dataset(self.root, categories, tuple(photos), remarks=count_remarks(self._remarks))
         return restore_names(dataset, self.manifest, self._folder, self._prefix)
 
     def _draft(self, category: str, names: Iterable[str]) -> _CategoryDraft:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from poselets._utils.errors import PoseletsError
 from poselets._utils.paths import EXPORT_MARK, holds_any
-from poselets.formats.parsing import MAX_SET_BYTES, error_context, read_json
+from poselets.formats.common.parsing import MAX_SET_BYTES, error_context, read_json
 from poselets.labels import Category, Dataset
 from poselets.media.images import Size
 

@@ -107,6 +107,6 @@ def format_number(value: float) -> str:
     return f"{value:.6f}".rstrip("0").rstrip(".")
 
 
-def counted(remarks: Mapping[str, int]) -> tuple[str, ...]:
+def count_remarks(remarks: Mapping[str, int]) -> tuple[str, ...]:
     """A sentence for each thing that happened at all."""
     return tuple(f"{what}: {times:,}" for what, times in remarks.items() if times)

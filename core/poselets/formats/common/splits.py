@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from poselets._utils.paths import PHOTO_SUFFIXES
-from poselets.formats.folders import Folder
+from poselets.formats.common.folders import Folder
 from poselets.labels import Dataset
 
 HELD_OUT_SPLITS = ("val", "valid", "validation", "test")

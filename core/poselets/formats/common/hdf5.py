@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from poselets._utils.errors import PoseletsError
-from poselets.formats.parsing import MAX_SET_BYTES, error_context
+from poselets.formats.common.parsing import MAX_SET_BYTES, error_context
 
 if TYPE_CHECKING:
     import h5py

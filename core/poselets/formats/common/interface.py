@@ -6,8 +6,8 @@ from typing import Protocol, runtime_checkable
 from msgspec import Struct
 
 from poselets._utils.progress import Progress, unwatched
-from poselets.formats.export_output import ExportOutput
-from poselets.formats.folders import Folder
+from poselets.formats.common.export_output import ExportOutput
+from poselets.formats.common.folders import Folder
 from poselets.labels import Dataset, Photo
 
 

@@ -1,4 +1,4 @@
-"""Folder folders and looking at the starts of files, by which formats are recognised."""
+"""Folder listings and the starts of files, by which formats are recognised."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from poselets._utils.paths import EXPORT_MARK, find_files, natural_order
+from poselets._utils.paths import EXPORT_MARK, find_files, natural_order, suffix_of
 
 _HEAD_BYTES = 65536
 _NOT_ASCII = bytes([0, *range(128, 256)])
@@ -31,7 +31,7 @@ class Folder:
         ):
             for entry in entries:
                 if not (name := entry.name).startswith("."):
-                    kind = "/" if entry.is_dir() else name[name.rfind(".") :].lower()
+                    kind = "/" if entry.is_dir() else suffix_of(name)
                     found.setdefault(kind, []).append(name)
         return found
 

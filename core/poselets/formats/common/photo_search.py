@@ -11,8 +11,8 @@ from unicodedata import normalize
 from poselets._utils.errors import PoseletsError
 from poselets._utils.files import data_folder
 from poselets._utils.paths import PHOTO_SUFFIXES, find_photos, holds_any
-from poselets.formats.folders import files_below, stem
-from poselets.formats.interface import ReadOptions
+from poselets.formats.common.folders import files_below, stem
+from poselets.formats.common.interface import ReadOptions
 
 Matches = tuple[Path, dict[str, str]]  # a folder, and the name in it for each stated name that was found
 

@@ -11,8 +11,8 @@ from xml.parsers import expat
 from poselets._utils.errors import PoseletsError
 from poselets._utils.paths import EXPORT_MARK
 from poselets._utils.progress import Progress, unwatched
-from poselets.formats.folders import Claims, Folder, claimed, files_below
-from poselets.formats.parsing import MAX_RECORD_BYTES, check_file
+from poselets.formats.common.folders import Claims, Folder, claimed, files_below
+from poselets.formats.common.parsing import MAX_RECORD_BYTES, check_file
 
 MAX_DEPTH = 100
 _CHUNK = 2**16  # bytes

@@ -8,8 +8,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike, NDArray
 
-from poselets.formats.builder import ParsedObject
-from poselets.formats.fields import extra_fields, pop_individual
+from poselets.formats.common.builder import ParsedObject
+from poselets.formats.common.fields import extra_fields, pop_individual
 from poselets.labels import Box, Instance, Polygons
 from poselets.media.images import Size
 

@@ -1,22 +1,21 @@
-"""The data set that a project was made from: recording it, finding it again, and merging its later changes."""
+"""Recording a project's source, and merging its later changes."""
 
-import hashlib
-import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from poselets._utils.errors import PoseletsError
-from poselets._utils.paths import EXPORT_MARK, PHOTO_SUFFIXES, as_text, relative_name
+from poselets._utils.paths import as_text, relative_name
 from poselets._utils.progress import Progress, unwatched
-from poselets.formats.interface import ReadOptions
-from poselets.formats.locating import Located, gc_paused, locate_sources
-from poselets.formats.source_record import (
+from poselets.formats.common.interface import ReadOptions
+from poselets.formats.locating import Located, gc_paused
+from poselets.formats.source.finding import find_source
+from poselets.formats.source.objects import merge_objects, partition
+from poselets.formats.source.record import (
     PhotoState,
     SourceRecord,
     decode_record,
@@ -26,23 +25,18 @@ from poselets.formats.source_record import (
     photo_state,
     skeleton_checksum,
 )
-from poselets.labels import Dataset, Instance, Origin, Photo, Skeleton
+from poselets.formats.source.snapshot import Snapshot, take_snapshot
+from poselets.labels import Dataset, Instance, Photo, Skeleton
 from poselets.labels.categories import Sources, rearranged, recategorise, with_sources
-from poselets.labels.comparing import not_among, pair_up, with_fields
+from poselets.labels.comparing import not_among, with_fields
 from poselets.labels.edits import Categories, Edit
 from poselets.labels.placements import keypoint_sources
-from poselets.project.database import SUFFIX, Database, StoreError
+from poselets.project.database import StoreError
 from poselets.project.merging import Choice, Merge, MergeOptions, PhotoPair
 from poselets.project.photo_matching import IncomingLabels
-from poselets.project.store import DEFAULT_NAME, Project
+from poselets.project.store import Project
 
 _DELETED = -1  # in place of the id of a category that the project has deleted
-_LABEL_SUFFIXES = frozenset({".json", ".xml", ".txt", ".csv", ".h5", ".slp", ".yaml", ".yml", ".names"})
-
-
-class Snapshot(NamedTuple):
-    digest: str  # of the photos' names, and of the label files' names, sizes and modification times
-    newest: float  # the latest of those times
 
 
 class SourceUpdate(Merge):
@@ -145,7 +139,7 @@ class SourceUpdate(Merge):
         merged, key = self._with_marks(mine, theirs, then, now), self._recorded_checksum
         if now.checksum == then.checksum and self._record.skeletons == self._skeletons:
             return merged
-        instances, their_way = _merge_three_ways(then.objects, mine.instances, theirs.instances, key)
+        instances, their_way = merge_objects(then.objects, mine.instances, theirs.instances, key)
         if not (mine.instances == instances == their_way or self._compare(mine, theirs).same_size):
             # Labels of two sizes cannot be mixed, but theirs can replace all of mine.
             all_new = {*then.objects}.isdisjoint(map(key, theirs.instances))
@@ -153,7 +147,7 @@ class SourceUpdate(Merge):
                 return self._compare(mine, theirs)
         withdrawn = set(then.proposals) - set(map(key, theirs.proposals))
         proposals = tuple(each for each in mine.proposals if key(each) not in withdrawn)
-        fresh = _partition(theirs.proposals, Counter(then.proposals), key)[1]
+        fresh = partition(theirs.proposals, Counter(then.proposals), key)[1]
         proposals += tuple(not_among(instances + proposals + mine.rejected, fresh))
         merged = replace(merged, instances=instances, proposals=proposals)
         if not mine.instances == instances == their_way and theirs.width:
@@ -202,7 +196,7 @@ class SourceUpdate(Merge):
 
 def new_project(source: Located, dataset: Dataset, file: Path, read_at: float, progress: Progress) -> Project:
     """A project that records its source. `read_at` is the time at which reading `dataset` began."""
-    project, files = Project.new(dataset, file, progress=progress), _snapshot(source, dataset.root)
+    project, files = Project.new(dataset, file, progress=progress), take_snapshot(source, dataset.root)
     if files.newest > read_at:  # it changed while it was read
         files = files._replace(digest="")
     with gc_paused():
@@ -232,7 +226,7 @@ def find_update(project: Project, progress: Progress = unwatched) -> SourceUpdat
     """The merge of a project's source; None if it has none, or if no file of it has been touched."""
     if not (source := find_source(project)):
         return None
-    files, record = _snapshot(source, project.root), decode_record(project.source_record)
+    files, record = take_snapshot(source, project.root), decode_record(project.source_record)
     if record and record.files == files.digest:
         return None
     try:
@@ -244,103 +238,8 @@ def find_update(project: Project, progress: Progress = unwatched) -> SourceUpdat
     return update if record or len(update.new) < len(update.arrivals) else None
 
 
-def find_source(project: Project) -> Located | None:
-    """The data set that a project was made from, if it is still there."""
-    if not (record := decode_record(project.source_record)):
-        return None if project.follows_folder or not project.path.is_file() else _guess_source(project.path)
-    places = [project.path.parent / record.path, project.root / record.from_root]
-    if suffix := Path(record.path).suffix:  # the two may have been renamed together
-        places.insert(1, project.path.with_suffix(suffix))
-    for place in (Path(os.path.normpath(each)) for each in places if each.exists()):
-        for kind, path in locate_sources(place):
-            if path == place and (kind.key == record.format or place.is_file()):
-                return Located(kind, path)
-    return None
-
-
-def project_file_of(source: Path) -> Path:
-    """Where a data set's project is kept: s.poselets for s.json, unless that is the project of s.xml."""
-    usual, own = _usual_file(source), source.with_name(source.name + SUFFIX) if source.name else None
-    if source.is_dir() or not own:
-        return usual
-    if own.is_file():
-        return own
-    with suppress(PoseletsError), closing(Database(usual)) as db:  # it may be absent or damaged
-        if record := decode_record(db.get("meta", "source", "")):
-            return usual if Path(record.path).suffix.lower() == source.suffix.lower() else own
-        guess = None if db.get("meta", "follows_folder") else _guess_source(usual)
-        return usual if guess and guess.path.name == source.name else own
-    return usual
-
-
 def _last_saved(project: Project) -> float:
     return project.db.get("meta", "source_compared_at") or project.path.stat().st_mtime
-
-
-def _usual_file(source: Path) -> Path:
-    return source / DEFAULT_NAME if source.is_dir() or not source.name else source.with_suffix(SUFFIX)
-
-
-def _guess_source(file: Path) -> Located | None:
-    """For a project without a record: of the data sets that would give it its name, the one most like it."""
-    prefix = f"{file.stem}."
-    places = [file.with_name(name) for name in os.listdir(file.parent) if name.startswith(prefix)]  # noqa: PTH208
-    places = [each for each in places if each.is_file() and each.suffix != SUFFIX]
-    places += [file.parent] if file.name == DEFAULT_NAME else []
-    found = {
-        path: Located(kind, path)
-        for place in sorted(places, key=os.path.getmtime)  # the older wins a tie
-        for kind, path in locate_sources(place)
-        if _usual_file(path) == file or path.name == file.stem
-    }
-    if len(found) < 2:
-        return next(iter(found.values()), None)
-    with closing(Project.open(file, in_memory=True)) as project:
-        objects = {each for photo in project.photos() for each in photo.instances}
-        boxes, described = {each.box for each in objects}, (project.categories, project.extra)
-
-    def likeness(source: Located) -> int:
-        with suppress(PoseletsError):
-            dataset = source.read(ReadOptions())
-            theirs = (each for photo in dataset.photos for each in photo.instances)
-            alike = sum((each in objects) + (each.box in boxes) for each in theirs)
-            return alike + ((dataset.categories, dataset.extra) == described)
-        return 0
-
-    return max(found.values(), key=likeness)
-
-
-def _snapshot(source: Located, root: Path) -> Snapshot:
-    """Of the source's files. A YOLO configuration and a VOC list have their labels in other folders."""
-    kind, path = source
-    if kind.key == "yolo" and path.is_file():
-        return _snapshot_of(path, next((p.parent for p in (root, *root.parents) if p.name == "images"), root))
-    if kind.key == "voc" and path.suffix.lower() == ".txt":
-        return _snapshot_of(path, *(each / "Annotations" for each in path.absolute().parents[:3]))
-    return _snapshot_of(path)
-
-
-def _snapshot_of(*paths: Path) -> Snapshot:
-    """The state of these files and of those below these folders, without reading any."""
-    entries, seen = [(each.name, each.stat()) for each in paths if each.is_file()], set()
-    photos, folders = [], [("", str(each)) for each in paths if each.is_dir()]
-    while folders:
-        prefix, folder = folders.pop()
-        if (real := os.path.realpath(folder)) in seen or (prefix and Path(folder, EXPORT_MARK).exists()):
-            continue
-        seen.add(real)
-        with suppress(OSError), os.scandir(folder) as found:
-            for entry in (each for each in found if not each.name.startswith(".")):
-                suffix = entry.name[entry.name.rfind(".") :].lower()
-                if suffix in PHOTO_SUFFIXES:
-                    photos.append(prefix + entry.name)
-                elif suffix in _LABEL_SUFFIXES and entry.is_file():
-                    entries.append((prefix + entry.name, entry.stat()))
-                elif suffix != ".models" and entry.is_dir():
-                    folders.append((f"{prefix}{entry.name}/", entry.path))
-    lines = photos + [f"{name} {each.st_size} {each.st_mtime_ns}" for name, each in entries]
-    digest = hashlib.sha256(os.fsencode("\n".join(sorted(lines)))).hexdigest()
-    return Snapshot(digest, max((each.st_mtime for _, each in entries), default=0))
 
 
 def _known_categories(ours: Categories, record: SourceRecord) -> dict[str, int]:
@@ -379,54 +278,6 @@ def _without_deleted(
     changed = {after.id: after for _, after in edit.photos if after}
     photos = tuple(changed.get(each.id, each) for each in dataset.photos)
     return replace(dataset, categories=tuple(kept), photos=photos), deleted
-
-
-def _merge_three_ways(
-    base: Sequence[int],
-    mine: tuple[Instance, ...],
-    theirs: tuple[Instance, ...],
-    key: Callable[[Instance], int],
-) -> tuple[tuple[Instance, ...], tuple[Instance, ...]]:
-    """My objects with their changes since `base`, which lists the `key` of each object as it was.
-
-    Where we both changed an object, the first result has my version and the second has theirs.
-    """
-    same, fresh = _partition(theirs, Counter(base), key)
-    gone = Counter(base) - Counter(map(key, same))
-    outdated, kept = _partition(mine, gone, key)
-    untouched, edited = _partition(kept, Counter(base), key)
-    shared, edited = _partition(edited, Counter(map(key, fresh)), key)
-    fresh = _partition(fresh, Counter(map(key, shared)), key)[1]  # what we both did is done
-    pairs = pair_up(outdated, fresh)
-    added = [each for index, each in enumerate(fresh) if index not in pairs]
-    rivals = pair_up(edited, added)
-    own, other = [edited[row] for row in rivals.values()], [added[column] for column in rivals]
-    if len(outdated) + len(rivals) < gone.total():
-        # One of us deleted an object that the other changed, or moved it far. It could be any that is unpaired.
-        only_mine = not_among(_partition(same, Counter(map(key, untouched)), key)[1], edited)
-        own, other = own + [each for each in only_mine if each.origin == Origin.IMPORTED], added
-    successors = dict.fromkeys(each.id for each in outdated) | {
-        outdated[row].id: replace(fresh[column], id=outdated[row].id, note=outdated[row].note)
-        for column, row in pairs.items()
-    }
-    merged = [*filter(None, (successors.get(each.id, each) for each in mine)), *added]
-    return _without(merged, other), _without(merged, own)
-
-
-def _without(objects: Iterable[Instance], unwanted: Iterable[Instance]) -> tuple[Instance, ...]:
-    identities = set(map(id, unwanted))  # the two sides' own ids may clash
-    return tuple(each for each in objects if id(each) not in identities)
-
-
-def _partition(
-    objects: Iterable[Instance], checksums: Counter[int], key: Callable[[Instance], int]
-) -> tuple[list[Instance], list[Instance]]:
-    """The objects that have one of these checksums, each of which counts once, and the others."""
-    left, found, others = checksums.copy(), list[Instance](), list[Instance]()
-    for each in objects:
-        (found if left[checksum := key(each)] > 0 else others).append(each)
-        left[checksum] -= 1
-    return found, others
 
 
 def _encode(
