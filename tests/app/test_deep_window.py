@@ -115,7 +115,7 @@ def test_train_asks_for_weights_takes_a_folder_and_shows_the_deep_steps(
     assert DINOV2.local_file().samefile(weights_file)
     for command in "Resume", None:
         studio.wait(
-            lambda: studio.alert or "Step 2 of 15: Running the backbone" in train.progress.head.detail.text()
+            lambda: studio.alert or "Step 2 of 15: Describing the photos" in train.progress.head.detail.text()
         )
         assert not studio.alert
         studio.push("Stop")

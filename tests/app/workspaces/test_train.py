@@ -129,7 +129,7 @@ def test_stop_edit_restart_resume_and_compare(open_studio, labels, tmp_path, mon
         lambda: (train.trainer.status and steps.add(train.trainer.status.step)) or not train.trainer.running,
         120,
     )
-    assert not steps & {"Finding examples", "Cutting patches", "Training candidates"}
+    assert not steps & {"Choosing parts to try", "Collecting examples", "Learning each part"}
     studio.settle()
     assert models.name == "figure-1" and models.model.info.objects == objects and held_out(studio) == before
     assert [row[0] for row in rows(train)] == [

@@ -16,7 +16,7 @@ TEST_SET, PHOTO = FIGURES / "test.json", FIGURES / "images" / "test_001.jpg"
 
 def test_train_writes_a_model_and_leaves_nothing_else(run, tmp_path, brief_pose_training):
     status, out, messages = run("train", TEST_SET, "--out", "m.npz", "--poselets", 3, "--candidates", 6)
-    assert (status, out) == (0, "") and "Selecting poselets" in messages
+    assert (status, out) == (0, "") and "Keeping the best parts" in messages
     assert [path.name for path in tmp_path.glob("m.*")] == ["m.npz"]
     assert load_model(tmp_path / "m.npz").counts == [3]
 

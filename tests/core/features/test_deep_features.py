@@ -66,14 +66,14 @@ def test_a_stopped_training_resumes_and_its_saved_model_finds_and_segments(
     dataset, test = (read_dataset(FIGURES / name) for name in ("train.json", "test.json"))
     few, first, rest = (
         replace(dataset, photos=dataset.photos[:20]),
-        StepRecorder("Cutting patches"),
+        StepRecorder("Collecting examples"),
         StepRecorder(),
     )
     with pytest.raises(KeyboardInterrupt):
         train(few, TINY, checkpoints=tmp_path, observer=first)
     model = train(few, TINY, checkpoints=tmp_path, observer=rest)
     assert list(first.steps | rest.steps) == list(POSELETS.steps_for(TINY))
-    assert "Running the backbone" not in rest.steps and len(backbone_runs) == 20
+    assert "Describing the photos" not in rest.steps and len(backbone_runs) == 20
 
     save_model(model, tmp_path / "deep.npz")
     detector, image = Detector(tmp_path / "deep.npz"), read_image(test.path(test.photos[0]))

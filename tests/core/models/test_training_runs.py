@@ -112,7 +112,7 @@ def test_a_snapshot_notices_only_edits_that_matter(few, begun):
 def test_a_child_says_that_it_starts_over_if_a_photo_has_changed(few, begun, monkeypatch):
     monkeypatch.setattr(process, "NICENESS", 1)
     with pytest.raises(KeyboardInterrupt):
-        runs.finish(begun, few.root, Watcher("Training candidates"))
+        runs.finish(begun, few.root, Watcher("Learning each part"))
     lost = next(photo for photo in few.photos if not photo.held_out)
     few.path(lost).unlink()
     child = runs.finish_in_child(POSELETS.steps, begun, few.root)
@@ -159,8 +159,8 @@ def test_model_names_are_safe_and_count_up(tmp_path):
 def test_time_left_ignores_the_steps_that_were_resumed():
     status = TrainingStatus(POSELETS.steps)
     status.take(StepUpdate("Checking photos", 1, 0))
-    status.take(StepUpdate("Scanning all photos", 0, 1))
+    status.take(StepUpdate("Testing the parts", 0, 1))
     start = status.fraction
     assert status.seconds_left is None
-    status.take(StepUpdate("Scanning all photos", 1, 11))
+    status.take(StepUpdate("Testing the parts", 1, 11))
     assert status.seconds_left == pytest.approx(10 * (1 - status.fraction) / (status.fraction - start))

@@ -49,7 +49,7 @@ def test_it_learns_any_object_with_named_parts(model, unseen):
 def test_an_interrupted_training_resumes_to_the_same_model_despite_damage(model, training, tmp_path):
     class Interrupter(Observer):
         def progress(self, step, done):
-            if step == "Training cascades" and done > 0.7:
+            if step == "Learning the detectors" and done > 0.7:
                 raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

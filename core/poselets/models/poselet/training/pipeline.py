@@ -119,7 +119,7 @@ class _Training:
             self.settings.scales,
             classifiers,
             candidates.seeds,
-            self._progress("Scanning all photos"),
+            self._progress("Testing the parts"),
         )
         statistics, choice = self._select(activations, photos, candidates.seeds)
         self._announce(choice, 1)
@@ -134,11 +134,11 @@ class _Training:
             self._metadata(choice, slack), poselets, self._fit_stages(poselets, by_photo), extractor=extractor
         )
         traces = HeldOutTraces(self.training_set, self._features, by_photo, model)
-        progress = self._progress("Learning to verify")
+        progress = self._progress("Improving the boxes")
         model = replace(model, verifier=fit_verifier(traces, len(poselets), progress))
         progress.report(1)
         poses = self._fit_poses(model, traces)
-        progress = self._progress("Learning shapes")
+        progress = self._progress("Learning masks")
         shapes = fit_shapes(traces, model, progress) if has_masks(self.training_set) else None
         progress.report(1)
         return replace(model, poses=poses, shapes=shapes)
@@ -163,12 +163,14 @@ class _Training:
         candidates = step(
             "examples",
             Candidates,
-            lambda: find_candidates(training_set, settings, self._progress("Finding examples")),
+            lambda: find_candidates(training_set, settings, self._progress("Choosing parts to try")),
         )
         patches = step(
             "patches",
             Patches,
-            lambda: cut_patches(training_set, self._features, candidates, self._progress("Cutting patches")),
+            lambda: cut_patches(
+                training_set, self._features, candidates, self._progress("Collecting examples")
+            ),
         )
         for index, shape in enumerate(candidates.seeds.shape):
             show_patch(self.observer, index, patches.average[index], shape)
@@ -183,14 +185,14 @@ class _Training:
             classifiers,
             patches,
             candidates.seeds,
-            self._progress("Training candidates"),
+            self._progress("Learning each part"),
         )
 
         posed = np.flatnonzero([photo.truth.posed.any() for photo in training_set.photos])
         photos = np.sort(np.random.default_rng(settings.seed).permutation(posed)[: settings.survey_photos])
         sparse = msgspec.structs.replace(settings.scales, levels_per_octave=_SURVEY_LEVELS)
         activations, _ = self._scan(
-            "survey", photos, sparse, classifiers, candidates.seeds, self._progress("Selecting poselets")
+            "survey", photos, sparse, classifiers, candidates.seeds, self._progress("Keeping the best parts")
         )
         choice = self._select(activations, photos, candidates.seeds)[1]
         self._announce(choice, 1)
@@ -207,7 +209,7 @@ class _Training:
             classifiers,
             patches,
             candidates.seeds,
-            self._progress("Mining hard negatives"),
+            self._progress("Learning from mistakes"),
         )
         rows, columns = classifiers.shape.max(axis=0) * CELL
         return candidates, patches.average[:, :rows, :columns], classifiers
@@ -292,7 +294,7 @@ class _Training:
 
         counts = offered_counts(len(poselets))
         layers: dict[tuple[int, Scores], StageParameters] = {}
-        spans = self._progress("Fitting later layers").split(*(count + 40 for count in counts))
+        spans = self._progress("Combining the parts").split(*(count + 40 for count in counts))
         for count, span in zip(counts, spans, strict=True):
             pair = self.checkpoints.step(f"layers{count}", _BothScores, partial(fit, count, span))
             layers[count, "q"], layers[count, "Q"] = pair.plain, pair.context
@@ -321,13 +323,13 @@ class _Training:
         from poselets.models.poselet.training.deep_head import fit_deep_features  # imports PyTorch
 
         parts = PartMaps.of(self.training_set, bool(self.settings.any_rotation), has_masks(self.training_set))
-        spans = self._progress("Running the backbone"), self._progress("Learning part maps")
+        spans = self._progress("Describing the photos"), self._progress("Learning where parts lie")
         return fit_deep_features(self.training_set, parts, self.settings.seed, self.checkpoints, *spans)
 
     @cached_property
     def _background(self) -> Background:
         return Background(
-            self.training_set, self._features, self.settings, self._progress("Reading backgrounds")
+            self.training_set, self._features, self.settings, self._progress("Collecting background")
         )
 
     def _progress(self, step: str) -> StepProgress:

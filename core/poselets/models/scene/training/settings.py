@@ -5,9 +5,9 @@ from msgspec import Struct
 # Each step in order, with its usual share of the time.
 STEPS = {
     "Checking photos": 0.03,
-    "Training cascades": 0.88,
-    "Scanning unseen photos": 0.04,
-    "Fitting the scene model": 0.05,
+    "Learning the detectors": 0.88,
+    "Testing the detectors": 0.04,
+    "Combining the detectors": 0.05,
 }
 
 

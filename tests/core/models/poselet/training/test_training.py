@@ -71,16 +71,16 @@ def test_an_interrupted_training_resumes_and_gives_the_same_model(few, tmp_path)
     assert (np.diff(shares) > -1e-9).all() and shares[-1] == pytest.approx(1)
 
     with pytest.raises(KeyboardInterrupt):
-        train([few], TINY, checkpoints=tmp_path, observer=Recorder("Scanning all photos"))
+        train([few], TINY, checkpoints=tmp_path, observer=Recorder("Testing the parts"))
     rest = Recorder()
     resumed = train([few], TINY, checkpoints=tmp_path, observer=rest)
     assert {step for step, _ in rest.done} == {
         "Checking photos",
-        "Scanning all photos",
-        "Fitting later layers",
-        "Learning to verify",
+        "Testing the parts",
+        "Combining the parts",
+        "Improving the boxes",
         "Learning poses",
-        "Learning shapes",
+        "Learning masks",
     }
     for part in (lambda model: model.poselets), (lambda model: model.layers[4, "Q"]):
         np.testing.assert_equal(flatten(part(resumed), ""), flatten(part(expected), ""))
