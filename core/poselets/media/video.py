@@ -46,7 +46,7 @@ class Video:
         try:
             self._index(progress)
         except BaseException:
-            self.close()
+            self._container.close()
             raise
 
     def __enter__(self) -> Self:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from poselets._utils.cells import escaped
 from poselets._utils.files import atomic_write
 from poselets._utils.progress import Progress, unwatched
 from poselets.labels.edits import Change
@@ -65,11 +66,6 @@ def write_log(project: Project, path: Path, progress: Progress = unwatched) -> N
         writer = csv.writer(file)
         writer.writerow(["photo", "subject", "object_id", "action", "author", "time"])
         for change, photo_id, subject, object_id, action, _ in log_entries(project, project.names, progress):
-            name, author = map(_as_cell, (project.names[photo_id], change.author))
+            name, author = map(escaped, (project.names[photo_id], change.author))
             time = datetime.fromtimestamp(change.time, UTC).isoformat()
             writer.writerow([name, subject, object_id, action, author, time])
-
-
-def _as_cell(text: str) -> str:
-    """Text that a spreadsheet will not run as a formula."""
-    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text

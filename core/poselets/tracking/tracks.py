@@ -11,9 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from poselets.labels.dataset import Instance
 from poselets.tracking.geometry import pose_distances
 
-Labels = Mapping[
-    int, Sequence[Instance]
-]  # by frame; their keypoints are in the order of the tracks' skeleton
+Labels = Mapping[int, Sequence[Instance]]  # by frame, with keypoints in the order of the tracks' skeleton
 _LABEL_REACH = 1.0  # body lengths within which a label stands for a tracked pose
 
 
@@ -100,7 +98,7 @@ def put_labels(tracks: Tracks, frame: int, labels: Sequence[Instance], complete:
     for index, label in sorted(enumerate(labels), key=lambda each: each[1].individual not in tracks.names):
         near = matches.get(index)
         track = tracks.names.index(label.individual) if label.individual in tracks.names else near
-        if track is None:
+        if track is None or labelled[track]:
             track = next(iter(np.flatnonzero(np.isnan(scores)).tolist()), None)
         elif near not in (None, track):  # the pose that was there takes the other track
             for column in columns:

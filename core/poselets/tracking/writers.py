@@ -7,9 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from poselets._utils.cells import escaped
 from poselets._utils.errors import PoseletsError
 from poselets._utils.files import atomic_write
 from poselets._utils.progress import Progress, unwatched
+from poselets.formats.sleap.tables import ORIGIN
 from poselets.tracking.store import TrackFile
 
 SCORER = "PoseletStudio"
@@ -55,7 +57,7 @@ def _write_csv(
     path: Path, file: TrackFile, numbers: list[int], names: list[str], smooth: int, progress: Progress
 ) -> None:
     info, length, values = file.info, len(file), ("x", "y", "likelihood")
-    columns = [(SCORER, *each) for each in product(names, info.skeleton.names, values)]
+    columns = [(SCORER, *map(escaped, each)) for each in product(names, info.skeleton.names, values)]
     header = list(zip(("scorer", "individuals", "bodyparts", "coords"), *columns, strict=True))
     if info.count == len(names) == 1:
         del header[1]
@@ -95,9 +97,7 @@ def _write_hdf5(
             if rows:
                 chunk = file.read(start, start + _STEP, [numbers[row] for row in rows], smooth)
                 poses = chunk.keypoints.transpose(1, 3, 2, 0)
-                places[rows, ..., frames] = (
-                    poses[:, :2] - 0.5
-                )  # SLEAP counts from the centre of the first pixel
+                places[rows, ..., frames] = poses[:, :2] - ORIGIN
                 points[rows, :, frames], scores[rows, frames] = poses[:, 2], chunk.scores.T
                 occupancy[frames, rows] = chunk.present.astype(np.uint8)
         edge_names = [(nodes[a], nodes[b]) for a, b in edges]

@@ -10,6 +10,7 @@ from PIL import Image
 from label_sets import named, write_photo
 from poselets import PoseletsError, write_dataset
 from poselets.formats import open_project, plan_import, read_dataset
+from poselets.labels import reject
 from sleap_files import write_cvat, write_slp
 from videos import shown, write
 
@@ -102,6 +103,14 @@ def test_an_export_refers_to_the_video_and_imports_back_onto_it(tmp_path, clip):
     clip.rename(tmp_path / "mail/clip.mp4")
     back = read_dataset(target.rename(tmp_path / "mail/b.slp"))
     assert shown(back.source(back.photos[0]).read()) == 7
+
+
+def test_predictions_added_to_an_export_do_not_share_ids_with_its_labels(tmp_path, clip):
+    labels = read_dataset(write_slp(tmp_path / "a.slp", ["clip.mp4"], ONE))
+    write_dataset(labels, target := tmp_path / "b.slp", "sleap")
+    write_slp(target, ["clip.mp4"], {(0, 7): [(60, 0, 0.9), (20, 1, None)]})
+    (photo,) = open_project(target).photos()
+    assert reject(photo, photo.proposals[0].id).instances == photo.instances != ()
 
 
 @pytest.mark.parametrize(

@@ -94,6 +94,14 @@ def test_a_damaged_frame_is_named_and_the_others_keep_their_numbers(tmp_path):
     assert [shown(VideoFrame(path, each).read()) for each in others] == others
 
 
+def test_reading_a_video_through_can_be_cancelled(tmp_path):
+    def cancel(done, total):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        Video(write(tmp_path / "a.mp4", ticks=range(3)), cancel)
+
+
 def test_threads_read_the_frames_of_many_videos_at_once(tmp_path):
     paths = [write(tmp_path / f"{first}.mp4", first=first) for first in range(5)]
     wanted = np.random.default_rng(0).integers((5, COUNT), size=(150, 2)).tolist()

@@ -102,6 +102,19 @@ def test_labels_are_shown_in_place_of_poses_and_never_smoothed(tmp_path):
     assert_array_equal(file.read().keypoints, tracks.keypoints)
 
 
+def test_an_unnamed_label_never_hides_one_that_names_the_track(tmp_path):
+    tracks = walking(10)
+    hide(tracks, np.s_[:, 1])
+    file, far = stored(tmp_path, tracks), BODY + np.array([500, 0, 0])
+    file.labels = {0: [label(BODY), label(far, "a")]}
+    assert_array_equal(file.read(0, 1).keypoints[0, ..., :2], [far[:, :2], BODY[:, :2]])
+
+
+def test_names_that_look_like_formulas_stay_text_in_the_table(tmp_path):
+    write_tracks(stored(tmp_path, replace(walking(8), names=("=1+1", "-1"))), tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text("utf-8").splitlines()[1].split(",")[1::9] == ["'=1+1", "'-1"]
+
+
 def test_smoothing_is_a_weighted_line_fit_that_keeps_gaps(tmp_path):
     random, tracks = np.random.default_rng(2), walking(300, 1)
     tracks.keypoints[:] += random.uniform(-0.8, 0.1, tracks.keypoints.shape)

@@ -100,6 +100,8 @@ def restore_names(dataset: Dataset, manifest: Manifest, folder: Path, prefix: st
             return dataset
     photos, ids = [], count(1)
     for path, entry in known.items():
-        instances = tuple(replace(each, id=next(ids)) for each in by_path[path].instances)
-        photos.append(replace(by_path[path], id=entry.id, name=entry.name, instances=instances))
+        photo = by_path[path]
+        instances = tuple(replace(each, id=next(ids)) for each in photo.instances)
+        proposals = tuple(replace(each, id=next(ids)) for each in photo.proposals)
+        photos.append(replace(photo, id=entry.id, name=entry.name, instances=instances, proposals=proposals))
     return replace(dataset, root=root, photos=tuple(photos))

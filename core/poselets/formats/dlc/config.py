@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
+from poselets._utils.cells import unescaped
 from poselets.formats.common.builder import DatasetBuilder, NamedPairs
 from poselets.formats.common.fields import extra_fields, extra_text
 from poselets.formats.common.parsing import error_context, read_yaml
-from poselets.formats.dlc.table import unescaped
 from poselets.labels import Dataset
 
 DATA_FOLDER = "labeled-data"

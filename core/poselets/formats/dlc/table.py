@@ -6,24 +6,15 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from poselets._utils.cells import unescaped
 from poselets._utils.errors import PoseletsError
 from poselets.formats.common.parsing import MAX_SET_BYTES, error_context, parse_number, read_text
 
 HEADER = re.compile(r'^"?scorer"? *([,;\t])', re.IGNORECASE | re.MULTILINE)
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _ABSENT = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none"})
 
 Parts = dict[str, dict[str, int]]  # for each body part, the column of "x", "y" and perhaps "likelihood"
 Pose = dict[str, tuple[float, float, float | None]]  # for each body part, x, y and the likelihood if given
-
-
-def escaped(name: str) -> str:
-    """With an apostrophe before what a spreadsheet would run as a formula."""
-    return f"'{name}" if _FORMULA.match(name) else name
-
-
-def unescaped(cell: str) -> str:
-    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
 class KeypointTable:

@@ -9,12 +9,12 @@ from itertools import chain, count
 from pathlib import PureWindowsPath
 from typing import Any
 
+from poselets._utils.cells import escaped
 from poselets._utils.paths import natural_order
 from poselets.formats.common.builder import placed_points
 from poselets.formats.common.export_output import ExportOutput
 from poselets.formats.common.parsing import format_number, yaml_text
 from poselets.formats.dlc.config import DATA_FOLDER, SINGLE, DlcConfig
-from poselets.formats.dlc.table import escaped
 from poselets.labels import Category, Dataset, Instance, Photo
 
 Slot = tuple[int, str, int]  # a category id, an individual or "", and a count among such objects in one photo
