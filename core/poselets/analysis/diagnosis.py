@@ -12,13 +12,15 @@ from poselets.analysis.photos import PhotoAnalyser, PhotoAnalysis, cached_per_an
 from poselets.analysis.scans import Scan
 from poselets.evaluation.matching import MIN_OVERLAP, GroundTruth, Matches, Outcome, match
 from poselets.labels import Category, Dataset, Photo, boxes
+from poselets.labels.poses import LIKELY
 from poselets.models.categories import required_category
 from poselets.models.poselet.clustering import DROPPED, MAX_CLUSTERS
 from poselets.models.poselet.detector import Detector
 
+Corners = tuple[float, float, float, float]
+
 _WEAK_SCORE = 0.1  # activations whose q and Q are both lower are no evidence of an object
 _VOTE_OVERLAP = 0.3  # IoU from which an activation's vote is for an object
-_LIKELY = 0.5
 
 
 class Cause(IntEnum):
@@ -113,7 +115,7 @@ class MissEvidence(Table):
         )
         missed = hit.score < analysis.threshold  # otherwise it is only lost to a raised threshold
         found_plain = np.append(-np.inf, plain.score)[_hits(plain, len(truth))] >= analysis.plain_threshold
-        weak_context = (found_plain & (q > best_Q)) | ((q >= _LIKELY) & (q / 2 > best_Q))
+        weak_context = (found_plain & (q > best_Q)) | ((q >= LIKELY) & (q / 2 > best_Q))
         needed = np.inf if analysis.unverified_threshold is None else analysis.unverified_threshold
 
         mass = np.zeros((len(truth), len(scan.detections) + 1))
@@ -166,10 +168,8 @@ class Diagnosis(NamedTuple):
     cause: Cause
     message: str  # the reason, in a sentence or two
     facts: tuple[StageResult, ...]  # in the order of `Cause`; the last is verification, if any
-    box: tuple[float, float, float, float] | None  # the corners of the detection in question, if there is one
-    activation: (
-        tuple[int, tuple[float, float, float, float]] | None
-    )  # the poselet and window whose q and Q it gives
+    box: Corners | None  # of the detection in question, if there is one
+    activation: tuple[int, Corners] | None  # the poselet and window whose q and Q it gives
 
 
 def why_missed(

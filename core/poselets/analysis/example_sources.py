@@ -15,10 +15,8 @@ from poselets.features.scan import FilterBank
 from poselets.labels import Category, Dataset, Photo
 from poselets.models.poselet.activations import find_peaks
 
-_NEW_PHOTOS, _SCANNED_PHOTOS = (
-    12,
-    200,
-)  # searched for matches: the first ones, and others whose scans are ready
+_NEW_PHOTOS = 12  # the first ones, which are searched for matches
+_SCANNED_PHOTOS = 200  # and others whose scans are ready
 _DENSE_PHOTOS = 5  # searched with no threshold, for a poselet that is active in none of those
 _MATCHES = 24
 

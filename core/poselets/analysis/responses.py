@@ -1,6 +1,7 @@
 """What a model responds to: keypoint heat maps, a poselet's weights on part maps, and what those add to its score."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -37,8 +38,11 @@ def keypoint_maps(
 ) -> tuple[Detections, NDArray[np.floating], NDArray[np.floating]]:
     """One detection with its keypoints fitted to the photo, and the `PoseEstimator.heat_maps` behind them."""
     prompt = PosePrompt(np.zeros_like(found.keypoints[0]), votes=found.keypoints[0], box=found.box[0])
-    estimator = model.pose_estimator
-    return estimator.refine(image, found), *estimator.heat_maps(ImagePyramid(image), prompt)
+    estimator, photo = model.pose_estimator, ImagePyramid(image)  # one pyramid, so the backbone runs once
+    pose = estimator.estimate(photo, prompt)[None]
+    return replace(found, keypoints=pose[..., :3], confidence=pose[..., 3]), *estimator.heat_maps(
+        photo, prompt
+    )
 
 
 def map_weights(filters: Filters) -> tuple[NDArray[np.floating], NDArray[np.integer]]:

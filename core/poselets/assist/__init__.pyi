@@ -12,6 +12,7 @@ from .correction import (
 )
 from .few_labels import (
     PoseExample as PoseExample,
+    examples_lacking as examples_lacking,
     fit_pose_estimator as fit_pose_estimator,
 )
 from .following import (
@@ -28,7 +29,6 @@ from .frame_choice import (
     suggest_frames as suggest_frames,
 )
 from .grabcut import start_mask as start_mask
-from .learned import examples_lacking as examples_lacking
 from .placement import PartialPose as PartialPose
 from .proposals import instances_of as instances_of, with_new_proposals as with_new_proposals
 from .proposer import Proposer as Proposer

@@ -58,13 +58,13 @@ class PoseCompleter:
         evidence: PhotoEvidence | None = None,
     ) -> None:
         self.skeleton, self.size = skeleton, size
-        self._seen = evidence
-        known = self._seen.estimator.skeleton if self._seen else skeleton
+        self._evidence = evidence
+        known = self._evidence.estimator.skeleton if self._evidence else skeleton
         self._to_known, self._from_known = (
             keypoint_columns(known, skeleton),
             keypoint_columns(skeleton, known),
         )
-        self._prior = self._seen.estimator.prior if self._seen else None
+        self._prior = self._evidence.estimator.prior if self._evidence else None
         if labelled is not None and min(self._to_known, default=-1) >= 0 and usable(labelled).any():
             own = fit_prior(labelled[:, self._to_known], known).or_turned(_UNSEEN_ROTATIONS)
             if self._prior:
@@ -90,14 +90,14 @@ class PoseCompleter:
     ) -> PosePrompt:
         """What is known of an object. One that is `alone` in the photo is at first taken for the likeliest found."""
         placed = take_keypoints(placed[None], self._to_known)[0]
-        corners = np.array(box.corners) if box and self._seen else None
+        corners = np.array(box.corners) if box and self._evidence else None
         prompt = PosePrompt(placed, np.isin(self._to_known, list(absent)), box=corners)
-        if self._seen is None or not (found := self._seen.detections):
+        if self._evidence is None or not (found := self._evidence.detections):
             return prompt
         overlap = np.zeros(len(found)) if corners is None else boxes.iou(found.box, corners)
         if placed[:, 2].any():
             odds = found.score * _BOX_ODDS**overlap**2
-            row = self._seen.estimator.choose(found, placed, odds, self.size[0] * self.size[1])
+            row = self._evidence.estimator.poses.choose(found, placed, odds, self.size[0] * self.size[1])
         elif box:
             row = int(overlap.argmax()) if (overlap >= _SAME_BOX).any() else None
         else:
@@ -108,16 +108,16 @@ class PoseCompleter:
 
     def is_ready(self, prompt: PosePrompt) -> bool:
         """Whether `estimate` would take only a few milliseconds."""
-        return not (self._seen and prompt.suffice) or self._seen.estimator.is_ready(
-            self._seen.pyramid, prompt
+        return not (self._evidence and prompt.is_sufficient) or self._evidence.estimator.is_ready(
+            self._evidence.pyramid, prompt
         )
 
     def estimate(self, prompt: PosePrompt) -> NDArray[np.floating] | None:
         """The second half of `complete`."""
-        if self._prior is None or not prompt.suffice:
+        if self._prior is None or not prompt.is_sufficient:
             return None
-        if self._seen:
-            pose = self._seen.estimator.estimate(self._seen.pyramid, prompt, self._prior)
+        if self._evidence:
+            pose = self._evidence.estimator.estimate(self._evidence.pyramid, prompt, self._prior)
         else:
             pose = guess_pose(self._prior, prompt) * (1, 1, 1, np.nan)
         return np.clip(pose[self._from_known], 0, (*self.size, 1, 1))

@@ -32,7 +32,9 @@ def steadied(
     for a, b in skeleton.edges:
         near[[a, b]] |= changed[[b, a]]
     old, new = (np.log(each / (1 - each)) for each in np.clip([before[:, 3], after[:, 3]], 0.02, 0.98))
-    far = np.hypot(*(after - before)[:, :2].T) / _length(after)
+    far = np.hypot(*(after - before)[:, :2].T) / max(
+        float(poses.pose_length(after, after[:, 2] >= LIKELY)), 1
+    )
     # A logistic regression, fitted to simulated corrections of proposed people.
     odds = (
         1.4 + 0.4 * new - 0.25 * old + 0.55 * np.log(far + 0.02) + 0.85 * near + 0.4 * np.log(max(given, 1))
@@ -42,12 +44,6 @@ def steadied(
     result = np.where(stays[:, None], before, after)
     result[:, 2] = np.where(shown & ~goes, before[:, 2], after[:, 2])
     return result
-
-
-def _length(pose: NDArray[np.floating]) -> float:
-    """The largest distance between the likely points of a (K, 4) estimate; at least a pixel."""
-    places = pose[pose[:, 2] >= LIKELY, :2]
-    return float(np.linalg.norm(places[:, None] - places, axis=-1).max(initial=1))
 
 
 def with_suggestions(

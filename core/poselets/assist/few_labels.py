@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from poselets._utils.errors import PoseletsError
 from poselets.evaluation.matching import GroundTruth
 from poselets.features.extra import require_extra
@@ -38,9 +40,9 @@ def fit_pose_estimator(
 
     Raises `PoseletsError` unless `MIN_EXAMPLES` of the objects have three or more keypoints.
     """
-    training_set = _training_set(examples, skeleton)
-    if usable(training_set.objects.points).sum() < MIN_EXAMPLES:
+    if examples_lacking(examples):
         raise PoseletsError(f"Learning to place keypoints needs {MIN_EXAMPLES} labelled objects")
+    training_set = _training_set(examples, skeleton)
     extractor, step = HogExtractor(), StepProgress(_Reporter(progress), "")
 
     def read(photo: TrainingPhoto) -> PhotoFeatures:
@@ -55,6 +57,12 @@ def fit_pose_estimator(
     from poselets.models.pose.deep.training import fit_deep_poses
 
     return DeepPoseEstimator(fit_deep_poses(training_set, read, None, 0, step), skeleton)
+
+
+def examples_lacking(examples: Sequence[PoseExample]) -> int:
+    """How many more objects `fit_pose_estimator` needs."""
+    have = int(usable(np.array([each.instance.points for each in examples])).sum()) if examples else 0
+    return max(MIN_EXAMPLES - have, 0)
 
 
 def _training_set(examples: Sequence[PoseExample], skeleton: Skeleton) -> TrainingSet:

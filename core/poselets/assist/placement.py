@@ -47,9 +47,7 @@ class PartialPose:
             if before is not None and _is_same_pose(before, found):
                 changed = (given != self._saved).any(axis=1)
                 found = steadied(before, found, self._skeleton, changed, int(np.count_nonzero(given[:, 2])))
-            elif (
-                before is not None and self.dragged
-            ):  # a drag may move the whole pose, but takes no point away
+            elif before is not None and self.dragged:  # a drag may move the pose, but takes no point away
                 found = np.column_stack([found[:, :2], np.maximum(found, before)[:, 2], found[:, 3]])
             self._shown[step] = found
         if saved and step in self._shown:

@@ -1,20 +1,24 @@
 """Running a model to propose objects, each with skeleton, box and mask."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from poselets._utils.errors import UnreadablePhoto
+from poselets._utils.errors import PoseletsError, UnreadablePhoto
 from poselets._utils.parallel import map_photos
-from poselets.assist.learned import propose_with
 from poselets.assist.proposals import instances_of
-from poselets.labels import Category, Instance
+from poselets.features.pyramid import ImagePyramid
+from poselets.labels import LIKELY, Category, Detections, Instance, Rle
 from poselets.media.images import Size
 from poselets.media.sources import ImageSource
 from poselets.models.kind import ModelKind
 from poselets.models.pose.estimator import PoseEstimator
 from poselets.models.poselet.kind import POSELETS
+
+if TYPE_CHECKING:
+    from poselets.models.kind import Propose
 
 
 class Proposer:
@@ -26,7 +30,7 @@ class Proposer:
         """`detector` is one that `kind` has loaded, or a pose estimator that was learned from a few labels."""
         self._category = category
         if isinstance(detector, PoseEstimator):
-            self._find, self._skeleton = propose_with(detector), detector.skeleton
+            self._find, self._skeleton = _propose_with(detector), detector.skeleton
         else:
             self._find, self._skeleton = kind.propose(detector, threshold), kind.finds(detector).skeleton
 
@@ -45,3 +49,12 @@ class Proposer:
             return (image.shape[1], image.shape[0]), self.propose(image)
 
         return map_photos(propose, sources)
+
+
+def _propose_with(estimator: PoseEstimator) -> "Propose":
+    def propose(image: np.ndarray) -> tuple[Detections, Sequence[Rle]]:
+        if (found := estimator.find(ImagePyramid(image))) is None:
+            raise PoseletsError("To propose objects of this category, train a model first")
+        return estimator.refine(image, found.above(LIKELY)), ()
+
+    return propose

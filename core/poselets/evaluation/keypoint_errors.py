@@ -7,16 +7,15 @@ from numpy.typing import NDArray
 
 from poselets.evaluation.error_summary import TOLERANCE, ErrorSummary, KeypointErrors
 from poselets.evaluation.matching import MIN_OVERLAP, GroundTruth, Outcome, match
+from poselets.labels.poses import pose_length
 
 _CUT_OFFS = 0.0, 0.25, 0.5, 0.75, 0.9
 _LEAST_TOLERANCE = 2.0  # pixels; two people's clicks differ by as much
 
 
 def tolerance(points: NDArray[np.floating]) -> NDArray[np.floating]:
-    """(...) pixels for (..., K, 3) poses. An object's length is the largest distance between keypoints that it has."""
-    places, present = points[..., 0] + 1j * points[..., 1], points[..., 2] > 0
-    spans = abs(places[..., None] - places[..., None, :]) * (present[..., None] & present[..., None, :])
-    return np.maximum(TOLERANCE * spans.max(axis=(-2, -1)), _LEAST_TOLERANCE)
+    """(...) pixels for (..., K, 3) poses."""
+    return np.maximum(TOLERANCE * pose_length(points, points[..., 2] > 0), _LEAST_TOLERANCE)
 
 
 def is_right(places: NDArray[np.floating], truth: NDArray[np.floating]) -> NDArray[np.bool_]:

@@ -42,9 +42,7 @@ class PhotoFeatures:
     ) -> tuple[NDArray[np.uint8], NDArray[np.int8]]:
         """A window's pixels and its (rows, columns, channels) features. Arguments are as for `ImagePyramid.patch`."""
         rows, columns = shape
-        pixels = self.photo.patch(
-            transform, (rows + 2, columns + 2)
-        )  # normalising a cell needs its neighbours
+        pixels = self.photo.patch(transform, (rows + 2, columns + 2))  # a cell's norm needs its neighbours
         corner = transform @ (-1 - columns / 2, -1 - rows / 2, 1)
         features = self.cells(pixels, np.column_stack([transform[:, :2], corner]))[1:-1, 1:-1]
         down, across = np.arange(rows)[:, None] - (rows - 1) / 2, np.arange(columns) - (columns - 1) / 2

@@ -68,9 +68,6 @@ def _network() -> "Sam2Model":
 
     logging.disable_progress_bar()
     network = Sam2Model.from_pretrained(file.parent, config=Sam2Config(), use_safetensors=True).to(DEVICE)
-    for part in (
-        network.vision_encoder,
-        network.mask_decoder,
-    ):  # bfloat16 is too coarse for a prompt's coordinates
+    for part in network.vision_encoder, network.mask_decoder:  # bfloat16 is too coarse for the prompts
         part.to(PRECISION)
     return network.eval()

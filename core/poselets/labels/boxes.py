@@ -5,6 +5,8 @@ and take integers or floats.
 import numpy as np
 from numpy.typing import NDArray
 
+OUTWARD = np.array([-1, -1, 1, 1])  # the sign with which each side moves as a box grows
+
 
 def sizes(boxes: NDArray) -> NDArray:
     """(..., 2) width and height."""
@@ -22,6 +24,11 @@ def area(boxes: NDArray) -> NDArray:
 def around(center: NDArray, size: NDArray) -> NDArray:
     """The boxes of (..., 2) centres and (..., 2) widths and heights."""
     return np.concatenate([center - size / 2, center + size / 2], axis=-1)
+
+
+def extent(places: NDArray) -> NDArray:
+    """The (4,) box round (n, 2) places."""
+    return np.concatenate([places.min(axis=0), places.max(axis=0)])
 
 
 def intersection(a: NDArray, b: NDArray) -> NDArray:

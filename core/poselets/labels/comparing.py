@@ -18,12 +18,7 @@ _BOX_TOLERANCE = 1.0  # VOC keeps whole pixels
 _SAME_MASK = 0.98  # intersection over union
 _SAME_OBJECT = 0.5
 _UNSET = ("", "0", "false", "null", "Unspecified")  # what one tool writes where another writes nothing
-_COMPARED_APART = (
-    "is_crowd",
-    "difficult",
-    "individual",
-    "track_id",
-)  # attributes that are fields of `Instance`
+_COMPARED_APART = ("is_crowd", "difficult", "individual", "track_id")  # these are fields of `Instance`
 
 
 class Capabilities(NamedTuple):

@@ -28,6 +28,13 @@ def box_around(points: NDArray[np.floating], mask: Mask | None, size: Size) -> B
     return clipped_box(np.array([low - padding, high + padding]), size)
 
 
+def pose_length(points: NDArray[np.floating], present: NDArray[np.bool_]) -> NDArray[np.floating]:
+    """(...) the largest distance in pixels between those of (..., K, 2 or more) points that are (..., K) present."""
+    places = points[..., 0] + 1j * points[..., 1]
+    spans = abs(places[..., None] - places[..., None, :]) * (present[..., None] & present[..., None, :])
+    return spans.max(axis=(-2, -1))
+
+
 def clipped_box(points: NDArray[np.floating], size: Size) -> Box:
     """The extent of (n, 2) points, within the photo if its size is known."""
     points = np.clip(points, 0, size) if all(size) else points

@@ -37,7 +37,7 @@ def draw_tracks(
 
     `colors` has the number of each track's colour, which is otherwise that of the track.
     """
-    path, info, length = Path(path), file.info, len(file)
+    path, info, length, colors = Path(path), file.info, len(file), colors or range(len(file.names))
     if path.exists() and path.samefile(video):
         raise PoseletsError(f"{path} is the video itself; draw into another file")
     with (
@@ -48,21 +48,15 @@ def draw_tracks(
         container.metadata["comment"] = DRAWN
         rate = Fraction(frames.rate).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, {"preset": "veryfast", "crf": "21"})
-        stream.cctx.width, stream.cctx.height = (
-            side + side % 2 for side in frames.size
-        )  # players need even sizes
+        size = tuple(side + side % 2 for side in frames.size)  # players need even sizes
+        stream.cctx.width, stream.cctx.height = size
         stream.cctx.time_base, stream.cctx.thread_type = _TICK, "AUTO"
         for chunk in file.chunks(smooth=smooth):
             for number in range(chunk.start, min(chunk.stop, len(frames))):
                 picture = Image.new("RGB", (stream.cctx.width, stream.cctx.height))
                 with suppress(UnreadablePhoto):
                     picture.paste(Image.fromarray(frames.read(number)))
-                _draw(
-                    picture,
-                    chunk.between(number, number + 1),
-                    info.skeleton,
-                    colors or range(len(chunk.names)),
-                )
+                _draw(picture, chunk.between(number, number + 1), info.skeleton, colors)
                 frame = av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24")
                 frame.pts, frame.time_base = round(frames.times[number] / _TICK), _TICK
                 container.mux(stream.encode(frame))

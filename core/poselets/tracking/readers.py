@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from poselets._utils.errors import PoseletsError
 from poselets._utils.paths import is_video
 from poselets._utils.progress import Progress
-from poselets.formats.common.fields import check_keypoint_count
+from poselets.formats.common.fields import ANIMAL, check_keypoint_count
 from poselets.formats.common.folders import head_of
 from poselets.formats.common.hdf5 import hdf5_part, hdf5_texts, open_hdf5
 from poselets.formats.common.interface import ReadOptions
@@ -22,7 +22,7 @@ from poselets.formats.dlc.config import SINGLE
 from poselets.formats.dlc.format import as_csv
 from poselets.formats.dlc.table import HEADER, KeypointTable
 from poselets.formats.sleap import format as sleap
-from poselets.formats.sleap.skeletons import ANIMAL, NamedSkeleton
+from poselets.formats.sleap.skeletons import NamedSkeleton
 from poselets.formats.sleap.tables import ORIGIN, SleapFile, as_poses
 from poselets.labels import Skeleton
 from poselets.tracking.tracks import label_pose
@@ -170,6 +170,7 @@ def _cvat(source: Path, video: Path, progress: Progress) -> PoseTable:
         (frame, each) for frame, each in objects if each.category_id == category.id and each.has_keypoints
     ]
     names = {name: number for number, name in enumerate(dict.fromkeys(each.individual for _, each in kept))}
+    left = {"Objects of other labels or without keypoints, which were not read": len(objects) - len(kept)}
     return PoseTable(
         category.name,
         category.skeleton,
@@ -177,15 +178,7 @@ def _cvat(source: Path, video: Path, progress: Progress) -> PoseTable:
         np.array([frame for frame, _ in kept], int),
         np.array([names[each.individual] for _, each in kept]),
         np.array([label_pose(each) for _, each in kept]),
-        remarks=[
-            *dataset.remarks,
-            *count_remarks(
-                {
-                    "Objects of other labels or without keypoints, which were not read": len(objects)
-                    - len(kept)
-                }
-            ),
-        ],
+        remarks=[*dataset.remarks, *count_remarks(left)],
     )
 
 

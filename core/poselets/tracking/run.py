@@ -26,8 +26,9 @@ from poselets.models.poselet.detector import Detector
 from poselets.models.poselet.model import PoseletModel
 from poselets.models.poselet.trace import Trace
 from poselets.tracking.edits import unused_name
+from poselets.tracking.state import Frame, as_tracks
 from poselets.tracking.store import BLOCK, TrackFile, TrackInfo
-from poselets.tracking.tracker import Frame, Tracker, as_tracks
+from poselets.tracking.tracker import Tracker
 from poselets.tracking.tracks import Labels
 
 MAX_COUNT = 500

@@ -78,16 +78,11 @@ class TrackFile:
         self._sql = sqlite3.connect(path, check_same_thread=False, isolation_level=None)
         self._info: tuple[bytes, TrackInfo] | None = None
         try:
-            self._pose = np.dtype(
-                [
-                    ("keypoints", "<f4", (len(self.info.skeleton.names), 3)),
-                    ("score", "<f4"),
-                    ("labelled", "?"),
-                ]
-            )
+            count = len(self.info.skeleton.names)
         except PoseletsError:
             self.close()
             raise
+        self._pose = np.dtype([("keypoints", "<f4", (count, 3)), ("score", "<f4"), ("labelled", "?")])
 
     @classmethod
     def create(cls, path: Path, info: TrackInfo) -> Self:
@@ -95,9 +90,7 @@ class TrackFile:
         with atomic_write(path) as partial, closing(sqlite3.connect(partial)) as sql, sql:
             sql.executescript("PRAGMA synchronous = OFF;" + _SCHEMA)
             sql.execute("INSERT INTO info VALUES (?)", [msgspec.json.encode(info)])
-            Path(f"{path}-journal").unlink(
-                missing_ok=True
-            )  # a killed run's would be played into the new file
+            Path(f"{path}-journal").unlink(missing_ok=True)  # a killed run's would spoil the new file
         return cls(path)
 
     def __enter__(self) -> Self:

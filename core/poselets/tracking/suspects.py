@@ -37,9 +37,7 @@ def find_suspects(file: TrackFile, progress: Progress = unwatched) -> list[Suspe
     """In the order of their first frames. The user's own poses are not suspected of a jump or a low confidence."""
     found: dict[tuple[int, Reason], list[Suspect]] = {}
     length, count = len(file), file.info.count or 0
-    last_seen = dict.fromkeys(
-        file.tracks_in() if count else (), -1
-    )  # with a count, all should always be there
+    last_seen = dict.fromkeys(file.tracks_in() if count else (), -1)  # with a count, all should be there
     if len(last_seen) > count:  # but not once the user has split them
         last_seen.clear()
     expected = list(last_seen)

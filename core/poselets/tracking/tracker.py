@@ -4,12 +4,11 @@ Poses here are the estimator's (K, 4) x, y, presence and confidence.
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
 
 from poselets.features.pyramid import ImagePyramid
 from poselets.labels.dataset import Instance
@@ -19,9 +18,11 @@ from poselets.models.pose.estimator import PosePrompt
 from poselets.models.poselet.detector import Detector
 from poselets.models.poselet.trace import Trace
 from poselets.tracking.edits import unused_name
-from poselets.tracking.geometry import body_lengths, centers, lengths, pose_distances, separations
+from poselets.tracking.geometry import body_lengths, centers, lengths, pose_distances
+from poselets.tracking.overlap import distinct, faded, is_distinct, touches, without_leaps
 from poselets.tracking.pixels import Resting, appearance, appearance_distance, moved
-from poselets.tracking.tracks import Tracks, assign, label_pose, match_labels
+from poselets.tracking.state import Frame, Track, score
+from poselets.tracking.tracks import Tracks, assign, match_labels
 
 _SEARCH_EVERY = 32  # frames between searches for newcomers
 _CHECK_EVERY = 64  # and between searches once all of a given count are being followed
@@ -30,9 +31,7 @@ _MEMORY = 150  # frames for which a lost track can be found again, unless the co
 _KEPT_PIXELS = 70_000_000  # of the last frames, through which a newcomer is followed backwards
 
 # In body lengths:
-_SAME_BODY = 0.12  # poses that are less far apart lie on one animal
 _SETTLED = 0.02  # a pose that has moved less may be at rest
-_LEAP = 0.1  # from where a keypoint was expected
 _REACH = 0.5  # from a followed pose to a detection of it
 _LOST_SPEED = 0.2  # in a frame, at which a lost animal may get away
 
@@ -44,35 +43,8 @@ _BETTER = 0.1  # by which a detection's pose must beat the followed one
 
 _UNCONFIRMED, _HIDDEN = 3, 8  # searches in a row that may miss a followed animal, or one that touches another
 _SURE = 0.4  # a pose with this score needs no detection
-_FADE = 0.9  # of the confidence, in each frame that a pose goes by the flow alone
 _RETRIES, _WEAK = 6, 0.2  # activations that are tried as overlooked animals, and their least score
 _ADAPT = 0.05  # how fast a track's usual score and appearance follow the present ones
-
-
-@dataclass(eq=False)
-class Track:
-    number: int
-    name: str
-    pose: NDArray[np.floating] | None = None  # when it was last seen
-    seen: int = -1  # that frame
-    velocity: NDArray[np.floating] = field(default_factory=lambda: np.zeros(2))
-    appearance: NDArray[np.floating] | None = None
-    usual_score: float = 0
-    unconfirmed: int = 0  # searches in a row that have missed it
-    resting: Resting | None = None
-
-
-@dataclass
-class Frame:
-    number: int
-    photo: ImagePyramid | None  # None if it is damaged
-    poses: dict[Track, NDArray[np.floating]] = field(default_factory=dict)
-    labels: dict[Track, Instance] = field(default_factory=dict)
-
-
-def score(pose: NDArray[np.floating]) -> float:
-    """The mean confidence of the keypoints that it shows."""
-    return float(pose[:, 3] @ pose[:, 2] / max(pose[:, 2].sum(), 1))
 
 
 class Tracker:
@@ -148,16 +120,13 @@ class Tracker:
                 expected[track] = moved(pose, before, photo, track.velocity)
         for track, pose in expected.items():
             if track not in poses:
-                others = [expected[each] for each in expected if each is not track]
-                poses[track] = _unstolen(self._estimate(photo, pose), pose, others)
+                poses[track] = without_leaps(self._estimate(photo, pose), pose, _others(expected, track))
                 if pose_distances(poses[track], self._last.poses[track]) < _SETTLED:
                     track.resting = Resting(poses[track], photo)
         kept: list[np.ndarray] = []
         for track in sorted(poses, key=lambda each: float(pose_distances(poses[each], expected[each]))):
-            if not _is_apart(
-                poses[track], kept
-            ):  # it has strayed onto another animal, so it goes by the flow alone
-                poses[track] = expected[track] * (1, 1, 1, _FADE)
+            if not is_distinct(poses[track], kept):  # it has strayed onto another animal
+                poses[track] = faded(expected[track])
             kept.append(poses[track])
         for track, pose in list(poses.items()):
             if not (0 <= (center := centers(pose))[0] <= photo.width and 0 <= center[1] <= photo.height):
@@ -215,26 +184,28 @@ class Tracker:
         """Hold the followed poses against the detections, and give those that are left over to lost or new tracks."""
         poses, found = frame.poses, trace.detections.above(self.detector.threshold)
         if not len(found) and not any(score(each) >= _SURE for each in poses.values()):
-            found = (self.estimator.find(photo) or found).above(
-                LIKELY
-            )  # as in a close-up, which poselets can miss
+            found = (self.estimator.find(photo) or found).above(LIKELY)  # poselets can miss a close-up
         others = self._confirm(frame, photo, found)
         hidden = _UNCONFIRMED if self.count else _HIDDEN
         unsure = [
             each
             for each in poses
-            if each.unconfirmed >= (hidden if _touches(each, poses) else _UNCONFIRMED)
+            if each.unconfirmed >= (hidden if touches(poses[each], _others(poses, each)) else _UNCONFIRMED)
             or self._is_below(each, frame, _FADED)
         ]
         room = self.count - len(poses) if self.count else None
         candidates = (self._estimate(photo, *each) for each in zip(others.keypoints, others.box, strict=True))
         known = list(poses.values())
-        fresh = list(islice(_apart(candidates, known), None if room is None else max(room + len(unsure), 0)))
+        fresh = list(
+            islice(distinct(candidates, known), None if room is None else max(room + len(unsure), 0))
+        )
         unsure.sort(key=lambda each: score(poses[each]))
         for track in unsure if room is None else unsure[: max(len(fresh) - room, 0)]:
             self._drop(track)
         if room is None or room > len(fresh):
-            fresh += islice(_apart(self._overlooked(photo, trace, known), known), room and room - len(fresh))
+            fresh += islice(
+                distinct(self._overlooked(photo, trace, known), known), room and room - len(fresh)
+            )
         linked = self._link(fresh, frame, photo, self.tracks)
         for index, pose in enumerate(fresh):
             if newcomer := linked.get(index) or self._new_track():
@@ -261,16 +232,16 @@ class Tracker:
                 continue
             if row in matches:
                 pose = self._estimate(photo, found.keypoints[matches[row]], found.box[matches[row]])
-                others = [poses[each] for each in poses if each is not track]
+                others = _others(poses, track)
                 if score(poses[track]) >= LIKELY:
-                    pose = _unstolen(pose, poses[track], others)
-                if score(pose) > score(poses[track]) + _BETTER * track.usual_score and _is_apart(
-                    pose, others
-                ):
+                    pose = without_leaps(pose, poses[track], others)
+                is_better = score(pose) > score(poses[track]) + _BETTER * track.usual_score
+                if is_better and is_distinct(pose, others):
                     poses[track] = pose
                 track.usual_score += 0.2 * (score(poses[track]) - track.usual_score)
             track.unconfirmed = 0 if row in matches or score(poses[track]) >= _SURE else track.unconfirmed + 1
-            if track.unconfirmed and self._is_below(track, frame, _GONE) and not _touches(track, poses):
+            is_gone = track.unconfirmed and self._is_below(track, frame, _GONE)
+            if is_gone and not touches(poses[track], _others(poses, track)):
                 self._drop(track)
         return found[np.setdiff1d(np.arange(len(found)), np.array(list(matches.values()), int))]
 
@@ -282,7 +253,7 @@ class Tracker:
         strength, activations = trace.activation_scores, trace.activations
         order = np.argsort(-strength)[: np.count_nonzero(strength >= _WEAK)]
         votes = np.dstack([activations.keypoints[order], activations.keypoint_rate[order]])
-        poses = [self._estimate(photo, each) for each in islice(_apart(votes, known.copy()), _RETRIES)]
+        poses = [self._estimate(photo, each) for each in islice(distinct(votes, known.copy()), _RETRIES)]
         usual = max(
             [*map(score, known), *(each.usual_score for each in self.tracks[-_RETRIES:])], default=_SURE
         )
@@ -331,7 +302,7 @@ class Tracker:
             if track in frame.poses or not (frame.photo and later.photo):
                 break
             pose = self._estimate(frame.photo, moved(pose, later.photo, frame.photo, np.zeros(2)))
-            if score(pose) < least or not _is_apart(pose, list(frame.poses.values())):
+            if score(pose) < least or not is_distinct(pose, list(frame.poses.values())):
                 break
             frame.poses[track], later = pose, frame
 
@@ -347,47 +318,5 @@ class Tracker:
         self._last = frame
 
 
-def _is_apart(pose: np.ndarray, others: list[np.ndarray]) -> bool:
-    return not others or bool(
-        separations(pose, np.array([each[:, :2] for each in others])).min() >= _SAME_BODY
-    )
-
-
-def _gaps(pose: np.ndarray, others: list[np.ndarray]) -> np.ndarray:
-    """(K,) pixels from each keypoint to the nearest of the others'."""
-    points = np.array([each[:, :2] for each in others]).reshape(-1, 2)
-    return lengths(pose[:, None, :2] - points).min(axis=1, initial=np.inf)
-
-
-def _touches(track: Track, poses: dict[Track, np.ndarray]) -> bool:
-    """Whether another animal is so near that it may be hiding a part of this one."""
-    others = [poses[each] for each in poses if each is not track]
-    return bool(_gaps(poses[track], others).min() < _REACH * body_lengths(poses[track]))
-
-
-def _unstolen(pose: np.ndarray, expected: np.ndarray, others: list[np.ndarray]) -> np.ndarray:
-    """The pose, but where a keypoint has leapt onto one of another animal's, it is as expected."""
-    stolen = lengths(pose - expected) > np.maximum(_LEAP * body_lengths(expected), 2 * _gaps(pose, others))
-    return np.where(stolen[:, None], expected * (1, 1, 1, _FADE), pose)
-
-
-def _apart(poses: Iterable[np.ndarray], known: list[np.ndarray]) -> Iterator[np.ndarray]:
-    """Those that are neither on a known animal nor made of parts of several. Each one is added to the known."""
-    for pose in poses:
-        if _is_apart(pose, known) and _gaps(pose, known).mean() >= _SAME_BODY * body_lengths(pose):
-            known.append(pose)
-            yield pose
-
-
-def as_tracks(frames: Sequence[Frame], tracks: Sequence[Track], keypoints: int) -> Tracks:
-    """Consecutive frames as arrays. A keypoint's confidence is the chance that it is both there and right."""
-    found = Tracks.empty(frames[0].number, frames[-1].number + 1, [each.name for each in tracks], keypoints)
-    for row, frame in enumerate(frames):
-        for track, pose in frame.poses.items():
-            at = row, tracks.index(track)
-            if label := frame.labels.get(track):
-                found.keypoints[at], found.scores[at], found.labelled[at] = label_pose(label), 1, True
-            else:
-                found.keypoints[at] = np.column_stack([pose[:, :2], pose[:, 2] * pose[:, 3]])
-                found.scores[at] = score(pose)
-    return found
+def _others(poses: dict[Track, np.ndarray], track: Track) -> list[np.ndarray]:
+    return [pose for each, pose in poses.items() if each is not track]

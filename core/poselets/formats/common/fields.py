@@ -13,6 +13,7 @@ from poselets._utils.errors import PoseletsError, UnreadablePhoto
 from poselets.labels import Dataset, Photo
 from poselets.media.images import MAX_PIXELS, Size
 
+ANIMAL = "animal"  # the category of a skeleton that nobody has named
 MAX_KEYPOINTS = 1000  # of one category
 
 

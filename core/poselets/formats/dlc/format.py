@@ -11,6 +11,7 @@ from poselets._utils.errors import PoseletsError
 from poselets._utils.paths import holds_any
 from poselets._utils.progress import Progress, part_of
 from poselets.formats.common.builder import DatasetBuilder, NamedPairs, ParsedObject
+from poselets.formats.common.fields import ANIMAL
 from poselets.formats.common.folders import Folder
 from poselets.formats.common.interface import ReadOptions
 from poselets.formats.common.parsing import error_context
@@ -25,7 +26,6 @@ __all__ = ["PHOTO_FOLDER", "claims", "find", "place", "read", "write"]
 
 PHOTO_FOLDER = ""
 _MAX_CATEGORIES = 100
-_ANIMAL = "animal"
 _VISIBLE = Visibility.VISIBLE.value
 
 Owners = dict[str, tuple[str, str]]  # the category and the individual of each name in a table's header
@@ -122,7 +122,7 @@ class _CategoryNamer:
         for names, category in self._by_parts.items():
             if len(names & parts.keys()) > len(names | parts.keys()) / 2:
                 return category
-        return f"{_ANIMAL}_{len(set(self._by_parts.values())) + 1}" if self._by_parts else _ANIMAL
+        return f"{ANIMAL}_{len(set(self._by_parts.values())) + 1}" if self._by_parts else ANIMAL
 
 
 def _labels(
@@ -150,8 +150,8 @@ def _read_predictions(
     """The rows name photos, or number the frames of the video that the file is named after."""
     if not (first := next(rows := table.rows(), None)):
         raise PoseletsError("holds no predictions")
-    if owners.keys() == {_ANIMAL}:  # DeepLabCut's placeholder in a project of one animal
-        owners = {_ANIMAL: (owners[_ANIMAL][0], "")}
+    if owners.keys() == {ANIMAL}:  # DeepLabCut's placeholder in a project of one animal
+        owners = {ANIMAL: (owners[ANIMAL][0], "")}
     frames = None
     if first[0].isdecimal():
         video, is_named, _ = file.stem.partition("DLC")  # the model's name follows the video's

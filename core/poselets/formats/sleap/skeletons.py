@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 from msgspec import Struct, field
 
 from poselets._utils.errors import PoseletsError
-from poselets.formats.common.fields import check_keypoint_count
+from poselets.formats.common.fields import ANIMAL, check_keypoint_count
 from poselets.labels import Category
 
-ANIMAL = "animal"  # the category of a skeleton that nobody has named
 _UNNAMED = re.compile(r"(Skeleton-\d+)?")
 _EDGE, _SYMMETRY = 1, 2
 

@@ -12,6 +12,7 @@ from poselets.labels.detections import Detections
 from poselets.labels.poses import LIKELY, box_around
 from poselets.media.images import Size
 from poselets.models.pose.prior import PosePrior, as_complex
+from poselets.models.pose.statistics import PoseStatistics
 
 _SAME_OBJECT = 0.6  # the median gap between two poses, over the spread of the keypoints
 
@@ -31,7 +32,7 @@ class PosePrompt:
         return np.where(self.placed[:, 2] > 0, 1, -np.asarray(self.absent, int))
 
     @property
-    def suffice(self) -> bool:
+    def is_sufficient(self) -> bool:
         """Whether it gives the object a place and a size."""
         return self.votes is not None or self.box is not None or self.clicks >= 2
 
@@ -55,6 +56,7 @@ class PoseEstimator(ABC):
     """It holds its own weights. One estimator can serve several threads at once."""
 
     skeleton: Skeleton
+    poses: PoseStatistics
     prior: PosePrior  # over the poses that it was trained on
 
     @abstractmethod
@@ -64,7 +66,7 @@ class PoseEstimator(ABC):
         """(K, 4) x, y, presence and confidence. `prior` stands in for its own.
 
         Presence is how likely the object is to show the keypoint. Confidence is the chance that, if it does, the
-        place is right, as `confidence.is_right` defines it.
+        place is right, as `keypoint_errors.is_right` defines it.
         """
 
     @abstractmethod
@@ -72,15 +74,6 @@ class PoseEstimator(ABC):
         self, photo: ImagePyramid, prompt: PosePrompt
     ) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
         """(K, rows, columns) from 0 to 1, and the (2, 3) transform from a sample's (column, row) to photo pixels."""
-
-    @abstractmethod
-    def choose(
-        self, detections: Detections, placed: NDArray[np.floating], odds: NDArray[np.floating], area: float
-    ) -> int | None:
-        """The detection whose votes best explain the (K, 3) placed keypoints, if any does better than chance.
-
-        `odds` (H,) are theirs beforehand, and `area` is the photo's.
-        """
 
     def is_ready(self, photo: ImagePyramid, prompt: PosePrompt) -> bool:
         """Whether `estimate` would take only a few milliseconds."""

@@ -58,6 +58,8 @@ class PoseFit:
 class MixturePoseEstimator(PoseEstimator):
     """Weighs a mixture of Gaussians over poses by the keypoint maps of a small network."""
 
+    poses: MixturePoseWeights
+
     def __init__(self, poses: MixturePoseWeights, skeleton: Skeleton, extractor: FeatureExtractor) -> None:
         self.poses, self.prior, self.skeleton, self._extractor = poses, poses.prior, skeleton, extractor
         share, means = self.prior.count / self.prior.count.sum(), as_complex(self.prior.mean)
@@ -205,11 +207,6 @@ class MixturePoseEstimator(PoseEstimator):
     def _pose(self, fit: PoseFit, prompt: PosePrompt) -> np.ndarray:
         presence = sigmoid(self.poses.presence(fit.presence_cues.reshape(-1, 1)))[:, 0]
         return prompt.settle(fit.places, presence, self.poses.confidence(fit.confidence_cues))
-
-    def choose(
-        self, detections: Detections, placed: NDArray[np.floating], odds: NDArray[np.floating], area: float
-    ) -> int | None:
-        return self.poses.choose(detections, placed, odds, area)
 
     def _frame(self, places: np.ndarray, presence: np.ndarray, states: np.ndarray) -> tuple[complex, complex]:
         weights = _told(presence, states) + 0.01

@@ -36,7 +36,10 @@ class PoseStatistics:
     def choose(
         self, detections: Detections, placed: NDArray[np.floating], odds: NDArray[np.floating], area: float
     ) -> int | None:
-        """As `PoseEstimator.choose`."""
+        """The detection whose votes best explain the (K, 3) placed keypoints, if any does better than chance.
+
+        `odds` (H,) are theirs beforehand, and `area` is the photo's.
+        """
         seen = placed[:, 2] > 0
         misfit, variance = (each[:, seen] for each in self.misfit(detections.keypoints, placed))
         density = -np.log(2 * np.pi * variance) - 3 * np.log1p(misfit / 4)

@@ -55,10 +55,9 @@ class Crop:
         return np.array(self.shape[::-1]) / 2
 
 
-def extent(points: NDArray[np.floating]) -> NDArray[np.floating]:
+def keypoint_extent(points: NDArray[np.floating]) -> NDArray[np.floating]:
     """The (4,) box round the (K, 3) keypoints that an object has, or probably has."""
-    places = points[points[:, 2] >= min(LIKELY, np.sort(points[:, 2])[-2:][0]), :2]
-    return np.concatenate([places.min(axis=0), places.max(axis=0)])
+    return boxes.extent(points[points[:, 2] >= min(LIKELY, np.sort(points[:, 2])[-2:][0]), :2])
 
 
 def mirrors(skeleton: Skeleton, view: NDArray[np.floating] | None) -> bool:

@@ -19,21 +19,21 @@ from poselets.features.runtime import DEVICE, mixed_precision
 from poselets.labels import Skeleton, boxes
 from poselets.labels.detections import Detections
 from poselets.models.pose.deep import network
-from poselets.models.pose.deep.crops import Crop, extent, mirrors
+from poselets.models.pose.deep.crops import Crop, keypoint_extent, mirrors
 from poselets.models.pose.deep.weights import UPSAMPLING, DeepPoseWeights
 from poselets.models.pose.estimator import PoseEstimator, PosePrompt, detections_of
 from poselets.models.pose.mixture import guess_pose
 from poselets.models.pose.prior import PosePrior, as_complex, as_pairs
 
 _BANDWIDTH = 0.6  # patches; a keypoint goes where most of its heat map is within this
-_LOOKS, _WELL_FRAMED = 3, 0.65  # without a box, crop again, up to so often, until the pose's box has this IoU
+_ATTEMPTS, _WELL_FRAMED = 3, 0.65  # without a box, it crops again until the pose's box has this IoU
 _SAME_GUESS = 0.5  # the IoU at which a crop serves further clicks
 _KEPT = 60  # crops of each photo
 _SEARCHED, _FOUND = 4, 0.3  # places that `find` tries, and the mean confidence that it asks for
 
 
 @dataclass(frozen=True)
-class Reading:
+class CropPrediction:
     """What the network says of one crop."""
 
     maps: NDArray[np.floating]  # (K, rows, columns) where each keypoint is, if it is there; each sums to 1
@@ -43,13 +43,13 @@ class Reading:
 
 
 @torch.inference_mode()
-def read_crop(
+def predict_crop(
     weights: Sequence[torch.Tensor],
     crop: Crop,
     tokens: NDArray[np.int8],
     prompt: PosePrompt,
     twins: list[int],
-) -> Reading:
+) -> CropPrediction:
     """`tokens` (1 or 2, rows, columns, width) are the crop's, then those of its mirror image, if any.
 
     The two are averaged. `twins` is the skeleton's `mirror_order`.
@@ -77,46 +77,45 @@ def read_crop(
     right = network.mass_near(maps, places, float(reach) / 2**0.5).sum(dim=(1, 2))
     odds = torch.stack([right, mass]).logit(1e-3).cpu().numpy()
     cues = [*odds, 2 * presence - 1, np.full_like(presence, presence @ odds[0] / presence.sum())]
-    return Reading(maps.cpu().numpy(), pose[:, :2], pose[:, 2], np.column_stack(cues))
+    return CropPrediction(maps.cpu().numpy(), pose[:, :2], pose[:, 2], np.column_stack(cues))
 
 
 @dataclass(frozen=True)
-class _Look:
+class _EncodedCrop:
+    """A crop and the backbone's tokens for it, kept for further clicks."""
+
     asked: NDArray[np.floating]  # (4,) the box of the prompt that led to it
     crop: Crop
     tokens: NDArray[np.int8]
 
 
 class DeepPoseEstimator(PoseEstimator):
+    poses: DeepPoseWeights
+
     def __init__(self, poses: DeepPoseWeights, skeleton: Skeleton) -> None:
         self.poses, self.prior, self.skeleton = poses, poses.prior, skeleton
         self._weights = [torch.tensor(each, device=DEVICE) for each in poses.network]
-        self._looks: WeakKeyDictionary[ImagePyramid, deque[_Look]] = WeakKeyDictionary()
+        self._crops: WeakKeyDictionary[ImagePyramid, deque[_EncodedCrop]] = WeakKeyDictionary()
         self._lock = threading.Lock()
 
     def estimate(
         self, photo: ImagePyramid, prompt: PosePrompt, prior: PosePrior | None = None
     ) -> NDArray[np.floating]:
-        look = self._earlier_look(photo, prompt) or self._new_look(photo, prompt)
-        found = self._read(look, prompt)
+        encoded = self._cached_crop(photo, prompt) or self._encode_crop(photo, prompt)
+        found = self._predict(encoded, prompt)
         return prompt.settle(found.places, found.presence, self.poses.calibration(found.cues))
 
     def heat_maps(
         self, photo: ImagePyramid, prompt: PosePrompt
     ) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
-        look = self._earlier_look(photo, prompt) or self._new_look(photo, prompt)
-        maps = self._read(look, prompt).maps
-        first = look.crop.to_photo(np.full(2, 0.5 / UPSAMPLING))
-        transform = np.column_stack([look.crop.transform[:, :2] / UPSAMPLING, first])
+        encoded = self._cached_crop(photo, prompt) or self._encode_crop(photo, prompt)
+        maps = self._predict(encoded, prompt).maps
+        first = encoded.crop.to_photo(np.full(2, 0.5 / UPSAMPLING))
+        transform = np.column_stack([encoded.crop.transform[:, :2] / UPSAMPLING, first])
         return maps / maps.max(axis=(1, 2), keepdims=True), transform
 
-    def choose(
-        self, detections: Detections, placed: NDArray[np.floating], odds: NDArray[np.floating], area: float
-    ) -> int | None:
-        return self.poses.choose(detections, placed, odds, area)
-
     def is_ready(self, photo: ImagePyramid, prompt: PosePrompt) -> bool:
-        return self._earlier_look(photo, prompt) is not None
+        return self._cached_crop(photo, prompt) is not None
 
     def find(self, photo: ImagePyramid) -> Detections:
         """It tries the places that are most like the average patch, or the usual one in a fixed view."""
@@ -133,8 +132,8 @@ class DeepPoseEstimator(PoseEstimator):
         rows = [row for row in np.argsort(-scores) if view is not None or scores[row] >= _FOUND]
         return detections_of(poses[rows], scores[rows], (photo.width, photo.height))
 
-    def _read(self, look: _Look, prompt: PosePrompt) -> Reading:
-        return read_crop(self._weights, look.crop, look.tokens, prompt, self.skeleton.mirror_order)
+    def _predict(self, encoded: _EncodedCrop, prompt: PosePrompt) -> CropPrediction:
+        return predict_crop(self._weights, encoded.crop, encoded.tokens, prompt, self.skeleton.mirror_order)
 
     def _view(self, photo: ImagePyramid) -> np.ndarray | None:
         view = self.poses.view
@@ -147,36 +146,35 @@ class DeepPoseEstimator(PoseEstimator):
         return self._box_of(guess_pose(self.prior, prompt) if prompt.votes is None else prompt.votes), True
 
     def _box_of(self, pose: np.ndarray) -> np.ndarray:
-        corners = extent(pose)
+        corners = keypoint_extent(pose)
         return corners + self.poses.margins * boxes.sizes(corners).max()
 
-    def _earlier_look(self, photo: ImagePyramid, prompt: PosePrompt) -> _Look | None:
+    def _cached_crop(self, photo: ImagePyramid, prompt: PosePrompt) -> _EncodedCrop | None:
         box, guessed = self._first_box(photo, prompt)
         clicks, loose = prompt.placed[prompt.states > 0, :2], guessed and prompt.votes is None
         with self._lock:
-            looks = list(self._looks.get(photo, ()))
-        for look in looks:
-            same = boxes.iou(look.asked, box) >= _SAME_GUESS if loose else np.array_equal(look.asked, box)
-            if same and look.crop.holds(clicks).all():
-                return look
+            cached = list(self._crops.get(photo, ()))
+        for each in cached:
+            same = boxes.iou(each.asked, box) >= _SAME_GUESS if loose else np.array_equal(each.asked, box)
+            if same and each.crop.holds(clicks).all():
+                return each
         return None
 
-    def _new_look(self, photo: ImagePyramid, prompt: PosePrompt) -> _Look:
+    def _encode_crop(self, photo: ImagePyramid, prompt: PosePrompt) -> _EncodedCrop:
         asked, guessed = self._first_box(photo, prompt)
         box, clicks = asked, prompt.placed[prompt.states > 0, :2]
-        for attempt in range(1, _LOOKS + 1):
+        for attempt in range(1, _ATTEMPTS + 1):
             if not (crop := Crop.around(box)).holds(clicks).all():
-                corners = np.vstack([box.reshape(2, 2), clicks])
-                crop = Crop.around(np.concatenate([corners.min(axis=0), corners.max(axis=0)]))
+                crop = Crop.around(boxes.extent(np.vstack([box.reshape(2, 2), clicks])))
             pixels = crop.pixels(photo)
             views = [pixels, pixels[:, ::-1]] if mirrors(self.skeleton, self.poses.view) else [pixels]
-            look = _Look(asked, crop, np.stack(list(parallel_map(backbone.describe, views))))
-            if not guessed or attempt == _LOOKS:
+            encoded = _EncodedCrop(asked, crop, np.stack(list(parallel_map(backbone.describe, views))))
+            if not guessed or attempt == _ATTEMPTS:
                 break
-            found = self._read(look, prompt)
+            found = self._predict(encoded, prompt)
             before, box = box, self._box_of(np.column_stack([found.places, found.presence]))
             if boxes.iou(before, box) >= _WELL_FRAMED:
                 break
         with self._lock:
-            self._looks.setdefault(photo, deque(maxlen=_KEPT)).appendleft(look)
-        return look
+            self._crops.setdefault(photo, deque(maxlen=_KEPT)).appendleft(encoded)
+        return encoded

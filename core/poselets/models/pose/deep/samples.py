@@ -10,23 +10,20 @@ from numpy.typing import NDArray
 from poselets.features import backbone
 from poselets.features.pyramid import ImagePyramid
 from poselets.labels import Skeleton, boxes
-from poselets.models.pose.deep.crops import Crop, extent, mirrors
+from poselets.models.pose.deep.crops import Crop, keypoint_extent, mirrors
 from poselets.models.pose.training.prior import usable
 from poselets.training.training_set import TrainingPhoto
 
 _LEAN = 0.3  # radians; the standard deviation, for the three crops in five that lean
 _SLOPPINESS = 0.02, 0.06, 0.12  # how far a box's sides move, over its size; each crop draws one
 _GREY = 0.08  # the share of crops
-OUTWARD = np.array([-1, -1, 1, 1])
 
 
 @dataclass(frozen=True)
 class PoseSample:
     crop: Crop
     tokens: NDArray[np.int8]  # (rows, columns, width)
-    points: NDArray[
-        np.floating
-    ]  # (K, 3) in photo pixels, with left and right swapped if the crop is mirrored
+    points: NDArray[np.floating]  # (K, 3) photo pixels; left and right are swapped in a mirrored crop
 
 
 @dataclass(frozen=True)
@@ -58,12 +55,12 @@ class CropAugmentation:
         if self.view is not None:
             angle, box, points = angle / 3, self.view, np.insert(self.view.reshape(2, 2), 2, 1, axis=1)
         linear = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-        margins = box - extent(points)
+        margins = box - keypoint_extent(points)
         if self.turns:
-            margins = np.median(margins * OUTWARD) * OUTWARD
+            margins = np.median(margins * boxes.OUTWARD) * boxes.OUTWARD
         if mirror:
             linear, margins = linear * (-1, 1), margins[[2, 1, 0, 3]] * (-1, 1, -1, 1)
-        box = extent(np.column_stack([points[:, :2] @ linear.T, points[:, 2]])) + margins
+        box = keypoint_extent(np.column_stack([points[:, :2] @ linear.T, points[:, 2]])) + margins
         size = boxes.sizes(box).clip(1)
         shifts = random.normal(size=4).clip(-2, 2) * random.choice(_SLOPPINESS)
         return Crop.around(box + shifts * np.tile(np.sqrt(size * size.max()), 2), linear)

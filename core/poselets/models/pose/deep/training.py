@@ -13,9 +13,9 @@ from poselets.labels.detections import Detections
 from poselets.learning.optimisers import batches_by_shape, rate_schedule
 from poselets.models.pose.confidence import Calibration, fit_calibration
 from poselets.models.pose.deep import network
-from poselets.models.pose.deep.crops import extent
-from poselets.models.pose.deep.estimator import read_crop
-from poselets.models.pose.deep.samples import OUTWARD, CropAugmentation, PoseSample
+from poselets.models.pose.deep.crops import keypoint_extent
+from poselets.models.pose.deep.estimator import predict_crop
+from poselets.models.pose.deep.samples import CropAugmentation, PoseSample
 from poselets.models.pose.deep.weights import DeepPoseWeights
 from poselets.models.pose.estimator import PosePrompt
 from poselets.models.pose.training.prior import usable
@@ -48,11 +48,11 @@ def fit_deep_poses(
     statistics, posed = fit_statistics(training_set, detect, seed, for_votes)
     template, photos, random = statistics.template, posed.photos, np.random.default_rng(seed)
     objects = training_set.originals.objects[usable(training_set.originals.objects.points)]
-    extents = np.array([extent(each) for each in objects.points])
+    extents = np.array([keypoint_extent(each) for each in objects.points])
     margins = np.median((objects.box - extents) / boxes.sizes(extents).max(axis=1, keepdims=True), axis=0)
     view: np.ndarray | None = None
     if template.turns:
-        margins = np.median(margins * OUTWARD) * OUTWARD
+        margins = np.median(margins * boxes.OUTWARD) * boxes.OUTWARD
     elif fixed := fit_view(photos, read):
         view = np.concatenate([fixed.size, extents[:, :2].min(axis=0), extents[:, 2:].max(axis=0)])
 
@@ -156,7 +156,7 @@ def _calibration(
         PosePrompt(points * (own > 0)[:, None], own < 0) for points, own in zip(truth, states, strict=True)
     )
     found = [
-        read_crop(weights, each.crop, each.tokens[None], own, same)
+        predict_crop(weights, each.crop, each.tokens[None], own, same)
         for each, own in zip(samples, prompts, strict=True)
     ]
     cues, places = np.stack([each.cues for each in found]), np.stack([each.places for each in found])

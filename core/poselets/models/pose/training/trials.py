@@ -70,7 +70,7 @@ def _random_prompt(truth: np.ndarray, votes: np.ndarray | None, random: np.rando
     chosen = chosen[: min(clicks, max(len(chosen) // 2, 2))]
     placed[chosen] = truth[chosen]
     prompt = PosePrompt(placed, votes=votes)
-    return prompt if prompt.suffice else PosePrompt(truth)
+    return prompt if prompt.is_sufficient else PosePrompt(truth)
 
 
 def fit_presence(trials: Trials, mirror_order: list[int]) -> MLP:
