@@ -116,7 +116,7 @@ def test_an_outline_stays_a_label(tmp_path, row):
 
 
 def test_keypoints_at_zero_are_not_corners(tmp_path):
-    (found,) = read_rows(tmp_path, [[BOX + " 0.5 0.5 0 0 0 0 0 0 0.55 0.5"]]).photos[0].instances
+    (found,) = read_rows(tmp_path, [[BOX + " 0.5 0.5 0 0 0 0 0 0 0.55 0.5"]] * 3).photos[0].instances
     assert found.keypoints == (100, 50, 2, *[0] * 9, 110, 50, 2)
 
 
@@ -135,13 +135,17 @@ def test_an_ambiguous_row_gets_a_message_whose_advice_works(tmp_path):
     assert read_rows(tmp_path, row, "task: segment").photos[0].instances[0].mask
 
 
-@pytest.mark.parametrize("suffix", ["", " 0.75", " 0.75 3"])
-@pytest.mark.parametrize(("count", "dims"), [(1, 2), (2, 2), (3, 2), (1, 3), (2, 3)])
+@pytest.mark.parametrize("suffix", ["", " 0.75", " 2", " 0.75 1"])
+@pytest.mark.parametrize(("count", "dims"), [(1, 2), (2, 2), (3, 2), (5, 2), (1, 3), (2, 3), (3, 3)])
 def test_a_few_keypoints_are_read_as_such_or_refused(count, dims, suffix):
     random = np.random.default_rng(0)
-    for _ in range(20):
-        shapes = (random_shape(random, "xyc"[:dims])[: 4 + count * dims] for _ in range(5))
-        rows = [f"0 {' '.join(map(str, each))}{suffix}".split() for each in shapes]
+    for length in [1, 1, 2, 5] * 10:
+        shapes = np.array([random_shape(random, "xyc"[:dims])[: 4 + count * dims] for _ in range(length)])
+        if dims == 3:
+            shapes[:, 6::3] = random.uniform(0.2, 1, (length, count))
+        else:
+            shapes[:, 4:] *= np.repeat(random.random((length, count)) < 0.8, 2, axis=1)  # not all are placed
+        rows = [f"0 {' '.join(f'{value:g}' for value in each)}{suffix}".split() for each in shapes]
         try:
             assert infer_layout(rows, False)[:2] == (count, dims)
         except PoseletsError as error:

@@ -66,6 +66,8 @@ def infer_layout(rows: Sequence[Row], stated_outlines: bool) -> RowLayout:
     count, left_over = divmod(len(rows[0]) - 5, 3)
     flags = {flag for each in values for flag in each[6 : 4 + 3 * count : 3].tolist()}
     if count and flags <= {0, 1, 2} and (2 in flags or (1 in flags and not left_over)):
+        if not any(each[6:-1:3].any() for each in values):  # a last 1 or 2 could be a track id
+            raise _ambiguous(len(rows[0]), RowLayout(count))
         return stated_layout(rows, count, 3)
     length = mode(map(len, rows))
     shapes = [((length - 5 - suffix) // dims, dims) for dims in (3, 2) for suffix in range(3)]
@@ -76,13 +78,11 @@ def infer_layout(rows: Sequence[Row], stated_outlines: bool) -> RowLayout:
     if not poses and (could_be_outlines or 2 * sum(len(row) == length for row in rows) < len(rows)):
         return plain
     best = poses[0] if poses else RowLayout(17)
-    rivals = [each for each in poses[1:] if fits[each] >= _SURE * fits[best]]
+    doubt = 2 / (len(rows) * best.keypoints)  # a few keypoints can fit any layout by chance
+    rivals = [each for each in poses[1:] if fits[each] >= _SURE * fits[best] - doubt]
     if fits.get(best, 0) >= _SURE and not (rivals or could_be_outlines):
         return best._replace(assumed=f"a row is a box and {best.keypoints} keypoints of {best.dims} numbers")
-    raise PoseletsError(
-        f"its rows of {length} numbers could be keypoints or outlines; say which in a data.yaml,"
-        f" with a line such as “kpt_shape: [{best.keypoints}, {best.dims}]” or “task: segment”"
-    )
+    raise _ambiguous(length, best)
 
 
 def parse_row(row: Row, layout: RowLayout, category: str, names: Sequence[str], size: Size) -> ParsedObject:
@@ -130,12 +130,19 @@ def parse_row(row: Row, layout: RowLayout, category: str, names: Sequence[str], 
     return found
 
 
+def _ambiguous(length: int, likeliest: RowLayout) -> PoseletsError:
+    return PoseletsError(
+        f"its rows of {length} numbers could be keypoints or outlines; say which in a data.yaml,"
+        f" with a line such as “kpt_shape: [{likeliest.keypoints}, {likeliest.dims}]” or “task: segment”"
+    )
+
+
 def _ends_are_tracks(rows: Sequence[Row], values: list[Numbers]) -> bool:
     """Whether rows end in track ids. A last 0 or 1 could also be a corner on the photo's edge."""
     pairs = [each for each in values if len(each) % 2 == 0]
     if not pairs:
         return bool(rows) and all(row[-1].isdecimal() for row in rows)
-    if not all(each[-1].is_integer() for each in pairs):
+    if not all(each[-1].is_integer() and each[-2] for each in pairs):  # no confidence is 0
         return False
     if any(each[-1] >= 2 or len(each) % 2 for each in values):
         return True
