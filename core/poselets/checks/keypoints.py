@@ -53,7 +53,8 @@ class KeypointCheck:
         frames[wrong] = mistakes.extent(as_complex(points[wrong]), placed[wrong])
         enough = placed.sum(axis=1) >= np.clip(placed.shape[1], 3, mistakes.MIN_POINTS)
         self._rows = rows = np.flatnonzero(enough & usable(points))  # those that are scored
-        self._scorer = PoseScorer(points[rows], frames[rows], objects.category.skeleton, progress)
+        sources = [objects.sources[row] for row in rows]
+        self._scorer = PoseScorer(points[rows], frames[rows], sources, objects.category.skeleton, progress)
         self.scored = len(rows) > 0 and self._scorer.has_model  # False if there are too few poses
         self._skeleton = self._scorer.skeleton
         chances = np.zeros((len(points), len(mistakes.groups(self._skeleton))))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from poselets.checks.findings import Finding, FindingKind
 from poselets.evaluation.matching import GroundTruth
 from poselets.labels import Category, Dataset, Instance, Photo, boxes
+from poselets.media.sources import ImageSource
 
 _REACH = 1e7  # pixels; a coordinate past this is no more wrong, and would overflow
 
@@ -18,6 +19,7 @@ _REACH = 1e7  # pixels; a coordinate past this is no more wrong, and would overf
 class CategoryObjects:
     category: Category
     photos: list[Photo]  # of each
+    sources: list[ImageSource]
     instances: list[Instance]
     points: NDArray[np.floating]  # (n, K, 3)
     boxes: NDArray[np.floating]  # (n, 4)
@@ -30,7 +32,8 @@ class CategoryObjects:
         instances = [each for _, each in pairs]
         truth = GroundTruth.of(instances, len(category.skeleton.names))
         points, corners = (each.clip(-_REACH, _REACH) for each in (truth.points, truth.box))
-        return cls(category, [photo for photo, _ in pairs], instances, points, corners)
+        owners = [photo for photo, _ in pairs]
+        return cls(category, owners, list(map(dataset.source, owners)), instances, points, corners)
 
     @cached_property
     def placed(self) -> NDArray[np.bool_]:

@@ -1,5 +1,6 @@
 """The probability of each mistake in each pose of a set, from the anomaly models that suit its skeleton."""
 
+from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from poselets.checks import mistakes
 from poselets.checks.anomaly_model import PoseAnomalyModel, train_in_rounds
 from poselets.labels import Skeleton
 from poselets.labels.skeleton import match_keypoints
+from poselets.labels.stretches import deal_folds
+from poselets.media.sources import ImageSource
 
 PERSON_ANOMALY_MODEL = RESOURCES / "pose_anomaly" / "person.npz"
 MIN_POSES = 20  # to train a model on
@@ -23,6 +26,9 @@ _SHARES = np.array([0.3, 0.07, 0.13, 0.06, 0.44])  # in training; displaced poin
 _MAX_FAULTED = 0.35  # if the person model faults more of a set, the set does not show people as it knows them
 _RECHECKED = -2  # the log likelihood ratio from which a swap is scored again, undone
 _LARGE = 1000  # poses
+_STRETCHES = (
+    16  # of video, dealt to the folds in turn. With longer ones, a rare posture is taken for a mistake
+)
 _CHUNK = 2048
 
 
@@ -42,6 +48,7 @@ class PoseScorer:
         self,
         points: NDArray[np.floating],
         boxes: NDArray[np.floating],
+        sources: Sequence[ImageSource],
         skeleton: Skeleton,
         progress: Progress,
     ) -> None:
@@ -57,7 +64,7 @@ class PoseScorer:
             if (self.probabilities[:, mistakes.NONE] < 0.5).mean() > _MAX_FAULTED:
                 self._assignments, self._ratios[:] = [], np.nan
             if np.isnan(self._ratios).any():
-                self._assignments = self._train_folds() + self._assignments
+                self._assignments = self._train_folds(sources) + self._assignments
                 self._ratios = self._log_ratios(rows, points)
                 del self.probabilities
 
@@ -115,11 +122,12 @@ class PoseScorer:
         enough = (self._points[:, columns, 2] > 0).sum(axis=1) >= mistakes.MIN_POINTS
         return _Assignment(model, enough, columns, classes)
 
-    def _train_folds(self) -> list[_Assignment]:
-        """Cross-validation: a model that was trained on a pose would have learnt its mistake as right."""
+    def _train_folds(self, sources: Sequence[ImageSource]) -> list[_Assignment]:
+        """Cross-validation: a model that was trained on a pose, or on the next frame, learns its mistake as right."""
         points, skeleton = self._points, self.skeleton
         folds, rounds, hidden = (2, 120, (192, 96)) if len(points) >= _LARGE else (4, 40, (96, 48))
-        fold = np.random.default_rng(0).permutation(len(points)) % folds
+        place = np.random.default_rng(0).permutation(len(points))
+        fold = deal_folds([sources[row] for row in place.argsort()], _STRETCHES)[place] % folds
         columns, classes = list(range(len(skeleton.names))), list(range(len(mistakes.groups(skeleton))))
         trainings = [
             train_in_rounds(

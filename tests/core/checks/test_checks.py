@@ -317,3 +317,14 @@ def test_photos_with_doubtful_objects_come_before_empty_ones_and_copies(figures_
     ranked = [photo.name for photo in rank_photos(dataset, Detector(figures_model))]
     assert {ranked[0], ranked[2]} == {"one.jpg", "copy.jpg"} and ranked[1::2] == ["empty.png", "gone.png"]
     assert rank_photos(dataset)[-1].name in ("one.jpg", "copy.jpg")
+
+
+def test_a_mistake_that_was_carried_through_frames_does_not_vouch_for_itself():
+    photos = mice(160)
+    points = photos[30].instances[0].points
+    points[3, :2] = (points[2, :2] + points[4, :2]) / 2 + (points[2, :2] - points[1, :2])
+    for number in range(30, 40):
+        wrong = replace(photos[30].instances[0], id=number, keypoints=tuple(points.ravel().tolist()))
+        photos[number] = replace(photos[number], instances=(wrong,))
+    frames = tuple(replace(each, name=f"clip.mp4#{each.id}") for each in photos)
+    assert {each.photo.frame for each in likely(Dataset(FIGURES, (MOUSE,), frames))} == set(range(30, 40))
