@@ -15,7 +15,7 @@ from poselet_studio.state.words import count
 from poselets._utils import PoseletsError, holds_any, photo_name
 from poselets.labels import Edit, Photo, size_mismatch
 from poselets.media import PhotoFile, VideoFrame
-from poselets.project import add_videos, fit_labels, relink, remove_video
+from poselets.project import add_videos, fit_labels, relink, remove_video, unscaled_size
 
 
 class MissingPhotoBanner(Banner):
@@ -31,7 +31,7 @@ class MissingPhotoBanner(Banner):
         if photo and session.current.problem:
             kept = " Its labels are kept." if photo.instances else ""
             self.present(Alert(f"{session.current.problem}.{kept}", tuple(self._remedies(photo)), error=True))
-        elif photo and photo.instances and (size := session.project.link(photo.id).labelled_size):
+        elif photo and photo.instances and (size := unscaled_size(session.project, photo)):
             text = "These labels were made at {} × {} pixels, and have not been scaled.".format(*size)
             self.present(Alert(text, (("Fit the Labels", partial(self._fit, {photo.id})),)))
         else:

@@ -19,7 +19,8 @@ class FileLink(NamedTuple):
 
     name: str
     fingerprint: str | None = None
-    labelled_size: Size | None = None  # where the labels were kept unscaled on a file of another size
+    # Of the objects that were kept unscaled on a file of another size: the size they were made at, by `shape_key`.
+    unscaled: dict[str, Size] | None = None
 
 
 class Change(NamedTuple):

@@ -1,6 +1,7 @@
 """Labels that were made at another size than their photo has: finding them, and scaling them to it."""
 
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from msgspec.structs import replace
@@ -50,26 +51,51 @@ def read_labelled(dataset: Dataset, photo: Photo) -> NDArray[np.uint8]:
     return pixels
 
 
-def scaled_to_file(photo: Photo, source: ImageSource) -> Photo | None:
+def shape_key(instance: Instance) -> str:
+    """A checksum of where an object lies. Adding or reordering keypoints does not change it."""
+    points = sorted((x, y) for x, y, state in instance.points.tolist() if state)
+    return str(zlib.crc32(np.array([*instance.box, *np.ravel(points)], float).tobytes()))
+
+
+def shape_sizes(photo: Photo, unscaled: Mapping[str, Size] | None) -> dict[str, Size]:
+    """The size that each object and correction was made at, by `shape_key`: that in `unscaled`, or the photo's."""
+    own, unscaled = labelled_size(photo), unscaled or {}
+    marks = (Instance(0, 0, each.box) for each in photo.corrections)
+    keys = map(shape_key, (*photo.instances, *photo.proposals, *photo.rejected, *marks))
+    return {key: unscaled.get(key, own) for key in keys} if own else {}
+
+
+def scaled_to_file(
+    photo: Photo, source: ImageSource, unscaled: Mapping[str, Size] | None = None
+) -> Photo | None:
     """The photo with its labels scaled to the file, and turned by its EXIF orientation if they predate that.
 
     None where that cannot be right, because the two differ in shape: the file is a crop, or was turned by hand.
     """
-    made_at, size = labelled_size(photo), source.size()
-    if made_at is None:
+    sizes, size = shape_sizes(photo, unscaled), source.size()
+    turns = {made_at: _turn(made_at, source) for made_at in set(sizes.values())}
+    if not (turns and all(turns.values())):
         return None
+
+    def fitted(each: Instance) -> Instance:
+        old = sizes[shape_key(each)]
+        old = (each.mask.width, each.mask.height) if isinstance(each.mask, Rle) else old
+        return each if old == size else _transformed(each, old, turns.get(old, 1), size)
+
+    fields = ("instances", "proposals", "rejected")
+    objects = {name: tuple(map(fitted, getattr(photo, name))) for name in fields}
+    marks = tuple(replace(each, box=fitted(Instance(0, 0, each.box)).box) for each in photo.corrections)
+    return replace(photo, width=size[0], height=size[1], corrections=marks, **objects)
+
+
+def _turn(made_at: Size, source: ImageSource) -> int:
+    """The EXIF orientation that gives a picture of that size the shape of the source; 0 if none does."""
+    size = source.size()
     for turn in (1, orientation(source.file) if isinstance(source, PhotoFile) else 1):
         width, height = made_at[::-1] if turn >= 5 else made_at
         if abs(width * size[1] - height * size[0]) <= max(*made_at, *size):  # one shape, but for rounding
-            instances = tuple(_transformed(each, made_at, turn, size) for each in photo.instances)
-            places = (
-                _transformed(Instance(0, 0, each.box), made_at, turn, size) for each in photo.corrections
-            )
-            moved = tuple(
-                replace(each, box=new.box) for each, new in zip(photo.corrections, places, strict=True)
-            )
-            return replace(photo, width=size[0], height=size[1], instances=instances, corrections=moved)
-    return None
+            return turn
+    return 0
 
 
 def _labelled_sizes(photo: Photo) -> Iterator[Size]:

@@ -29,6 +29,6 @@ from .folder import (
 )
 from .history import History as History, Write as Write
 from .merging import Choice as Choice, Merge as Merge, PhotoPair as PhotoPair
-from .relinking import fit_labels as fit_labels, relink as relink
+from .relinking import fit_labels as fit_labels, relink as relink, unscaled_size as unscaled_size
 from .reviews import ReviewState as ReviewState, reviewed as reviewed
 from .store import Project as Project, ProjectChange as ProjectChange

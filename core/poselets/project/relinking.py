@@ -11,7 +11,8 @@ from poselets._utils.paths import frame_name, is_video, photo_name
 from poselets._utils.progress import Progress, unwatched
 from poselets.labels import Photo, Rle
 from poselets.labels.edits import Edit, FileLink
-from poselets.labels.sizes import labelled_size, scaled_to_file
+from poselets.labels.sizes import scaled_to_file, shape_key, shape_sizes
+from poselets.media.images import Size
 from poselets.media.sources import source_at
 from poselets.project.database import BLANK
 from poselets.project.store import Project
@@ -40,13 +41,20 @@ def relink(project: Project, text: str, files: Mapping[int, Path], progress: Pro
         masks = (each.mask for each in photo.instances)
         if any(isinstance(mask, Rle) and (mask.width, mask.height) != size for mask in masks):
             raise PoseletsError(f"The masks were painted at another size than that of {name}")
-        made_at = before.labelled_size or labelled_size(photo)
+        unscaled = {key: each for key, each in shape_sizes(photo, before.unscaled).items() if each != size}
         pairs.append((photo, replace(photo, name=name, width=size[0], height=size[1])))
-        links[photo.id] = before, FileLink(name, source.fingerprint(), None if made_at == size else made_at)
+        links[photo.id] = before, FileLink(name, source.fingerprint(), unscaled or None)
     names = {after.name for _, after in links.values()}
     namesakes = (each for each, name in project.names.items() if name in names and each not in links)
     displaced = [each for each in namesakes if project.status(each) == BLANK]
     return Edit(text, (*pairs, *((photo, None) for photo in project.photos(displaced))), links=links)
+
+
+def unscaled_size(project: Project, photo: Photo) -> Size | None:
+    """The size that labels were made at, if `relink` left them unscaled and they have not been moved since."""
+    if not (sizes := project.link(photo.id).unscaled):
+        return None
+    return next((sizes[key] for key in map(shape_key, photo.instances) if key in sizes), None)
 
 
 def fit_labels(project: Project, text: str, photo_ids: Iterable[int], progress: Progress = unwatched) -> Edit:
@@ -55,9 +63,8 @@ def fit_labels(project: Project, text: str, photo_ids: Iterable[int], progress: 
     for done, photo in enumerate(photos):
         progress(done, len(photos))
         before = project.link(photo.id)
-        width, height = before.labelled_size or (photo.width, photo.height)
         with suppress(UnreadablePhoto):
-            if fitted := scaled_to_file(replace(photo, width=width, height=height), project.source(photo.id)):
+            if fitted := scaled_to_file(photo, project.source(photo.id), before.unscaled):
                 pairs.append((photo, fitted))
                 links[photo.id] = before, FileLink(photo.name)
     return Edit(text, tuple(pairs), links=links)

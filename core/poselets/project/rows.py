@@ -71,8 +71,7 @@ def write(sql: sqlite3.Connection, edit: Edit, seen: int, revision: int, progres
             _write_labels(sql, [after for _, after in changed], checked=len(edit.photos) <= _SLICE)
         sql.executemany(
             "UPDATE photos SET width = ?, height = ?, status = ?, revision = ?,"
-            " fingerprint = iif(status IS NULL OR ?5, NULL, fingerprint),"
-            " labelled_size = iif(?5, NULL, labelled_size) WHERE id = ?",
+            " fingerprint = iif(status IS NULL OR ?5, NULL, fingerprint) WHERE id = ?",
             [
                 (new.width, new.height, status, revision, _is_resized(old, new), new.id)
                 for (old, new), status in zip(changed, map(database.encode_status, statuses), strict=True)
@@ -86,8 +85,8 @@ def write(sql: sqlite3.Connection, edit: Edit, seen: int, revision: int, progres
         sql.executemany(
             "UPDATE photos SET name = ?, fingerprint = ?, stamp = NULL, labelled_size = ? WHERE id = ?",
             [
-                (database.encode_name(name), fingerprint, size and to_json(size), photo_id)
-                for photo_id, (name, fingerprint, size) in links.items()
+                (database.encode_name(name), fingerprint, to_json(sizes) if sizes else None, photo_id)
+                for photo_id, (name, fingerprint, sizes) in links.items()
             ],
         )
 

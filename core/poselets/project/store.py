@@ -239,8 +239,8 @@ class Project:
 
     def link(self, photo_id: int) -> FileLink:
         found = self.db.query("SELECT labelled_size FROM photos WHERE id = ?", photo_id)
-        size = msgspec.json.decode(found[0][0], type=Size) if found and found[0][0] else None
-        return FileLink(self.name(photo_id), self.stored_fingerprint(photo_id), size)
+        sizes = msgspec.json.decode(found[0][0], type=dict[str, Size]) if found and found[0][0] else None
+        return FileLink(self.name(photo_id), self.stored_fingerprint(photo_id), sizes)
 
     def setting(self, key: str, default: Any = None) -> Any:
         return self.db.get("settings", key, default)

@@ -11,17 +11,20 @@ from msgspec.structs import replace
 from PIL import Image, PngImagePlugin
 
 from photo_kinds import exif
+from poselets import write_dataset
 from poselets._utils.errors import PoseletsError
 from poselets._utils.paths import find_photos
 from poselets.formats.export import convert
+from poselets.formats.importing import plan_import
 from poselets.formats.reading import read_dataset
-from poselets.labels import Box, Category, Dataset, Instance, Photo
+from poselets.labels import Box, Category, Dataset, Instance, Photo, with_instance
 from poselets.media import fingerprints
 from poselets.media.fingerprints import fingerprint, picture_key, sampled_fingerprint
 from poselets.project.folder import apply_folder_changes, scan_folder
 from poselets.project.history import History
+from poselets.project.merging import Choice
 from poselets.project.photo_matching import IncomingLabels, match_photos
-from poselets.project.relinking import relink
+from poselets.project.relinking import fit_labels, relink, unscaled_size
 from poselets.project.store import Project
 
 NOISE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (40, 40, 3), np.uint8))
@@ -188,6 +191,31 @@ def test_relinking_is_undone_and_redone(tmp_path):
         assert (project.photos(), project.link(1), project.missing) == (*before, {1})
         history.redo()
         assert (found_labels(project), len(project.names)) == ({"b.png": 0}, 1)
+
+
+def test_only_what_was_made_at_the_old_size_is_fitted(tmp_path):
+    def at_scale(scale):
+        spot = Instance(1, 1, Box(*[10 * scale] * 4))
+        photo = Photo(1, "a.png", 512 * scale, 512 * scale, (spot,))
+        return Dataset(tmp_path, (Category(1, "blob"),), (photo,))
+
+    def fitted():
+        history.do(fit_labels(project, "fit", [1]))
+        photo = project.photo(1)
+        history.undo()
+        return [each.box.x for each in photo.instances + photo.proposals]
+
+    photo_file = blob(tmp_path / "a.png", 0)
+    write_dataset(at_scale(2), tmp_path / "rescaled.json", "coco")
+    with closing(Project.new(at_scale(1), tmp_path / "a.poselets")) as project:
+        history, proposal = History(project), Instance(2, 1, Box(100, 0, 9, 9))
+        history.do(project.edit("propose", [replace(project.photo(1), proposals=(proposal,))]))
+        history.do(relink(project, "use anyway", {1: photo_file}))
+        history.do(plan_import(project, tmp_path / "rescaled.json").edit({1: Choice.THEIRS}))
+        assert (unscaled_size(project, project.photo(1)), fitted()) == (None, [20, 200])
+        history.undo()
+        history.do(project.edit("add", [with_instance(project.photo(1), Instance(3, 1, Box(300, 0, 9, 9)))]))
+        assert (unscaled_size(project, project.photo(1)), fitted()) == ((512, 512), [20, 300, 200])
 
 
 @pytest.mark.parametrize("ours_old", [False, True])
