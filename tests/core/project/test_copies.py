@@ -1,11 +1,7 @@
 """Copies and shares of a project: who changed what, merging them, reviews, and agreement."""
 
 import csv
-import os
 import shutil
-import signal
-import subprocess
-import sys
 import time
 from contextlib import ExitStack, closing
 from random import Random
@@ -14,6 +10,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+import killing
+from killing import run_until, some_moments
 from poselets._utils import PoseletsError
 from poselets.evaluation import comparisons, keypoint_agreement
 from poselets.formats import FORMATS, divide, plan_import, write_share
@@ -300,30 +298,25 @@ def test_what_an_undo_or_a_restore_takes_back_can_be_merged_again(ann, ben):
     assert [snouts(ann, i) for i in ann.names] == after == [snouts(ben, i) for i in ben.names]
 
 
-KILLED = """
-import os, signal, sys
-from pathlib import Path
-from poselets.formats import plan_import
-from poselets.project import Project
-project = Project.open(Path(sys.argv[1]))
-edit = plan_import(project, Path(sys.argv[2])).edit()
-project.db.query("PRAGMA cache_size = 1")  # so that pages reach the file before the commit
-Project._write_meta = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
-project.apply(edit)
-"""
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
-def test_a_merge_that_is_killed_changes_nothing(ann, ben, opened):
+def test_a_merge_that_is_killed_at_any_moment_is_whole_or_can_be_repeated(ann, ben):
     put(ann, 2, 0, 1), put(ben, 1, 0, 3)
-    change(ben, 3, lambda photo: replace(photo, instances=tuple(mouse(10 + i, i) for i in range(900))))
-    before = ann.photos(), ann.path.read_bytes()
-    assert subprocess.run([sys.executable, "-c", KILLED, ann.path, ben.path]).returncode == -signal.SIGKILL
-    assert ann.path.read_bytes() != before[1]
-    again = opened(ann.path, "Ann")
-    assert again.photos() == before[0]
-    assert not merge(again, ben)
-    assert (snouts(again, 1)[0], snouts(again, 2)[0], len(snouts(again, 3))) == ((0, 3), (0, 1), 900)
+    change(ben, 3, lambda photo: replace(photo, instances=tuple(mouse(10 + i, i) for i in range(60))))
+    before, original, theirs, half_written = ann.photos(), ann.path.read_bytes(), ben.path.read_bytes(), 0
+    total = run_until(None, killing.merge, ann.path, ben.path)
+    after = ann.photos()
+    assert (snouts(ann, 1)[0], snouts(ann, 2)[0], len(snouts(ann, 3))) == ((0, 3), (0, 1), 60)
+    ann.close()
+    for moment in some_moments(total, 15):
+        ann.path.write_bytes(original)
+        run_until(moment, killing.merge, ann.path, ben.path)
+        was_written = ann.path.read_bytes() != original
+        with closing(Project.open(ann.path)) as again:
+            again.db.check()
+            assert again.photos() in (before, after)
+            half_written += was_written and again.photos() == before
+            assert not merge(again, ben)
+            assert again.photos() == after
+    assert half_written and ben.path.read_bytes() == theirs
 
 
 def test_shares_work_elsewhere_and_come_back(tmp_path, opened):

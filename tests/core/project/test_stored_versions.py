@@ -1,8 +1,6 @@
 """What a release has saved must open, whole, in every later one. Never regenerate the files that are read here."""
 
 import shutil
-import subprocess
-import sys
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
@@ -11,6 +9,8 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+import killing
+from killing import run_until, some_moments
 from label_sets import write_text
 from poselets.checks.findings import Finding, FindingKind
 from poselets.formats.export import convert
@@ -133,27 +133,21 @@ def test_one_that_cannot_be_migrated_opens_and_can_be_kept_elsewhere(file, tmp_p
     assert (file.read_bytes(), backups.list_backups(file)) == ((CASE / "labels.poselets").read_bytes(), [])
 
 
-KILLED_MIGRATION = """
-import os, sys
-from pathlib import Path
-from poselets.project import migrations
-from poselets.project.store import Project
-
-def step(sql):
-    sql.execute("UPDATE labels SET value = zeroblob(9000000)")  # more than SQLite holds back in memory
-    os._exit(9)
-
-migrations.STEPS.append(step)
-Project.open(Path(sys.argv[1]))
-"""
-
-
-def test_a_migration_that_is_killed_changes_nothing(file):
-    assert subprocess.run([sys.executable, "-c", KILLED_MIGRATION, file], check=False).returncode == 9
-    assert file.stat().st_size > 1_000_000
-    assert (version_of(file), file.read_bytes()) == (1, (CASE / "labels.poselets").read_bytes())
-    with closing(Project.open(file)) as project:
-        assert project.photos() == PHOTOS
+def test_a_migration_that_is_killed_at_any_moment_loses_nothing(file):
+    original, versions = file.read_bytes(), set()
+    for moment in some_moments(run_until(None, killing.migrate, file), 20):
+        file.write_bytes(original)
+        shutil.rmtree(database.backup_folder(file))
+        run_until(moment, killing.migrate, file)
+        versions.add(version := version_of(file))
+        assert version == 2 or file.read_bytes() == original
+        with closing(Project.open(file)) as project:
+            assert (project.db.version, project.categories, project.photos()) == (2, CATEGORIES, PHOTOS)
+        for backup in (found := backups.list_backups(file)):
+            with closing(Project.open(backup.path, in_memory=True)) as old:
+                assert (version_of(backup.path), old.photos()) == (1, PHOTOS)
+        assert found
+    assert versions == {1, 2}
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import csv
 import shutil
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import av
 import h5py
@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import killing
 from poselets import PoseletsError, write_dataset
 from poselets._utils import SAMPLE_DATA
 from poselets.formats import open_project, read_dataset
@@ -113,6 +114,25 @@ def test_a_cancelled_run_goes_on_where_it_stopped(meeting, figures_model, tmp_pa
     assert_array_equal(file.read(0, kept.stop).keypoints, kept.keypoints)
     on = follows(file.read(), meeting[1])
     assert sorted(on[0]) == [0, 1] and (on == on[0]).all()
+
+
+def test_a_run_that_is_killed_again_and_again_keeps_its_frames_and_ends(
+    meeting, figures_model_path, tmp_path
+):
+    out, lengths, arguments = (
+        tmp_path / "t.tracks",
+        [],
+        (meeting[0], tmp_path / "t.tracks", figures_model_path),
+    )
+    for moment in 7, *np.random.default_rng(0).integers(60, 200, 4).tolist():
+        assert killing.run_until(moment, killing.track, *arguments) == moment
+        with TrackFile(out) if out.exists() else nullcontext(()) as file:
+            lengths.append(len(file))
+    assert lengths == sorted(set(lengths)) and lengths[0] == 0 < lengths[-1] < 40, lengths
+    with track_video(*arguments, count=2) as file:
+        on = follows(file.read(), meeting[1])
+    assert sorted(on[0]) == [0, 1] and (on == on[0]).all()
+    assert [each.name for each in tmp_path.iterdir()] == [out.name]
 
 
 def test_the_command_writes_both_tables_and_a_video(run, meeting, figures_model_path, tmp_path):
