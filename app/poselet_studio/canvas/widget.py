@@ -192,6 +192,27 @@ class PictureCanvas(QWidget):
             _isolated(self.paint_overlay, painter, viewport)
 
 
+class LoadedCanvas(PictureCanvas):
+    """Shows the picture that it is given, or why that could not be read. A double click shows all of it."""
+
+    def __init__(self, view: ViewState) -> None:
+        super().__init__(view)
+        self.loaded: Picture | Exception | None = None
+        self.double_clicked.connect(view.fit)
+
+    @property
+    def picture(self) -> Picture | None:
+        return self.loaded if isinstance(self.loaded, Picture) and not self.placeholder else None
+
+    @property
+    def placeholder(self) -> str:
+        return str(self.loaded) if isinstance(self.loaded, Exception) else ""
+
+    def show_picture(self, outcome: Picture | Exception | None) -> None:
+        self.loaded = outcome
+        self.redraw()
+
+
 class PhotoCanvas(PictureCanvas):
     """Shows the current photo, and zooms and pans with the session's other canvases."""
 

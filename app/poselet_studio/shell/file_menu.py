@@ -141,9 +141,7 @@ class FileMenu(QMenu):
         def add(files: list[Path]) -> None:
             names = [photo_name(file, project.root) for file in files]
             if session.project is project and session.document.write(lambda: add_photos(project, names)):
-                session.navigation.show_photo(
-                    next(key for key, name in project.names.items() if name == names[0])
-                )
+                session.navigation.show_photo(project.find(names[0]))
                 session.messages.notify(f"Added {count(len(names), 'photo')}")
 
         session.jobs.run(work, add, title=title)

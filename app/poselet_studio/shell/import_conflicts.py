@@ -13,14 +13,14 @@ from poselet_studio.canvas import palette
 from poselet_studio.canvas.drawing import draw_box, draw_ring, draw_skeleton, draw_tag
 from poselet_studio.canvas.legend import SIDES, LegendEntry
 from poselet_studio.canvas.masks import draw_mask
-from poselet_studio.canvas.widget import PictureCanvas
+from poselet_studio.canvas.widget import LoadedCanvas
 from poselet_studio.state import theme
 from poselet_studio.state.jobs import Jobs
 from poselet_studio.state.pictures import Picture
 from poselet_studio.state.viewport import Viewport, ViewState
 from poselet_studio.state.words import count
 from poselet_studio.widgets.builders import button, column, label, row, spoken
-from poselets.labels import Box, Difference, Photo, Skeleton, size_mismatch
+from poselets.labels import Box, Difference, Photo, Skeleton, boxes, size_mismatch
 from poselets.project import Choice, Merge, PhotoPair
 
 _CHOSEN = {Choice.MINE: "mine", Choice.THEIRS: "theirs", Choice.BOTH: "both"}
@@ -44,25 +44,19 @@ class Explanation(NamedTuple):
     can_keep_both: bool = True
 
 
-class _LabelPane(PictureCanvas):
-    """One side. Both zoom and pan together; a double click shows the whole photo."""
+class _LabelPane(LoadedCanvas):
+    """One side. Both zoom and pan together."""
 
     def __init__(self, view: ViewState) -> None:
         super().__init__(view)
-        self.loaded: Picture | Exception | None = None
         self.photo = Photo(0, "")
         self.skeletons: dict[int, Skeleton] = {}
         self.differing: dict[int, tuple[int, ...]] = {}  # keypoints, by the `id()` of their object
-        self.double_clicked.connect(view.fit)
-
-    @property
-    def picture(self) -> Picture | None:
-        return self.loaded if isinstance(self.loaded, Picture) and not self.placeholder else None
 
     @property
     def placeholder(self) -> str:
         loaded = self.loaded
-        return size_mismatch(self.photo, loaded.size) if isinstance(loaded, Picture) else str(loaded or "")
+        return size_mismatch(self.photo, loaded.size) if isinstance(loaded, Picture) else super().placeholder
 
     @property
     def photo_size(self) -> tuple[int, int] | None:
@@ -112,12 +106,7 @@ class ConflictView(QWidget):
         for choice, text, key, tip in (
             (Choice.MINE, "Keep Mine", "1", ""),
             (Choice.THEIRS, "Take Theirs", "2", ""),
-            (
-                Choice.BOTH,
-                "Keep Both",
-                "3",
-                "Keep my labels, and add the objects that only they have",
-            ),
+            (Choice.BOTH, "Keep Both", "3", "Keep my labels, and add the objects that only they have"),
         ):
             self._buttons[choice] = button(f"{text} ({key})", partial(self._choose, choice), tip=tip)
             QShortcut(QKeySequence(key), self, self._buttons[choice].click)
@@ -173,7 +162,7 @@ class ConflictView(QWidget):
         self._buttons[Choice.BOTH].setEnabled(can_keep_both)
         corners = np.array([each.box.corners for pair in found for each in (pair.mine, pair.theirs) if each])
         if len(corners) and same_size:
-            self._view.show_box(Box.from_corners(*corners[:, :2].min(axis=0), *corners[:, 2:].max(axis=0)))
+            self._view.show_box(Box.from_corners(*boxes.extent(corners.reshape(-1, 2))))
         else:
             self._view.fit()
         self._show_choice()
@@ -189,8 +178,7 @@ class ConflictView(QWidget):
 
     def _show_picture(self, outcome: Picture | Exception | None) -> None:
         for side in self.sides:
-            side.loaded = outcome
-            side.redraw()
+            side.show_picture(outcome)
 
 
 def describe(found: list[Difference], skeletons: dict[int, Skeleton]) -> str:

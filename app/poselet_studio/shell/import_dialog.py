@@ -82,7 +82,7 @@ class ImportDialog(Dialog):
         try:
             self.merge = self._session.document.run_blocking(
                 "Comparing labels",
-                len(old.arrivals),
+                len(old.matches),
                 lambda job: old.with_options(options, job.report),
             )
         except Cancelled:
@@ -140,7 +140,7 @@ class ImportDialog(Dialog):
         self.accept()
         steps, text = len(session.document.history.done), f"import of {merge.incoming.title}"
         if session.document.apply_prepared(
-            text, len(merge.arrivals), lambda job: merge.edit(choices, job.report)
+            text, len(merge.matches), lambda job: merge.edit(choices, job.report)
         ):
             changed = len(session.document.history.done) > steps
             session.messages.notify(

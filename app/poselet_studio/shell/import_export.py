@@ -10,9 +10,8 @@ from poselet_studio.state.session import Session
 from poselet_studio.widgets.builders import question_box
 from poselet_studio.widgets.dialogs import choose_file
 from poselets.formats import is_dataset, plan_import, project_file
+from poselets.labels import LIKELY
 from poselets.project import CopyMerge, Merge
-
-_LIKELY = 0.5  # the default minimum score of imported predictions
 
 
 class ImportExport:
@@ -42,7 +41,7 @@ class ImportExport:
             return
 
         session.jobs.run(
-            lambda job: plan_import(project, path, _LIKELY, job.report),
+            lambda job: plan_import(project, path, LIKELY, job.report),
             self._offer,
             key="import",
             title=f"Importing {path.name}",

@@ -158,9 +158,7 @@ class Opener(QObject):
         if number is not None and video in project.videos:
             self._session.open(project, project.frame_id(video, number))
         else:
-            self._session.open(
-                project, next((i for i, name in project.names.items() if name == wanted), None)
-            )
+            self._session.open(project, project.find(wanted))
         self.opened.emit(last["workspace"] if last else "")
         self.remember()
         if message:

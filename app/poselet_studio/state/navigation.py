@@ -1,6 +1,6 @@
 """Moving through the listed photos, jumping between workspaces, and going back."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import NamedTuple
 
@@ -61,7 +61,7 @@ class Navigation(QObject):
         self.ranking = list(photo_ids)
         self.ranked.emit()
 
-    def show_photo(self, photo_id: int) -> None:
+    def show_photo(self, photo_id: int | None) -> None:
         if photo_id != self._current.photo_id and photo_id in self._document.project:
             self.load(photo_id)
 
@@ -77,9 +77,13 @@ class Navigation(QObject):
         """The id of the photo `step` places on in the list."""
         return self._offset(self._current.photo_id, step)
 
+    def next_listed(self, wanted: Callable[[int], object]) -> int | None:
+        """The id of the first such photo after the current one, going round the list."""
+        start = 0 if self.position is None else self.position + 1
+        return next(filter(wanted, self.order[start:] + self.order[:start]), None)
+
     def step(self, step: int) -> None:
-        if (photo_id := self.neighbour(step)) is not None:
-            self.show_photo(photo_id)
+        self.show_photo(self.neighbour(step))
 
     def jump(self, place: Place) -> None:
         """Go to a workspace, photo and selection, so that `back` returns."""
@@ -91,8 +95,7 @@ class Navigation(QObject):
             self._arrive(self.back_stack.pop())
 
     def _arrive(self, place: Place) -> None:
-        if place.photo_id is not None:
-            self.show_photo(place.photo_id)
+        self.show_photo(place.photo_id)
         self._current.select(place.selection)
         self.jumped.emit(place)
 
@@ -124,9 +127,7 @@ class Navigation(QObject):
         project, photo = self._document.project, self._current.photo
         if change.listing:
             self.order = list(project.names)
-        if (
-            photo and photo.id not in project and photo.video in project.videos
-        ):  # the frame has another id now
+        if photo and photo.id not in project and photo.video in project.videos:  # it has another id now
             self.load(project.frame_id(photo.video, photo.frame or 0))
         elif photo is None or photo.id not in project or project.name(photo.id) != photo.name or change.links:
             self.load(self._current.photo_id)

@@ -91,6 +91,9 @@ class Player(QObject):
             self._timer.stop()
             self._stay()
 
+    def toggle(self) -> None:
+        self.pause() if self.playing else self.play()
+
     def set_marks(self, marks: Marks) -> None:
         """In place of any with that title. They last until another video is shown."""
         self.marks[marks.title] = marks

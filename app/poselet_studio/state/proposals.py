@@ -11,7 +11,6 @@ from poselet_studio.state.importing import IMPORT_LOCK
 from poselet_studio.state.jobs import Job
 from poselet_studio.state.models.slot import ModelSlot
 from poselet_studio.state.session import Session
-from poselet_studio.state.starting import is_empty
 from poselet_studio.state.words import count
 from poselets._utils import UnreadablePhoto
 from poselets.assist import with_new_proposals
@@ -26,7 +25,7 @@ from poselets.labels import (
 )
 from poselets.media import Size
 from poselets.models import ModelCategory, ModelKind, found_category
-from poselets.project import Project
+from poselets.project import Project, is_empty
 
 if TYPE_CHECKING:
     from poselets.assist import Proposer

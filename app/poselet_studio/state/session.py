@@ -54,6 +54,10 @@ class Session(QObject):
 
         return SceneModels(self.document, self._model_path)
 
+    def models_of(self, kind: str) -> "PoseletModels | SceneModels":
+        """By the name of a `ModelKind`."""
+        return self.models if kind == self.models.kind.name else self.scene_models
+
     @cached_property
     def scans(self) -> "Scans":
         from poselet_studio.state.scans import Scans

@@ -49,9 +49,7 @@ class VideoTracks(QObject):
         self.selected: int | None = None
         self.shown = self.trails_shown = True
         self.run: Job | None = None  # the tracking or import that is writing files
-        self.replacing: set[str] = (
-            set()
-        )  # videos whose files it has yet to replace, and which must stay closed
+        self.replacing: set[str] = set()  # videos whose files it has yet to replace; they stay closed
         self._colors: dict[str, int] | None = None
         self._waiting: Callable[[], object] | None = None
         player.video_changed.connect(self.close)
@@ -100,8 +98,7 @@ class VideoTracks(QObject):
             self.info, self.length, self._colors = self.file.info, len(self.file), None
             if self.selected is not None and self.selected >= len(self.names):
                 self.selected = None
-            self.series = {track: each for track, each in self.series.items() if track < len(self.names)}
-            self.suspects = [each for each in self.suspects if each.track < len(self.names)]
+            self._keep(self.series, self.suspects)
             self._read_poses()
             self._read_overview()
             self.changed.emit()
@@ -226,11 +223,16 @@ class VideoTracks(QObject):
         work = partial(read, project, self._player.name, self.keypoint, not self.run)
         self._document.jobs.run(work, self._take_overview, key=_OVERVIEW, failed=self._fail)
 
-    def _take_overview(self, overview: "Overview | None") -> None:
-        series, suspects = overview or ({}, [])
+    def _keep(self, series: dict[int, "Series"], suspects: list["Suspect"]) -> None:
+        """Without the tracks that an undo has taken away."""
         self.series = {track: each for track, each in series.items() if track < len(self.names)}
         self.suspects = [each for each in suspects if each.track < len(self.names)]
-        self._player.set_marks(Marks("Suspect", sorted({each.start for each in suspects}), "error", "cross"))
+
+    def _take_overview(self, overview: "Overview | None") -> None:
+        self._keep(*overview or ({}, []))
+        self._player.set_marks(
+            Marks("Suspect", sorted({each.start for each in self.suspects}), "error", "cross")
+        )
         self.changed.emit()
         if then := self._waiting:
             self._waiting = None

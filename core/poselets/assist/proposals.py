@@ -76,7 +76,7 @@ def with_new_proposals(
     photo: Photo, candidates: Iterable[Instance], model: str, new_id: Callable[[], int]
 ) -> Photo:
     """The photo with those candidates proposed that it has not had labelled, proposed or rejected."""
-    known = photo.instances + photo.proposals + photo.rejected
+    known = photo.all_objects
     found = [replace(each, origin=Origin.MODEL, model=model) for each in candidates]
     fresh = tuple(
         replace(each, id=new_id())

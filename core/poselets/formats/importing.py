@@ -10,7 +10,6 @@ from poselets.formats.reading import open_copy
 from poselets.formats.source.finding import find_source
 from poselets.formats.source.record import match_source_photos
 from poselets.formats.source.update import find_update
-from poselets.labels import Dataset
 from poselets.labels.edits import Edit
 from poselets.project.copies import CopyMerge
 from poselets.project.merging import Choice, Merge, MergeOptions
@@ -39,9 +38,7 @@ def plan_import(
             if other.identity == project.identity:
                 with gc_paused():
                     return CopyMerge(project, other, progress)
-            photos = tuple(other.photos(progress=progress))
-            dataset = Dataset(other.root, other.categories, photos, other.extra, other.remarks)
-            incoming = IncomingLabels(other.title, dataset, other.stored_fingerprints())
+            incoming = IncomingLabels.of(other, progress)
         holds, options = found.format.holds, MergeOptions()
     else:
         incoming = IncomingLabels(path.name, found.read_for(project, progress))

@@ -70,7 +70,7 @@ def recategorise(
     pairs, used = [], set[int]()
     for photo in photos:
         complete = photo.complete.intersection(new)
-        held = photo.instances + photo.proposals + photo.rejected
+        held = photo.all_objects
         used.update(each.category_id for each in held)
         kept = tuple(each for each in photo.corrections if each.category_id in new)
         carried = replace(photo, complete=complete, corrections=kept)

@@ -137,6 +137,11 @@ class Photo(Struct, frozen=True, gc=False):
         """Its number in that video, from 0."""
         return split_name(self.name)[1]
 
+    @property
+    def all_objects(self) -> tuple[Instance, ...]:
+        """Its labels, its proposals and those that were rejected."""
+        return self.instances + self.proposals + self.rejected
+
     def find(self, instance_id: int) -> Instance | None:
         """The object or proposal with that id."""
         return next((each for each in self.instances + self.proposals if each.id == instance_id), None)

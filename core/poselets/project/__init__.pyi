@@ -17,6 +17,7 @@ from .database import (
     StoreError as StoreError,
 )
 from .digests import Part as Part
+from .empty import is_empty as is_empty, is_unlabelled as is_unlabelled, marked_photos as marked_photos
 from .folder import (
     FolderChanges as FolderChanges,
     add_photos as add_photos,

@@ -118,11 +118,12 @@ def record(db: Database, sql: sqlite3.Connection, edit: Edit, categories: Catego
             for before, after in pairs
         }
         _write(sql, logs)
-    log = decode_log(stored_logs(db, [CATEGORIES]).get(CATEGORIES)) if edit.categories else None
-    if log and edit.categories:
+    if edit.categories:
+        log = decode_log(stored_logs(db, [CATEGORIES]).get(CATEGORIES))
         log.add("", digest(edit.categories[0]))
         log.add("", digest(edit.categories[1]), change.id)
-    _write(sql, {CATEGORIES: log.encode()} if log else {}, [change])
+        _write(sql, {CATEGORIES: log.encode()})
+    _write(sql, {}, [change])
 
 
 def copy_logs(db: Database, target: sqlite3.Connection, photo_ids: Iterable[int]) -> None:

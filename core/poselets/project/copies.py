@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from poselets._utils.paths import frame_name, split_name
 from poselets._utils.progress import Progress, part_of, tracked, unwatched
-from poselets.labels import Dataset, Photo
+from poselets.labels import Photo
 from poselets.labels.comparing import Capabilities
 from poselets.labels.edits import Categories, Change, Edit
 from poselets.labels.placements import likely_targets, place_categories
@@ -55,10 +55,9 @@ class CopyMerge(Merge):
     """What only one copy has changed since they last agreed is applied. What both have changed is a conflict."""
 
     def __init__(self, project: Project, other: Project, progress: Progress = unwatched) -> None:
-        photos = tuple(other.photos(progress=part_of(progress, 0, 2)))
-        dataset = Dataset(other.root, other.categories, photos, other.extra, other.remarks)
-        incoming = IncomingLabels(other.title, dataset, other.stored_fingerprints())
-        self._originals, self._their_parts = {each.id: each for each in photos}, Parts(other.categories)
+        incoming = IncomingLabels.of(other, part_of(progress, 0, 2))
+        self._originals = {each.id: each for each in incoming.dataset.photos}
+        self._their_parts = Parts(other.categories)
         self._their_logs, self._their_changes = (
             changes.stored_logs(other.db),
             changes.stored_changes(other.db),
@@ -66,9 +65,9 @@ class CopyMerge(Merge):
         ours = {first_names(each)[0]: each.id for each in project.categories}
         targets = {each.id: ours.get(first_names(each)[0]) for each in other.categories}
         options = MergeOptions({key: target for key, target in targets.items() if target is not None})
-        arrivals = _match_copied_photos(project, incoming, share_of(other), progress)
+        matches = _match_copied_photos(project, incoming, share_of(other), progress)
         super().__init__(
-            project, incoming, arrivals, Capabilities(exact=True), options, part_of(progress, 1, 2)
+            project, incoming, matches, Capabilities(exact=True), options, part_of(progress, 1, 2)
         )
 
     @property
@@ -164,7 +163,6 @@ class CopyMerge(Merge):
 
     def _photo_merge(self, mine: Photo, theirs: Photo, is_new: bool = False) -> PhotoMerge:
         splitter = self._splitter = self._splitter or Parts(self.categories)
-
         logs = (
             decode_log(None if is_new else self._logs.get(mine.id)),
             decode_log(self._their_logs.get(theirs.id)),
@@ -220,7 +218,7 @@ class CopyMerge(Merge):
 def _fit(categories: Categories, photos: Iterator[Photo]) -> bool:
     """Whether no object has another category, or a keypoint past the end of its skeleton."""
     ends = {each.id: 3 * len(each.skeleton.names) for each in categories}
-    objects = (each for photo in photos for each in photo.instances + photo.proposals + photo.rejected)
+    objects = (each for photo in photos for each in photo.all_objects)
     return all(e.category_id in ends and not any(e.keypoints[ends[e.category_id] + 2 :: 3]) for e in objects)
 
 
@@ -231,7 +229,7 @@ def _match_copied_photos(
     own_share, stored = share_of(project), project.stored_fingerprints()
     theirs = share.renamed if share else {}
     ours = {original: name for name, original in own_share.renamed.items()} if own_share else {}
-    ids, arrivals, rest = {name: each for each, name in project.names.items()}, [], []
+    ids, matches, rest = {name: each for each, name in project.names.items()}, [], []
     for photo in incoming.dataset.photos:
         file, frame = split_name(photo.name)
         file = theirs.get(file, file)
@@ -242,15 +240,15 @@ def _match_copied_photos(
         if is_there and _is_same_picture(
             project, file, None if found is None else stored.get(found), content
         ):
-            arrivals.append(PhotoMatch(replace(photo, name=name), found, given_name=photo.name))
+            matches.append(PhotoMatch(replace(photo, name=name), found, given_name=photo.name))
         elif is_there or not own_share:
             rest.append(photo)
     if not rest:
-        return arrivals
-    settled = {each.given_name: each.known_as for each in arrivals if each.known_as is not None}
+        return matches
+    settled = {each.given_name: each.known_as for each in matches if each.known_as is not None}
     listed = (*(each for each in incoming.dataset.photos if each.name in settled), *rest)
     incoming = replace(incoming, dataset=replace(incoming.dataset, photos=listed))
-    new_frames = [each for each in arrivals if each.known_as is None]
+    new_frames = [each for each in matches if each.known_as is None]
     return match_photos(project, incoming, progress, settled) + new_frames
 
 

@@ -16,12 +16,13 @@ from poselets.labels.categories import recategorise, with_sources
 from poselets.labels.comparing import Capabilities, LabelComparer, field_values, not_among, with_fields
 from poselets.labels.edits import Categories, Edit
 from poselets.labels.placements import Placement, goes_by_position, likely_targets, place_categories
-from poselets.labels.presets import default_category
 from poselets.labels.sizes import file_size_mismatch, labelled_size
 from poselets.project.database import BLANK
+from poselets.project.digests import OBJECT_FIELDS
+from poselets.project.empty import is_empty
 from poselets.project.photo_matching import IncomingLabels, PhotoMatch
-from poselets.project.rows import in_slices
-from poselets.project.store import Project, last_object_id
+from poselets.project.rows import in_slices, last_object_id
+from poselets.project.store import Project
 
 
 class Choice(Enum):
@@ -53,12 +54,12 @@ class Merge:
         self,
         project: Project,
         incoming: IncomingLabels,
-        arrivals: Sequence[PhotoMatch],
+        matches: Sequence[PhotoMatch],
         holds: Capabilities = Capabilities(),  # noqa: B008 (frozen)
         options: MergeOptions = MergeOptions(),  # noqa: B008 (frozen)
         progress: Progress = unwatched,
     ) -> None:
-        self.project, self.incoming, self.arrivals, self.holds = project, incoming, arrivals, holds
+        self.project, self.incoming, self.matches, self.holds = project, incoming, matches, holds
         self._plan(options, progress)
 
     def with_options(self, options: MergeOptions, progress: Progress = unwatched) -> Self:
@@ -91,10 +92,10 @@ class Merge:
         return [*dict.fromkeys(lines), *self.incoming.dataset.remarks]
 
     def _plan(self, options: MergeOptions, progress: Progress) -> None:
-        project, incoming, arrivals, self.options = self.project, self.incoming, self.arrivals, options
+        project, incoming, matches, self.options = self.project, self.incoming, self.matches, options
         self.revision = project.revision  # of the project, when this was planned
         self._before, theirs = project.categories, incoming.dataset.categories
-        self.kept: Categories = () if theirs and _is_unused(project) else project.categories
+        self.kept: Categories = () if theirs and is_empty(project) else project.categories
         possible = {None, *(each.id for each in self.kept)}
         chosen = {key: target for key, target in options.targets.items() if target in possible}
         self.targets = likely_targets(self.kept, theirs) | chosen
@@ -104,7 +105,7 @@ class Merge:
         for target, sources in self.placements.values():
             indices = frozenset(index for index, source in enumerate(sources) if source is not None)
             self._declared[target] = self._declared.get(target, frozenset()) | indices
-        known = [each.known_as for each in arrivals if each.known_as is not None]
+        known = [each.known_as for each in matches if each.known_as is not None]
         self._stored = {photo.id: photo for photo in project.photos(known, progress)}
         self._extended = self._with_more_keypoints(progress)
         self.new: list[Photo] = []
@@ -112,14 +113,14 @@ class Merge:
         self.disagreements: list[PhotoPair] = []
         self.removed: list[Photo] = []  # only an update from the project's source removes photos
         self.unchanged = 0
-        self.missing = sum(each.missing for each in arrivals)
-        for done, arrival in enumerate(arrivals):
-            progress(done, len(arrivals))
-            photo = self._translated(arrival.photo)
-            if arrival.known_as is None:
+        self.missing = sum(each.missing for each in matches)
+        for done, match in enumerate(matches):
+            progress(done, len(matches))
+            photo = self._translated(match.photo)
+            if match.known_as is None:
                 self.new.append(photo)
                 continue
-            mine = self._extended.get(arrival.known_as) or self._stored[arrival.known_as]
+            mine = self._extended.get(match.known_as) or self._stored[match.known_as]
             merged = self._merge_photo(mine, photo)
             if isinstance(merged, PhotoPair):
                 self.disagreements.append(merged)
@@ -303,9 +304,9 @@ class _IdAllocator:
 
     def of_objects(self, photo: Photo, before: Photo | None = None) -> Photo:
         """The objects that were in `before` keep their ids, even if they have changed."""
-        old = before.instances + before.proposals + before.rejected if before else ()
+        old = before.all_objects if before else ()
         by_id = {each.id: each for each in old}
-        now = photo.instances + photo.proposals + photo.rejected if old else ()
+        now = photo.all_objects if old else ()
         unchanged = {each.id for each in now if by_id.get(each.id) is each}
         vacant = by_id.keys() - unchanged
 
@@ -322,17 +323,7 @@ class _IdAllocator:
 
 
 def _map_objects(change: Callable[[Instance], Instance], photo: Photo) -> Photo:
-    fields = "instances", "proposals", "rejected"
-    return replace(photo, **{name: tuple(map(change, getattr(photo, name))) for name in fields})
-
-
-def _is_unused(project: Project) -> bool:
-    """Whether a project has only the category that it started with, and has put nothing in it."""
-    if project.categories != (default_category(),) or any(project.status(i).complete for i in project.names):
-        return False
-    labelled = project.db.query("SELECT photo FROM labels")  # a status does not count rejected proposals
-    photos = (photo for some in in_slices(labelled) for photo in project.photos(each for (each,) in some))
-    return not any(photo.instances or photo.proposals or photo.rejected for photo in photos)
+    return replace(photo, **{name: tuple(map(change, getattr(photo, name))) for name in OBJECT_FIELDS})
 
 
 def _joined(ours: str, theirs: str) -> str:

@@ -85,9 +85,8 @@ def find_moved_frames(
     frames, files = defaultdict[tuple[str, str], dict[int, int]](dict), {}
     for photo_id, frame in lost.items():
         name, number = split_name(frame.name)
-        frames[key := (name, picture_key(known := video_fingerprint(frame.fingerprint)))][photo_id] = (
-            number or 0
-        )
+        known = video_fingerprint(frame.fingerprint)
+        frames[key := (name, picture_key(known))][photo_id] = number or 0
         files[key] = KnownFile(name, known, frame.stamp)
     found = find_moved(dict(enumerate(files.values())), videos, (), Counter(), root, check) if lost else {}
     return {

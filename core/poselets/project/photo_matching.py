@@ -36,6 +36,12 @@ class IncomingLabels(Struct, frozen=True):
     dataset: Dataset
     fingerprints: dict[int, str] = {}  # of the files that were labelled, where the source knows them
 
+    @classmethod
+    def of(cls, project: Project, progress: Progress) -> "IncomingLabels":
+        photos = tuple(project.photos(progress=progress))
+        dataset = Dataset(project.root, project.categories, photos, project.extra, project.remarks)
+        return cls(project.title, dataset, project.stored_fingerprints())
+
 
 class PhotoMatch(NamedTuple):
     """An incoming photo, under the name that it has or will have in the project."""
@@ -68,7 +74,7 @@ def match_photos(
     folder_name = cache(lambda folder: relative_name(Path(folder), project.root))
     claims = cache(lambda: Counter(ours.named(photo.name) for photo in files.values()))
     in_use = Counter(incoming.fingerprints.values())
-    taken, arrivals = set(names.values()), []
+    taken, matches = set(names.values()), []
     for done, (file, photo) in enumerate(files.items()):
         progress(done, len(files))
         photo_id, content = known[file], incoming.fingerprints.get(photo.id)
@@ -90,7 +96,7 @@ def match_photos(
             if photo_id is None:
                 photo_id = ours.take_exported_frame(Path(file) if exists else None, photo.name)
         if photo_id is not None:
-            arrivals.append(PhotoMatch(replace(photo, name=names[photo_id]), photo_id, given_name=photo.name))
+            matches.append(PhotoMatch(replace(photo, name=names[photo_id]), photo_id, given_name=photo.name))
         elif exists or photo.instances or photo.complete:
             folder, base = os.path.split(file)
             name = f"{folder_name(folder)}/{base}".removeprefix("./") if exists else photo.name
@@ -98,8 +104,8 @@ def match_photos(
                 name = f"{incoming.title}/{name.lstrip('./')}"
             taken.add(name)
             missing = not exists and not _exists(str(project.root / name))
-            arrivals.append(PhotoMatch(replace(photo, name=name), None, missing, photo.name))
-    return arrivals
+            matches.append(PhotoMatch(replace(photo, name=name), None, missing, photo.name))
+    return matches
 
 
 class _ProjectPhotos:

@@ -15,9 +15,7 @@ from poselets.project.changes import DoubleLabel, PhotoLog, Version, Versions, l
 from poselets.project.digests import OBJECT_FIELDS, Part, Parts, assembled
 from poselets.project.merging import Choice
 
-_NEAR = (
-    0.25  # two labels show one object if their median keypoint distance is this share of the box's diagonal
-)
+_NEAR = 0.25  # of the box's diagonal: the median keypoint distance between two labels of one object
 _FIRST_UNNUMBERED = -(2**61)  # the ids of objects that the project has yet to number count down from here
 
 Keys = tuple[str, str]  # of my part and of theirs. They differ if each of us added the same object

@@ -1,7 +1,7 @@
 """Photos into and out of a project's tables, a slice at a time."""
 
 import sqlite3
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import msgspec
@@ -89,6 +89,24 @@ def write(sql: sqlite3.Connection, edit: Edit, seen: int, revision: int, progres
                 for photo_id, (name, fingerprint, sizes) in links.items()
             ],
         )
+
+
+def write_meta(db: Database, edit: Edit) -> None:
+    """What an edit changes of the project as a whole, but for its photo folder."""
+    written = [after for _, after in edit.photos if after]
+    db.put(
+        "meta",
+        last_object_id=max(db.get("meta", "last_object_id", 0), last_object_id(written)),
+        last_photo_id=max([db.get("meta", "last_photo_id", 0), *(photo.id for photo in written)]),
+        **({"categories": edit.categories[1]} if edit.categories else {}),
+        **({"extra": edit.extra[1]} if edit.extra else {}),
+        **({"source": edit.source[1]} if edit.source else {}),
+    )
+
+
+def last_object_id(photos: Iterable[Photo]) -> int:
+    ids = (each.id for photo in photos for each in photo.all_objects)
+    return max((each for each in ids if each < 2**31), default=0)  # COCO's crowds have ids far above the rest
 
 
 def _delete_untouched(sql: sqlite3.Connection, names: set[str], keep: Container[int] = ()) -> None:

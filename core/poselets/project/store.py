@@ -11,21 +11,24 @@ from typing import Any, NamedTuple, Self
 import msgspec
 from msgspec.structs import replace
 
-from poselets._utils.paths import frame_name, holds_any, natural_order, relative_name
+from poselets._utils.paths import frame_name, natural_order
 from poselets._utils.progress import Progress, unwatched
-from poselets.labels import Dataset, Photo
+from poselets.labels import Category, Dataset, Photo
 from poselets.labels.edits import Categories, Edit, FileLink
-from poselets.labels.sizes import file_size_mismatch
-from poselets.media.fingerprints import FileStamp
 from poselets.media.images import Size
 from poselets.media.sources import ImageSource, source_at
 from poselets.project import changes, database, rows, videos
 from poselets.project.companions import copy_companions
 from poselets.project.database import BLANK, SUFFIX, DamagedProject, Database, EditConflict, PhotoStatus
+from poselets.project.photo_files import (
+    relinked_problems,
+    root_entries,
+    stored_fingerprint,
+    stored_root,
+    take_fingerprints,
+)
 
 DEFAULT_NAME = f"labels{SUFFIX}"
-# An edit waits for the fingerprints of this many files or bytes. The folder scan that follows it takes the rest.
-_MOST_FILES, _MOST_BYTES = 20, 20_000_000
 
 
 class ProjectChange(NamedTuple):
@@ -83,8 +86,8 @@ class Project:
                 follows_folder=follows_folder,
                 videos=videos.encode(dataset.all_videos()),
                 last_photo_id=max((photo.id for photo in dataset.photos), default=0),
-                last_object_id=last_object_id(dataset.photos),
-                **_root_entries(root, path),
+                last_object_id=rows.last_object_id(dataset.photos),
+                **root_entries(root, path),
             )
         project = cls(db, path, root)
         project.remarks = dataset.remarks
@@ -103,7 +106,7 @@ class Project:
                     file.check(quick=True)
                 db = on_failure.enter_context(closing(file.in_memory())) if in_memory else file
                 db.migrate()
-                project = cls(db, path.resolve(), _stored_root(db, path.resolve()))
+                project = cls(db, path.resolve(), stored_root(db, path.resolve()))
                 on_failure.pop_all()
         except DamagedProject as error:
             if (backups := database.backup_folder(path)).is_dir():
@@ -154,6 +157,9 @@ class Project:
         """The photos whose labels must not be laid on their file."""
         return self.replaced | self.misfits
 
+    def category(self, category_id: int) -> Category:
+        return next(each for each in self.categories if each.id == category_id)
+
     def status(self, photo_id: int) -> PhotoStatus:
         return self._statuses.get(photo_id, BLANK)
 
@@ -192,6 +198,10 @@ class Project:
     def name(self, photo_id: int) -> str:
         return self._unlisted(photo_id) or self.names[photo_id]
 
+    def find(self, name: str | None) -> int | None:
+        """The id of the listed photo of that name."""
+        return next((photo_id for photo_id, each in self.names.items() if each == name), None)
+
     def frame_id(self, video: str, number: int) -> int:
         """The photo id of any frame of one of `videos`. The frame is listed in `names` once an edit changes it."""
         if (listed := self.videos[video].get(number)) is not None:
@@ -223,8 +233,7 @@ class Project:
 
     def stored_fingerprint(self, photo_id: int) -> str | None:
         """The fingerprint of the file that was labelled; None if there is none yet."""
-        found = self.db.query("SELECT fingerprint FROM photos WHERE id = ? AND status NOT NULL", photo_id)
-        return found[0][0] if found else None
+        return stored_fingerprint(self.db, photo_id)
 
     def stored_fingerprints(self) -> dict[int, str]:
         statement = "SELECT id, fingerprint FROM photos WHERE status NOT NULL AND fingerprint NOT NULL"
@@ -254,7 +263,7 @@ class Project:
             listing = self.db.get("meta", "listing_revision", 0) > self.revision
             links = self.db.get("meta", "links_revision", 0) > self.revision >= 0
             if links:
-                self.root = _stored_root(self.db, self.path)
+                self.root = stored_root(self.db, self.path)
             if listing:
                 listed = sql.execute("SELECT id, name, status FROM photos").fetchall()
                 names = [os.fsdecode(row[1]) for row in listed]
@@ -315,11 +324,17 @@ class Project:
             self._check_categories(edit)
             rows.write(sql, edit, self.revision, revision, progress)
             changes.record(self.db, sql, edit, self.categories, self.author)
-            self._take_fingerprints(sql, edit)
-            self._write_meta(edit)
+            take_fingerprints(self.db, sql, self.root, edit)
+            rows.write_meta(self.db, edit)
+            if edit.root:
+                self.db.put("meta", **root_entries(edit.root[1], self.path))
             if relinks:
                 self.db.put("meta", links_revision=revision)
-        self._recheck_files(edit)
+        if edit.links:
+            missing, replaced, misfits = relinked_problems(self.root, edit)
+            self.missing = self.missing.difference(edit.links) | missing
+            self.replaced = self.replaced.difference(edit.links) | replaced
+            self.misfits = self.misfits.difference(edit.links) | misfits
 
     def set_setting(self, key: str, value: object) -> None:
         """Keep a JSON value in the project. Settings are not undone."""
@@ -351,7 +366,7 @@ class Project:
         copy = self.db.in_memory() if self.on_disk or path.absolute() != self.path else self.db
         try:
             with copy.transaction():
-                copy.put("meta", **_root_entries(self.root, path.absolute()))
+                copy.put("meta", **root_entries(self.root, path.absolute()))
             copy.save_as(path, overwrite)
         finally:
             if copy is not self.db:
@@ -363,7 +378,7 @@ class Project:
     def set_root(self, root: Path) -> ProjectChange:
         """Look for the photos in another folder. `Edit.root` does that as a step that can be undone."""
         with self.writing(listing=True):
-            self.db.put("meta", **_root_entries(root.absolute(), self.path))
+            self.db.put("meta", **root_entries(root.absolute(), self.path))
         self.root = root.absolute()
         return self.refresh()
 
@@ -404,51 +419,6 @@ class Project:
                 if any(each.category_id in altered for each in photo.instances + photo.proposals):
                     raise EditConflict(f"Another window labelled {photo.name}")
 
-    def _take_fingerprints(self, sql: sqlite3.Connection, edit: Edit) -> None:
-        """Fingerprint the first few photos that an edit has labelled, if they have the size of their labels."""
-        bytes_read = 0
-        for photo_id in edit.photo_ids[:_MOST_FILES]:
-            if bytes_read < _MOST_BYTES and not self.stored_fingerprint(photo_id):
-                for photo in rows.read(self.db, [photo_id], all_there=False):
-                    stamp = FileStamp.of((source := source_at(self.root, photo.name)).file)
-                    is_quick = stamp and (stamp.size < _MOST_BYTES or not photo.video)
-                    if stamp and is_quick and not file_size_mismatch(photo, source):
-                        bytes_read += stamp.size
-                        sql.execute(
-                            "UPDATE photos SET fingerprint = ?, stamp = ? WHERE id = ?",
-                            (source.fingerprint(), str(stamp), photo_id),
-                        )
-
-    def _write_meta(self, edit: Edit) -> None:
-        written = [after for _, after in edit.photos if after]
-        self.db.put(
-            "meta",
-            last_object_id=max(self.db.get("meta", "last_object_id", 0), last_object_id(written)),
-            last_photo_id=max([self.db.get("meta", "last_photo_id", 0), *(photo.id for photo in written)]),
-            **({"categories": edit.categories[1]} if edit.categories else {}),
-            **({"extra": edit.extra[1]} if edit.extra else {}),
-            **({"source": edit.source[1]} if edit.source else {}),
-            **(_root_entries(edit.root[1], self.path) if edit.root else {}),
-        )
-
-    def _recheck_files(self, edit: Edit) -> None:
-        """Bring `missing`, `replaced` and `misfits` up to date for the photos that an edit has relinked."""
-        if not edit.links:
-            return
-        missing, replaced, misfits = set[int](), set[int](), set[int]()
-        for _, photo in edit.photos:
-            if photo and photo.id in edit.links:
-                name, known, _ = edit.links[photo.id][1]
-                if not holds_any(self.root, [name]):
-                    missing.add(photo.id)
-                elif known and not source_at(self.root, name).holds(known):
-                    replaced.add(photo.id)
-                elif file_size_mismatch(photo, source_at(self.root, name)):
-                    misfits.add(photo.id)
-        self.missing = self.missing.difference(edit.links) | missing
-        self.replaced = self.replaced.difference(edit.links) | replaced
-        self.misfits = self.misfits.difference(edit.links) | misfits
-
     @contextmanager
     def _first_edit(self, root: Path) -> Iterator[None]:
         """Make a first edit in a copy, so that the file appears only with an edit that has gone through."""
@@ -464,27 +434,3 @@ class Project:
                 raise EditConflict("Another window has just started this project") from None
             raise
         untouched.close()
-
-
-def last_object_id(photos: Iterable[Photo]) -> int:
-    ids = (each.id for photo in photos for each in photo.instances + photo.proposals + photo.rejected)
-    return max((each for each in ids if each < 2**31), default=0)  # COCO's crowds have ids far above the rest
-
-
-def _root_entries(root: Path, project_file: Path) -> dict[str, str]:
-    """The photo folder as seen from the project, and in full in case the project moves without it."""
-    return {"root": relative_name(root, project_file.parent), "absolute_root": root.as_posix()}
-
-
-def _stored_root(db: Database, project_file: Path) -> Path:
-    """The one of the `_root_entries` that holds the photos."""
-    if project_file.parent.match(
-        database.backup_folder(Path("*")).name
-    ):  # a backup's photos are its project's
-        project_file = project_file.parent
-    beside = Path(os.path.normpath(project_file.parent / db.get("meta", "root", ".")))
-    if beside == project_file.parent:  # a copy of the folder must never turn to the original's photos
-        return beside
-    sample = [os.fsdecode(name) for (name,) in db.query("SELECT name FROM photos LIMIT 20")]
-    places = beside, Path(db.get("meta", "absolute_root", "."))
-    return next((place for place in places if holds_any(place, sample)), beside)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from poselet_studio.canvas import palette
 from poselet_studio.canvas.drawing import draw_keypoint, draw_ring, draw_suggested_point, draw_tag, outlined
 from poselet_studio.canvas.legend import LegendEntry
-from poselet_studio.canvas.widget import PictureCanvas
+from poselet_studio.canvas.widget import LoadedCanvas
 from poselet_studio.shell.team.authorship import who
 from poselet_studio.shell.team.tables import TextTable
 from poselet_studio.state.importing import import_then
@@ -43,25 +43,11 @@ _ADVICE = (
 )
 
 
-class _CasePane(PictureCanvas):
+class _CasePane(LoadedCanvas):
     def __init__(self, view: ViewState) -> None:
         super().__init__(view)
-        self.loaded: Picture | Exception | None = None
         self.case: Comparison | None = None
         self.keypoint, self.tag = 0, ""
-        self.double_clicked.connect(view.fit)
-
-    @property
-    def picture(self) -> Picture | None:
-        return self.loaded if isinstance(self.loaded, Picture) else None
-
-    @property
-    def placeholder(self) -> str:
-        return str(self.loaded or "")
-
-    def show_picture(self, outcome: Picture | Exception | None) -> None:
-        self.loaded = outcome
-        self.redraw()
 
     def paint_overlay(self, painter: QPainter, viewport: Viewport) -> None:
         if not (case := self.case):
@@ -237,7 +223,6 @@ class AgreementDialog(Dialog):
     def _open_case(self) -> None:
         if (place := self.cases.currentIndex().row()) >= 0:
             case, keypoint = self._cases[place]
-
             selection = None if case.object_id is None else ObjectRef(case.object_id, keypoint)
             self._session.navigation.jump(Place("Annotate", case.photo_id, selection))
             self.accept()

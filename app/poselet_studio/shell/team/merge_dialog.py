@@ -9,7 +9,7 @@ from poselet_studio.shell.team.authorship import signature, who
 from poselet_studio.shell.team.history_dialog import MARK_NAMES
 from poselet_studio.state.jobs import Job
 from poselet_studio.state.session import Session
-from poselet_studio.state.words import count
+from poselet_studio.state.words import capitalised, count
 from poselet_studio.widgets.builders import grow, label, spoken
 from poselet_studio.widgets.dialogs import Dialog
 from poselets.labels import Difference, Edit, Instance, Review
@@ -42,7 +42,9 @@ class _Conflicts(ConflictView):
         found = [Difference(mine, theirs)] if mine or theirs else []
         if not (mine and theirs and len({each.field for each in parts if each}) == 1):
             sides = zip(conflict.changes, parts, parts[::-1], strict=True)
-            text = " ".join(f"{_capital(who(change))} {_deed(own, other)}." for change, own, other in sides)
+            text = " ".join(
+                f"{capitalised(who(change))} {_what_was_done(own, other)}." for change, own, other in sides
+            )
             return Explanation(titles, text, found, can_keep_both=False)
         found = [self._merge.comparer(*conflict.pair[:2]).difference(mine, theirs)]
         text = (
@@ -116,11 +118,7 @@ def _apply(session: Session, seen: CopyMerge, choices: dict[Hashable, Choice]) -
         )
 
 
-def _capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
-def _deed(own: Part | None, other: Part | None) -> str:
+def _what_was_done(own: Part | None, other: Part | None) -> str:
     """What one side did, after its author's name."""
     if own is None:
         field = other.field if other else ""
@@ -133,9 +131,9 @@ def _deed(own: Part | None, other: Part | None) -> str:
         return "approved the photo" if own.value.approved else f"returned the photo: “{own.value.note}”"
     if isinstance(own.value, Instance):
         was_proposed = other and other.field != "instances"
-        label_deed = "accepted the proposal" if was_proposed else "changed this object"
+        of_label = "accepted the proposal" if was_proposed else "changed this object"
         return {
-            "instances": label_deed,
+            "instances": of_label,
             "proposals": "changed the proposal",
             "rejected": "rejected the proposal",
         }[own.field]

@@ -26,9 +26,9 @@ def import_predictions(session: Session, window: QWidget) -> None:
     """As the tracks of the video that is being shown."""
     project, name, video = session.project, session.player.name or "", session.player.video
     kinds = f"SLEAP, DeepLabCut and CVAT files ({' '.join(TRACK_PATTERNS)});;All files (*)"
-    chosen = QFileDialog.getOpenFileName(window, f"Import Predictions for {name}", str(project.root), kinds)[
-        0
-    ]
+    chosen, _ = QFileDialog.getOpenFileName(
+        window, f"Import Predictions for {name}", str(project.root), kinds
+    )
     if not (chosen and video and session.document.write(project.save)):
         return
     path, replaced, categories = tracks_path(project.path, video.identity), {name}, project.categories

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 
 from poselet_studio.canvas.palette import faded, object_color
 from poselet_studio.shell.video.timeline import TimeAxis
@@ -26,27 +26,19 @@ class TrackPlots(TimeAxis):
     def __init__(self, tracks: VideoTracks, player: Player) -> None:
         super().__init__(player)
         self._tracks = tracks
-        self._picture: QPixmap | None = None  # all but what moves with the frame
         self.setFixedHeight(len(_TITLES) * (_LANE + _GAP))
         self.setToolTip(
             "x and y are in pixels, and y grows downwards. Click to go to a frame; the wheel zooms."
         )
-        for signal in tracks.changed, player.span_changed, theme.changed:
-            signal.connect(self._redraw)
+        tracks.changed.connect(self._redraw)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        ratio, look, number = self.devicePixelRatioF(), theme.colors(), self._player.number
-        if self._picture is None or self._picture.size() != self.size() * ratio:
-            self._picture = QPixmap(self.size() * ratio)
-            self._picture.setDevicePixelRatio(ratio)
-            self._picture.fill(QColor(look.window))
-            with QPainter(self._picture) as painter:
-                self._paint_lines(painter, ratio)
+        look, number = theme.colors(), self._player.number
         series = self._tracks.series.get(-1 if self._tracks.selected is None else self._tracks.selected)
         now = series.between(number, number + 1).values.ravel().tolist() if series else []
         texts = [f"x {now[0]:.1f}", f"y {now[1]:.1f}", f"confidence {now[2]:.0%}"] if now else _TITLES
         with QPainter(self) as painter:
-            painter.drawPixmap(0, 0, self._picture)
+            painter.drawPixmap(0, 0, self._backdrop())
             for index, text in enumerate(texts):
                 size = self.fontMetrics().size(0, text).toSizeF()
                 plate = QRectF(self._lane(index).bottomLeft() + QPointF(4, -1 - size.height()), size)
@@ -60,10 +52,6 @@ class TrackPlots(TimeAxis):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.mouseMoveEvent(event)
 
-    def _redraw(self) -> None:
-        self._picture = None
-        self.update()
-
     def _lane(self, index: int) -> QRectF:
         return QRectF(6.5, index * (_LANE + _GAP) + 0.5, self.width() - 13, _LANE - 1)
 
@@ -74,18 +62,14 @@ class TrackPlots(TimeAxis):
         order = sorted(parts, key=lambda track: (track == tracks.selected, len(parts[track].frames)))
         return {track: parts[track] for track in order[-_MOST_TRACKS:] if len(parts[track].frames)}
 
-    def _paint_lines(self, painter: QPainter, ratio: float) -> None:
+    def _paint_backdrop(self, painter: QPainter) -> None:
         tracks, look, (first, last) = self._tracks, theme.colors(), self._player.span
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QColor(look.border))
-        painter.setBrush(QColor(look.base))
+        ratio = self.devicePixelRatioF()
         for index in range(len(_TITLES)):
             painter.drawRoundedRect(self._lane(index), 4, 4)
         left, right = self.x_of(np.array([first, last]) - 0.5).tolist()
         edges = np.linspace(first, last, round((right - left) * ratio) + 1) - 0.5
-        bounds = {
-            track: np.array(each.envelope(edges)) for track, each in self._plotted().items()
-        }  # (2, 3, m)
+        bounds = {key: np.array(each.envelope(edges)) for key, each in self._plotted().items()}  # (2, 3, m)
         if not bounds:
             return
         every = np.concatenate(list(bounds.values()))

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QSpinBox, QWidget
 from poselet_studio.shell.tracks.editing import forget_steps
 from poselet_studio.state.jobs import Cancelled, Job
 from poselet_studio.state.navigation import Place
-from poselet_studio.state.proposals import category_for, is_empty
+from poselet_studio.state.proposals import category_for
 from poselet_studio.state.session import Session
 from poselet_studio.state.track_files import frames_of, path_for, remove_if_damaged
 from poselet_studio.state.tracks import WORKSPACE
@@ -23,7 +23,7 @@ from poselets.labels import Edit
 from poselets.media import VideoFrame
 from poselets.models import ModelCategory
 from poselets.models.poselet import Detector
-from poselets.project import Project
+from poselets.project import Project, is_empty
 from poselets.tracking import MAX_COUNT, TrackFile, track_source, track_video, video_labels
 
 Result = TypeVar("Result")

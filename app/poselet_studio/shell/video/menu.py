@@ -26,7 +26,7 @@ class VideoMenu(QMenu):
     def __init__(self, session: Session, window: QWidget) -> None:
         super().__init__("Vi&deo", window)
         self._session, self._window, player, add = session, window, session.player, partial(action, self)
-        self.play = add("Play or Pause", self._toggle, "Shift+P", icon="play")
+        self.play = add("Play or Pause", player.toggle, "Shift+P", icon="play")
         self.previous = add("Previous Frame", partial(player.step, -1), "Shift+A", icon="previous")
         self.next = add("Next Frame", partial(player.step, 1), "Shift+D", icon="next")
         add("Back 10 Frames", partial(player.step, -10), "Ctrl+Shift+Left")
@@ -48,10 +48,6 @@ class VideoMenu(QMenu):
         for each in self.actions():
             each.setEnabled(bool(self._session.player.video))
         self._remove.setEnabled(self._session.player.name is not None)
-
-    def _toggle(self) -> None:
-        player = self._session.player
-        player.pause() if player.playing else player.play()
 
     def _run(self, module: str, command: str) -> None:
         run_command(self._session, self._window, f"{__package__}.{module}", command)

@@ -3,11 +3,11 @@
 from PySide6.QtWidgets import QCheckBox, QRadioButton, QSpinBox, QWidget
 
 from poselet_studio.state.jobs import Job
+from poselet_studio.state.model_jobs import CurrentModel, with_model
 from poselet_studio.state.session import Session
 from poselet_studio.state.words import count
 from poselet_studio.widgets.builders import label, literal, row
 from poselet_studio.widgets.dialogs import Dialog
-from poselet_studio.workspaces.annotate.review.scans import CurrentModel, with_model
 from poselets._utils import PoseletsError, UnreadablePhoto, frame_name, part_of
 from poselets.assist import doubt_of, evenly_spaced, suggest_frames
 from poselets.project import add_photos
@@ -72,9 +72,7 @@ class SuggestDialog(Dialog):
         def add(chosen: list[str]) -> None:
             if session.project is project and session.document.write(lambda: add_photos(project, chosen)):
                 if chosen and session.current.photo_id == shown:  # not while the user works on another
-                    session.navigation.show_photo(
-                        next(i for i, name in project.names.items() if name == chosen[0])
-                    )
+                    session.navigation.show_photo(project.find(chosen[0]))
                 session.messages.notify(
                     f"Added {count(len(chosen), 'frame')} to the photo list. D goes to the next."
                 )

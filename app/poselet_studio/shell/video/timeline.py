@@ -23,9 +23,12 @@ class TimeAxis(QWidget):
     def __init__(self, player: Player) -> None:
         super().__init__()
         self._player = player
+        self._cached: QPixmap | None = None
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         player.moved.connect(self.update)
+        for signal in player.span_changed, theme.changed:
+            signal.connect(self._redraw)
 
     def x_of(self, frames: np.ndarray | int) -> np.ndarray:
         """Where the middles of frames are, in screen pixels."""
@@ -47,10 +50,32 @@ class TimeAxis(QWidget):
                 if event.type() == QEvent.Type.KeyPress and event.key() in _STEPS:
                     player.step(_STEPS[Qt.Key(event.key())] * (10 if held else 1))
                 elif event.type() == QEvent.Type.KeyPress:
-                    player.pause() if player.playing else player.play()
+                    player.toggle()
                 event.accept()  # which also keeps the key from the menus' shortcuts
                 return True
         return super().event(event)
+
+    def _paint_backdrop(self, painter: QPainter) -> None:
+        """All that does not move with the frame."""
+        raise NotImplementedError
+
+    def _backdrop(self) -> QPixmap:
+        """Cached until `_redraw`."""
+        ratio = self.devicePixelRatioF()
+        if self._cached is None or self._cached.size() != self.size() * ratio:
+            self._cached = QPixmap(self.size() * ratio)
+            self._cached.setDevicePixelRatio(ratio)
+            self._cached.fill(QColor(theme.colors().window))
+            with QPainter(self._cached) as painter:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                painter.setPen(QColor(theme.colors().border))
+                painter.setBrush(QColor(theme.colors().base))
+                self._paint_backdrop(painter)
+        return self._cached
+
+    def _redraw(self) -> None:
+        self._cached = None
+        self.update()
 
     @property
     def _scale(self) -> float:
@@ -64,22 +89,15 @@ class TimeAxis(QWidget):
 class VideoTimeline(TimeAxis):
     def __init__(self, player: Player) -> None:
         super().__init__(player)
-        self._ruler: QPixmap | None = None  # all but the handle
         self.setFixedHeight(_TRACK + self.fontMetrics().height() + 10)
         self.setToolTip("Click or drag to go to a frame; the arrow keys then step. The wheel zooms.")
-        for signal in player.video_changed, player.span_changed, player.marks_changed, theme.changed:
+        for signal in player.video_changed, player.marks_changed:
             signal.connect(self._redraw)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        ratio, look = self.devicePixelRatioF(), theme.colors()
-        if self._ruler is None or self._ruler.size() != self.size() * ratio:
-            self._ruler = QPixmap(self.size() * ratio)
-            self._ruler.setDevicePixelRatio(ratio)
-            self._ruler.fill(QColor(look.window))
-            with QPainter(self._ruler) as painter:
-                self._paint_ruler(painter)
+        look = theme.colors()
         with QPainter(self) as painter:
-            painter.drawPixmap(0, 0, self._ruler)
+            painter.drawPixmap(0, 0, self._backdrop())
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             if self.hasFocus():
                 painter.setPen(QColor(look.accent))
@@ -100,15 +118,8 @@ class VideoTimeline(TimeAxis):
     def _track(self) -> QRectF:
         return QRectF(_MARGIN / 2 + 0.5, 4.5, self.width() - _MARGIN - 1, _TRACK - 1)
 
-    def _redraw(self) -> None:
-        self._ruler = None
-        self.update()
-
-    def _paint_ruler(self, painter: QPainter) -> None:
+    def _paint_backdrop(self, painter: QPainter) -> None:
         look, (first, last) = theme.colors(), self._player.span
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QColor(look.border))
-        painter.setBrush(QColor(look.base))
         painter.drawRoundedRect(self._track, 4, 4)
         if not self._player.video:
             return

@@ -13,6 +13,7 @@ from poselet_studio.state.importing import IMPORT_LOCK, exempt_from_collection
 from poselet_studio.state.jobs import Job
 from poselet_studio.state.models.slot import ModelSlot
 from poselet_studio.state.pictures import to_qimage
+from poselet_studio.state.words import capitalised
 from poselets.labels import Category
 from poselets.models import found_category
 from poselets.models.poselet import POSELETS, Tuning
@@ -51,8 +52,7 @@ class PoseletModels(ModelSlot["Detector"]):
     def poselet_name(self, index: int) -> str:
         """Such as "Head and shoulders, frontal #0". The number is its index in Python."""
         assert self.model
-        name = self.model.names[index]
-        return f"{name[:1].upper()}{name[1:]} #{index}"
+        return f"{capitalised(self.model.names[index])} #{index}"
 
     def patch(self, index: int) -> QImage:
         """A poselet's average example."""

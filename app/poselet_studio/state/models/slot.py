@@ -9,9 +9,9 @@ from poselet_studio.state import preferences
 from poselet_studio.state.document import Document
 from poselet_studio.state.importing import IMPORT_LOCK
 from poselet_studio.state.models.weights import WeightsPrompt
-from poselet_studio.state.starting import is_unlabelled
 from poselets._utils import content_digest, relative_name
 from poselets.models import KINDS, ModelKind, ModelStore, found_category, model_kind
+from poselets.project import is_unlabelled
 
 Loaded = TypeVar("Loaded")
 
@@ -143,9 +143,7 @@ class ModelSlot(QObject, Generic[Loaded]):
 
         def failed(error: Exception) -> None:
             self._opened = [each for each in self._opened if each != path]
-            if self._shipped.get(path) == preferences.get(
-                self.setting, ""
-            ):  # or every launch would fail alike
+            if self._shipped.get(path) == preferences.get(self.setting, ""):  # or every launch would fail
                 preferences.put(self.setting, "")
             self.weights.explain(error, lambda: self.use(path))
             if path != fallback:

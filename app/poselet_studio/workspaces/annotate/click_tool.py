@@ -27,9 +27,7 @@ class ClickTool(MaskTool):
     def __init__(self, editor: Editor, masker: Masker) -> None:
         super().__init__(editor)
         self._masker, self._job = masker, Job()
-        self._made: dict[
-            tuple[int, Mask | None], list[Click]
-        ] = {}  # by object and mask, so that undo takes them back
+        self._made: dict[tuple[int, Mask | None], list[Click]] = {}  # by object and mask, for undo
         self._waiting: list[Click] = []  # whose mask has not come yet
         self._owner: Instance | None = None  # of those, as it was selected
 

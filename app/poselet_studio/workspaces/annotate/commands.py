@@ -209,31 +209,15 @@ class EditCommands:
         if photo.proposals:  # an object that is only proposed would be learned as background
 
             def decide(accepted: bool) -> None:
-                if session.project is project and session.current.photo_id == photo.id:
-                    self.decide_all(accepted)
-                    self.complete_and_next()
+                self.decide_all(accepted)
+                self.complete_and_next()
 
-            session.messages.alert(
-                f"This photo still has {count(len(photo.proposals), 'proposal')}. Accept or reject them first.",
-                ("Accept All", partial(decide, True)),
-                ("Reject All", partial(decide, False)),
-                error=False,
-                transient=True,
-            )
+            text = f"This photo still has {count(len(photo.proposals), 'proposal')}. Accept or reject them first."
+            self._ask(text, "Accept All", "Reject All", decide)
             return
         if (tracked := session.tracks.as_labels()) and keep_tracked is None and photo.instances:
-
-            def choose(keep: bool) -> None:
-                if session.project is project and session.current.photo_id == photo.id:
-                    self.complete_and_next(keep)
-
-            session.messages.alert(
-                f"Besides its labels, this frame has {count(len(tracked), 'tracked pose')}.",
-                ("Keep as Labels", partial(choose, True)),
-                ("Leave Out", partial(choose, False)),
-                error=False,
-                transient=True,
-            )
+            text = f"Besides its labels, this frame has {count(len(tracked), 'tracked pose')}."
+            self._ask(text, "Keep as Labels", "Leave Out", self.complete_and_next)
             return
         keep = tracked and keep_tracked is not False  # or they would be learned as background
         labelled = session.tracks.with_labels(photo, tracked) if keep else photo
@@ -252,13 +236,22 @@ class EditCommands:
             self._session.document.edit("reopen photo", replace(photo, complete=frozenset()))
 
     def next_unfinished(self) -> None:
-        session, order = self._session, self._session.navigation.order
-        start = 0 if session.navigation.position is None else session.navigation.position + 1
-        found = next(filter(session.project.is_unfinished, order[start:] + order[:start]), None)
-        if found is None:
+        session = self._session
+        if (found := session.navigation.next_listed(session.project.is_unfinished)) is None:
             session.messages.notify("Every listed photo is complete")
         else:
             session.navigation.show_photo(found)
+
+    def _ask(self, text: str, yes: str, no: str, then: Callable[[bool], None]) -> None:
+        """A question about the current photo. The answer counts only while that is shown."""
+        session, project, photo_id = self._session, self._session.project, self._session.current.photo_id
+
+        def answer(value: bool) -> None:
+            if session.project is project and session.current.photo_id == photo_id:
+                then(value)
+
+        answers = (yes, partial(answer, True)), (no, partial(answer, False))
+        session.messages.alert(text, *answers, error=False, transient=True)
 
     def _paste(self, copied: _Copied) -> None:
         editor, name = self._editor, copied.category.name

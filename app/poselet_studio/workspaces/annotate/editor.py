@@ -95,7 +95,7 @@ class Editor(QObject):
         self.changed.emit()
 
     def category_of(self, instance: Instance) -> Category:
-        return next(each for each in self.session.project.categories if each.id == instance.category_id)
+        return self.session.project.category(instance.category_id)
 
     def skeleton(self, instance: Instance) -> Skeleton:
         return self.category_of(instance).skeleton

@@ -31,7 +31,7 @@ PROPOSAL = palette.YELLOW
 _LOUPE_SIDE, _LOUPE_GAP, _LOUPE_POWER = 128, 30, 3
 _NAME_WIDTH = 160
 _LOUPE_USELESS = 12  # from this zoom on, the canvas shows as much as a loupe would
-_SMALL = 110  # screen pixels; a smaller object gets smaller marks
+SMALL = 110  # screen pixels; a smaller object gets smaller marks
 _NAME_PLACES = [(dx, dy) for dy in (0, -1, 1, -2, 2, -3, 3) for dx in (1, -1)]  # outward or inward, and lines
 
 
@@ -97,8 +97,7 @@ def draw_object(
     _draw_pose(painter, viewport, editor, instance, active)
     several = len({each.category_id for each in editor.objects}) > 1 and not instance.crowd
     if (name := instance.individual or editor.title(instance) * several) and rect.intersects(viewport.bounds):
-        name = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, _NAME_WIDTH)
-        draw_tag_under(painter, viewport, rect, name, color)  # below the box, since its handles are above
+        draw_tag_under(painter, viewport, rect, shortened(painter, name), color)  # its handles are above
 
 
 def _draw_pose(
@@ -121,7 +120,7 @@ def _draw_pose(
     if suggestions is not None:
         pose = np.where(suggestions[:, 2:3] >= LIKELY, suggestions[:, :3] + (0, 0, 1), points)
     shown = pose[pose[:, 2] > 0, :2]
-    small = not len(shown) or np.ptp(shown, axis=0).max() * viewport.scale < _SMALL
+    small = not len(shown) or np.ptp(shown, axis=0).max() * viewport.scale < SMALL
     radius, width = (4.4 if active else 3.6) - small, 1.8 if active else 1 if small else 1.4
     plain = PROPOSAL if proposed and not active else None
     colors = [plain] * len(points) if plain else keypoint_colors(skeleton)
@@ -173,6 +172,10 @@ def draw_keypoint_names(
 def _readable(color: QColor) -> QColor:
     """Light enough for text on a dark plate."""
     return QColor.fromHslF(color.hslHueF(), color.hslSaturationF(), max(color.lightnessF(), 0.72))
+
+
+def shortened(painter: QPainter, name: str) -> str:
+    return painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, _NAME_WIDTH)
 
 
 def draw_halo(painter: QPainter, at: QPointF, strong: bool = True) -> None:

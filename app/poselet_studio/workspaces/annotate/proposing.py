@@ -8,13 +8,14 @@ from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QMenu, QWidget
 
 from poselet_studio.state.proposals import Learned, ProposalRequest
-from poselet_studio.state.starting import is_empty, needs_category
+from poselet_studio.state.starting import needs_category
 from poselet_studio.state.words import count
 from poselet_studio.widgets.builders import action, literal
 from poselet_studio.widgets.model_chooser import open_model
 from poselet_studio.workspaces.annotate.editor import Editor
 from poselet_studio.workspaces.annotate.learning import LEARNED
 from poselets.labels import Category, Instance
+from poselets.project import is_empty
 
 
 class ProposalCommands(QObject):
@@ -72,9 +73,9 @@ class ProposalCommands(QObject):
     def show_next(self) -> None:
         """Go to the next listed photo that has proposals."""
         navigation, status = self._session.navigation, self._session.project.status
-        order, start = navigation.order, 0 if navigation.position is None else navigation.position + 1
-        turn = (each for each in order[start:] + order[:start] if not status(each).excluded)
-        if (found := next((each for each in turn if status(each).proposals), None)) is None:
+        if (
+            found := navigation.next_listed(lambda i: status(i).proposals and not status(i).excluded)
+        ) is None:
             self._session.messages.notify("No listed photo has proposals")
         else:
             navigation.show_photo(found)

@@ -216,7 +216,7 @@ class Suggestions(QObject):
         return None
 
     def _category(self, instance: Instance) -> Category:
-        return next(each for each in self._session.project.categories if each.id == instance.category_id)
+        return self._session.project.category(instance.category_id)
 
     def _want(self, instance: Instance) -> None:
         if self.enabled:

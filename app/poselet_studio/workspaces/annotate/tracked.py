@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 
 from poselet_studio.canvas import palette
@@ -14,16 +14,14 @@ from poselet_studio.canvas.legend import LegendEntry
 from poselet_studio.state.tracks import VideoTracks
 from poselet_studio.state.viewport import Viewport
 from poselet_studio.widgets.builders import spoken
-from poselet_studio.workspaces.annotate.painting import draw_halo, draw_name
+from poselet_studio.workspaces.annotate.painting import SMALL, draw_halo, draw_name, shortened
 from poselet_studio.workspaces.annotate.tool import Pointer
 from poselets.assist import DOUBTFUL
 
 LEGEND = LegendEntry("Tracked", palette.WHITE, "diamond"), LegendEntry("Doubtful", palette.WHITE, "hollow")
 _TRAIL = 45  # frames
 _FADES = 3  # parts of a trail, each fainter than the next
-_SMALL = 110  # screen pixels; a smaller pose gets smaller marks
-_TINY = 50  # and diamonds would hide a smaller one
-_NAME_WIDTH = 160
+_TINY = 50  # screen pixels; diamonds would hide a smaller pose
 
 
 class TrackedPoint(NamedTuple):
@@ -98,15 +96,7 @@ def _draw_pose(
     )
     for index in np.flatnonzero(known).tolist() if size >= _TINY else ():
         at, shade = QPointF(*places[index]), keypoint_colors(skeleton)[index]
-        draw_suggested_point(
-            painter, at, shade, 2 if size < _SMALL else 3, doubtful=pose[index, 2] < DOUBTFUL
-        )
-    name = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, _NAME_WIDTH)
-    metrics, lowest = painter.fontMetrics(), QPointF(*places[np.nanargmax(places[:, 1])])
-    draw_tag(
-        painter,
-        viewport,
-        lowest + QPointF(-metrics.horizontalAdvance(name) / 2 - 6, metrics.height() + 13),
-        name,
-        color,
-    )
+        draw_suggested_point(painter, at, shade, 2 if size < SMALL else 3, doubtful=pose[index, 2] < DOUBTFUL)
+    name, metrics = shortened(painter, name), painter.fontMetrics()
+    below = QPointF(-metrics.horizontalAdvance(name) / 2 - 6, metrics.height() + 13)
+    draw_tag(painter, viewport, QPointF(*places[np.nanargmax(places[:, 1])]) + below, name, color)

@@ -148,7 +148,6 @@ def _measure(store: ModelStore, plan: TrainingPlan, paths: list[Path], job: Job)
         if found := POSELETS.evaluate(detector, plan.dataset, plan.category, progress):
             store.keep_record(path, replace(POSELETS.record(store, path), measurement=found))
         else:
-            unmeasured[
-                "Hold out a complete photo that shows an object and that it was not trained on."
-            ].append(path.stem)
+            advice = "Hold out a complete photo that shows an object and that it was not trained on."
+            unmeasured[advice].append(path.stem)
     return unmeasured

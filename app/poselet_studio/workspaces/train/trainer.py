@@ -21,9 +21,7 @@ class Trainer(QObject):
     def __init__(self, session: Session, planner: Planner) -> None:
         super().__init__(session)
         self._session, self._planner = session, planner
-        self.status: TrainingStatus | None = (
-            None  # of the training that is running, or that ended without a model
-        )
+        self.status: TrainingStatus | None = None  # of the training that runs, or ended without a model
         self.process: TrainingProcess | None = None
         self.category = ""
         self.kind = self._planner.kind  # of that training
@@ -125,8 +123,7 @@ class Trainer(QObject):
         if status.model:
             self.status = None
             self._end()
-            session = self._session
-            (session.models if self.kind is session.models.kind else session.scene_models).use(status.model)
+            self._session.models_of(self.kind.name).use(status.model)
             self._session.messages.notify(f"Training has finished: {status.model.stem} is the current model")
         elif status.ended:
             self._fail(status.error)

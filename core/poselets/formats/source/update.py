@@ -54,14 +54,14 @@ class SourceUpdate(Merge):
         known = _known_categories(project.categories, self._record) if self._record else {}
         wanted, self._deleted = _without_deleted(dataset, project.categories, known, self._record)
         incoming = IncomingLabels(source.path.resolve().name, wanted)
-        arrivals = match_source_photos(project, incoming, progress)
+        matches = match_source_photos(project, incoming, progress)
         name_of, originals = namer(project, dataset), {each.name: each for each in dataset.photos}
         self._originals = {
             e.photo.name: (originals[e.given_name] if self._deleted else e.photo, name_of(e.given_name))
-            for e in arrivals
+            for e in matches
         }
         options = MergeOptions({e.id: known[e.name] for e in dataset.categories if e.name in known})
-        super().__init__(project, incoming, arrivals, source.capabilities(dataset), options, progress)
+        super().__init__(project, incoming, matches, source.capabilities(dataset), options, progress)
 
     @property
     def is_certain(self) -> bool:
@@ -235,7 +235,7 @@ def find_update(project: Project, progress: Progress = unwatched) -> SourceUpdat
         dataset = source.read_for(project, progress)
     with gc_paused():
         update = SourceUpdate(project, source, dataset, files, progress)
-    return update if record or len(update.new) < len(update.arrivals) else None
+    return update if record or len(update.new) < len(update.matches) else None
 
 
 def _last_saved(project: Project) -> float:

@@ -7,11 +7,11 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from poselet_studio.state.importing import IMPORT_LOCK
 from poselet_studio.state.jobs import Job
+from poselet_studio.state.model_jobs import CurrentModel, with_model
 from poselet_studio.state.navigation import Place
 from poselet_studio.state.selection import ObjectRef
 from poselet_studio.state.session import Session
 from poselet_studio.state.words import count
-from poselet_studio.workspaces.annotate.review.scans import CurrentModel, with_model
 from poselets._utils import UnreadablePhoto
 from poselets.checks import MIN_SCORE, Finding, FindingKind, most_suspect
 from poselets.labels import Box, Dataset

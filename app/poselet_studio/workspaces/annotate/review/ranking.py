@@ -4,9 +4,9 @@ from PySide6.QtWidgets import QMenu
 
 from poselet_studio.state.importing import IMPORT_LOCK
 from poselet_studio.state.jobs import Job
+from poselet_studio.state.model_jobs import CurrentModel, with_model
 from poselet_studio.state.session import Session
 from poselet_studio.widgets.builders import action
-from poselet_studio.workspaces.annotate.review.scans import CurrentModel, with_model
 
 
 class PhotoRanking:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from poselet_studio.state.importing import IMPORT_LOCK
 from poselet_studio.state.jobs import Job
 from poselet_studio.state.session import Session
-from poselet_studio.state.starting import CHOSEN, is_unlabelled, marked_photos
+from poselet_studio.state.starting import CHOSEN
 from poselet_studio.state.words import count
 from poselet_studio.workspaces.annotate.editor import Editor
 from poselets._utils import PoseletsError, frame_name
@@ -25,7 +25,7 @@ from poselets.labels import (
     poses,
     with_instance,
 )
-from poselets.project import add_photos
+from poselets.project import add_photos, is_unlabelled, marked_photos
 
 _FIRST_FRAMES = 30  # enough to train on
 Choice = tuple[str, Skeleton]  # a category's name and keypoints

@@ -80,7 +80,7 @@ class StartPanel(QStackedWidget):
     def _from_model(self) -> None:
         def take(found: tuple[str, Choice]) -> None:
             if session.project is project and self._adopt([found[1]]):
-                (session.models if found[0] == session.models.kind.name else session.scene_models).use(path)
+                session.models_of(found[0]).use(path)
 
         session, project = self._session, self._session.project
         if name := QFileDialog.getOpenFileName(self, "Use the Keypoints of a Model", "", "Models (*.npz)")[0]:
