@@ -60,6 +60,8 @@ def test_reprs_are_one_short_line(found):
     detector, image, trace = found
     finder, dataset = poselets.SceneDetector(), poselets.read_dataset(FIGURES / "test.json")
     tables = trace.activations, trace.detections, trace.detections[0], detector.model.poselets
-    for each in detector, detector.model, trace, *tables, dataset, finder, finder.model, finder.trace(image):
+    stages = trace.layers, trace.merges, trace.bounds, trace.scoring, trace.verifier, trace.verification
+    scenes = finder, finder.model, (scene := finder.trace(image)), scene.search
+    for each in detector, detector.model, trace, *stages, *tables, dataset, *scenes:
         assert repr(each).startswith(f"<{type(each).__name__}") and len(repr(each)) < 240
     assert f"box ({len(trace.detections)}, 4)" in repr(trace.detections)

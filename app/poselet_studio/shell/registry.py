@@ -14,8 +14,8 @@ WORKSPACES = {
 }
 LIGHT = "Annotate"  # quick enough to import on the UI thread
 SAMPLE_WORKSPACE = "Inspect"
-# The session's attribute for the model that a workspace shows. Train says itself whose model it shows.
-MODELS = {"Poselets": "models", "Inspect": "models", "Evaluate": "models", "Scenes": "scene_models"}
+# The session's attribute for the model that a workspace shows. Train and Evaluate say themselves whose model they show.
+MODELS = {"Poselets": "models", "Inspect": "models", "Scenes": "scene_models"}
 
 
 def titles() -> list[str]:

@@ -18,7 +18,7 @@ from poselets.media import ImageSource
 
 HIT = LegendEntry("Hit", palette.TRUE, "box")
 FALSE_ALARM = LegendEntry("False alarm", palette.FALSE, "box")
-MISS = LegendEntry("Missed", palette.FALSE, "dashed")
+MISS = LegendEntry("Missed label", palette.FALSE, "dashed")
 LABEL = LegendEntry("Label", palette.LABEL, "dashed")
 _SIDE = 220  # pixels in a tile's picture
 

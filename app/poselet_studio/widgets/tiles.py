@@ -8,7 +8,6 @@ from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QImage, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
-from poselet_studio.canvas import palette
 from poselet_studio.canvas.drawing import draw_placeholder, pen, smooth_painter
 from poselet_studio.state import theme
 from poselet_studio.widgets.builders import tooltip
@@ -23,7 +22,6 @@ class Tile(NamedTuple):
     caption: str = ""
     tip: str = ""
     frame: QColor | None = None
-    dashed: bool = False
     faded: bool = False
     overlay: Callable[[QPainter, QRectF], None] | None = (
         None  # gets the picture's place, and is clipped to it
@@ -168,10 +166,7 @@ def _decorate(painter: QPainter, tile: Tile, place: QRect) -> None:
     painter.setClipRect(place, Qt.ClipOperation.IntersectClip)
     if tile.frame:
         painter.setBrush(Qt.BrushStyle.NoBrush)
-        if tile.dashed:
-            painter.setPen(pen(palette.PLATE, 4))
-            painter.drawRect(place)
-        painter.setPen(pen(tile.frame, 4 if tile.dashed else 8, tile.dashed))  # the outer half is clipped
+        painter.setPen(pen(tile.frame, 8))  # the outer half is clipped
         painter.drawRect(place)
     if tile.overlay:
         tile.overlay(painter, QRectF(place))

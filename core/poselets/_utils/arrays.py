@@ -12,20 +12,26 @@ Record = TypeVar("Record")
 
 
 @dataclass(frozen=True)
-class Table:
-    """A frozen dataclass whose fields are arrays, or tables, with one row a record."""
+class ArrayRecord:
+    """A frozen dataclass that prints the shape of each array, and not its numbers."""
 
     def __init_subclass__(cls) -> None:
-        cls.__repr__ = Table.__repr__  # type: ignore[method-assign]  # or `dataclass` would write a long one
+        cls.__repr__ = ArrayRecord.__repr__  # type: ignore[method-assign]  # or `dataclass` would write a long one
 
     def __repr__(self) -> str:
-        """The shape of each array, and not its numbers."""
         values = ((field.name, getattr(self, field.name)) for field in fields(self))
         parts = (
-            name if isinstance(value, Table) else f"{name} {np.shape(value) or value}"
+            f"{name} {np.shape(value) or value}"
+            if isinstance(value, np.ndarray | np.generic | int | float)
+            else name
             for name, value in values
         )
         return f"<{type(self).__name__}: {', '.join(parts)}>"
+
+
+@dataclass(frozen=True)
+class Table(ArrayRecord):
+    """One whose fields are arrays, or tables, with one row a record."""
 
     def __len__(self) -> int:
         return len(getattr(self, fields(self)[0].name))

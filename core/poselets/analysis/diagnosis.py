@@ -224,7 +224,7 @@ def _explain(evidence: MissEvidence, cause: Cause, threshold: float, verifies: b
         found = evidence.cluster
     score, needed = _apart(found.score, threshold)
     texts = (
-        f"{evidence.activations}, best q {evidence.q:.2f}" if evidence.activations else "none",
+        f"{evidence.activations} on it, best q {evidence.q:.2f}" if evidence.activations else "none",
         f"q {evidence.q:.2f} → Q {evidence.Q:.2f}" if evidence.activations else "–",
         "a neighbour's" if evidence.merged and found is evidence.cluster else "its own",
         f"overlap {_apart(found.early_overlap, MIN_OVERLAP)[0]}",

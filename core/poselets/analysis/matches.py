@@ -15,6 +15,7 @@ class PhotoMatches(NamedTuple):
     overlap: NDArray[np.floating]  # (H,) IoU with the nearest object
     missed: NDArray[np.floating]  # (m, 4) the boxes of the objects that no detection found
     objects: int  # how many there were to find
+    complete: bool  # whether the photo is
 
     @classmethod
     def of(cls, found: Detections, photo: Photo, category: Category | None) -> "PhotoMatches":
@@ -22,5 +23,6 @@ class PhotoMatches(NamedTuple):
         matches = match(found.box, found.score, truth)
         hit, missed = matches.outcome == Outcome.HIT, truth.required
         missed[matches.nearest[hit]] = False
-        false = (matches.outcome == Outcome.FALSE) & (category is not None and category.id in photo.complete)
-        return cls(hit, false, matches.overlap, truth.box[missed], int(truth.required.sum()))
+        complete = category is not None and category.id in photo.complete
+        false = (matches.outcome == Outcome.FALSE) & complete
+        return cls(hit, false, matches.overlap, truth.box[missed], int(truth.required.sum()), complete)

@@ -79,7 +79,7 @@ class SceneAnalysis:
             if gain <= margin:
                 return (
                     "Too little evidence",
-                    f"Its evidence is {gain:,.1f}, and its size needs {margin:,.1f}.",
+                    f"Its evidence is {gain:,.1f}, and an object of its size needs {margin:,.1f}.",
                 )
             return "Low score", f"Its score is {score:.2f}, and the threshold is {threshold:.2f}."
         if (overlap := boxes.iou(box, scan.detections.box).max(initial=0)) >= MIN_OVERLAP:
@@ -133,7 +133,7 @@ class _Row(NamedTuple):
 
 
 class SceneComparisonPass(PhotoPass[Photo, _Row]):
-    """As `ComparisonPass`. The `models` of its summary are the scene model, and then each detector alone."""
+    """As `ComparisonPass`. Its summary's `models` are the scene model, each detector alone, and any `other` model."""
 
     def __init__(
         self,
@@ -142,12 +142,16 @@ class SceneComparisonPass(PhotoPass[Photo, _Row]):
         analyser: SceneAnalyser,
         include_trained: bool = False,
         schedule: ScanSchedule = DEFAULT_SCHEDULE,
+        other: SceneAnalyser | None = None,
     ) -> None:
-        self._dataset, self._category, self._analyser = dataset, category, analyser
+        self._dataset, self._category = dataset, category
+        self._analysers = [analyser, other] if other else [analyser]
         self._include_trained = include_trained
         self._complete = [photo for photo in dataset.photos if category.id in photo.complete]
         seen = (
-            each for each in self._complete if schedule.scanning or analyser.has_seen(dataset.source(each))
+            photo
+            for photo in self._complete
+            if schedule.scanning or all(each.has_seen(dataset.source(photo)) for each in self._analysers)
         )
         super().__init__(list(seen), schedule)
 
@@ -168,8 +172,8 @@ class SceneComparisonPass(PhotoPass[Photo, _Row]):
         )
 
     def _process(self, photo: Photo) -> _Row:
-        trained_on = self._analyser.trained_on(self._dataset.source(photo))
+        trained_on = any(each.trained_on(self._dataset.source(photo)) for each in self._analysers)
         if trained_on and not self._include_trained:
             return _Row(trained_on)
-        analysis = self._analyser.analyse(self._dataset, photo, self._category)
-        return _Row(trained_on, (analysis.errors, *analysis.alone), analysis.poses)
+        own, *others = (each.analyse(self._dataset, photo, self._category) for each in self._analysers)
+        return _Row(trained_on, (own.errors, *own.alone, *(each.errors for each in others)), own.poses)

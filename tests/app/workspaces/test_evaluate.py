@@ -124,7 +124,7 @@ def test_a_new_label_is_a_miss_with_a_reason_and_nothing_is_rescanned(scans, eva
     assert (session.navigation.workspace, grid.current, space.why.title.text()) == (
         "Evaluate",
         misses,
-        "No activation",
+        "Missed: no activation",
     )
 
 
@@ -292,7 +292,7 @@ def test_keypoint_errors_in_pixels_are_those_of_the_command_and_follow_the_thres
     studio.press("4")
     dataset = read_dataset(tmp_path / "test.json" / "labels.json")
     errors = evaluate(space.state.models.detector, dataset).keypoint_errors
-    assert tables.isVisible() and f"Mean error {errors.overall.mean:.1f} px" in tables.overall.text()
+    assert tables.isVisible() and f"off by {errors.overall.mean:.1f} px" in tables.overall.text()
     worst = max(each.mean for each in errors.by_keypoint.values())
     assert tables.by_keypoint.topLevelItem(0).text(1) == f"{worst:.1f} px"
     last, surest = len(errors.by_confidence) - 1, [*errors.by_confidence.values()][-1]

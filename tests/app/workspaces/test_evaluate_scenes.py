@@ -2,12 +2,14 @@
 
 import json
 import shutil
+from unittest.mock import patch
 
 import pytest
+from PySide6.QtWidgets import QFileDialog
 
 from poselet_studio.widgets.box_tiles import FALSE_ALARM, LABEL, MISS
 from poselets import SceneDetector, evaluate_scenes, read_dataset
-from poselets._utils.resources import SAMPLE_DATA
+from poselets._utils.resources import FACE_MODEL, SAMPLE_DATA
 from scan_helpers import tap
 
 
@@ -42,11 +44,21 @@ def test_a_project_of_faces_shows_the_scene_models_errors(open_studio, labels):
     assert state.run.errors.counts(state.threshold) == (report.hits, report.false_alarms) == (1, 1)
     assert page.precisions.rows[0].value == report.alone["face"].equal_recall_precision
     studio.press("4")
-    assert page.galleries.pixel_errors.overall.text().startswith("Mean error 5.0 px")
+    assert page.galleries.pixel_errors.overall.text().startswith("Keypoints are off by 5.0 px")
     studio.press("C")
     assert (state.run.name, state.threshold) == ("Face alone", report.alone["face"].equal_recall_votes)
     studio.pick(page.against, "the nose detector alone")
     assert state.run.name == "Nose alone"
+
+    with patch.object(
+        QFileDialog,
+        "getOpenFileName",
+        return_value=(shutil.copy(FACE_MODEL, labels.parent / "copy.npz").as_posix(), ""),
+    ):
+        studio.pick(page.against, "Another Model…")
+    studio.settle()
+    assert (state.run.name, page.against.currentText(), state.threshold) == ("copy", "copy", 0.5)
+    assert state.run.errors.counts(0.5) == (1, 1) and not studio.window.other_model.isVisible()
 
     studio.press("C", "2")
     tap(page.galleries.grid, 0)

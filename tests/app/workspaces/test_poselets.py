@@ -1,6 +1,7 @@
 """The Poselets workspace, through the real window."""
 
 import dataclasses
+from functools import cache
 
 import numpy as np
 import pytest
@@ -45,7 +46,7 @@ def test_the_gallery_sorts_and_follows_context_links(open_studio, photo_folder, 
     studio.press("Alt+Left")
     assert browser.poselet == chosen
     save_view(space.picture_widget(), tmp_path / "view.svg")
-    assert "Edges for" in (tmp_path / "view.svg").read_text()
+    assert "Edges it seeks" in (tmp_path / "view.svg").read_text()
 
 
 def test_masks_show_where_the_model_has_them(gallery, figures_model, tmp_path):
@@ -167,9 +168,23 @@ def test_draw_your_own(gallery):
     assert len(session.models.model.poselets) == before + 1 and session.models.trained == [
         session.models.path
     ]
-    session.document.edit("clear", replace(session.current.photo, instances=()))
-    assert not page.activations.count and not page.examples.count
+    assert studio.workspace.browser.isVisible() and studio.workspace.browser.poselet == before
+    assert not page.activations.count and not page.examples.count  # so that it is not added twice
+
+
+def test_examples_without_labels_lie_on_detected_people(open_studio):
+    studio = open_studio(None)
+    studio.press("Ctrl+3")
     studio.settle()
+    browser, detector = studio.workspace.browser, studio.session.models.detector
+    people = cache(lambda source: detector.detect(source.read()).above(detector.threshold).box)
+    for poselet in 0, 1, 7:
+        browser.choose(poselet)
+        studio.settle()
+        assert browser.examples.examples
+        for each in browser.examples.examples:
+            found, middle = people(each.source), each.transform[:, 2]
+            assert ((found[:, :2] <= middle) & (middle <= found[:, 2:])).all(axis=1).any()
 
 
 def test_a_project_without_labels_says_what_to_do(open_studio, photo_folder):

@@ -30,7 +30,7 @@ def traced(studio):
 def test_the_likelihood_responds_to_dragging_removing_and_adding(studio):
     state, view = studio.workspace.state, studio.workspace.view
     best, pose = state.shown.gain, state.shown.scene.pose[0]
-    assert view.title.text() == "face × 1" and view.likelihood.text() == f"{best:+,.1f}"
+    assert view.title.text() == "1 object: face" and view.likelihood.text() == f"{best:+,.1f}"
     studio.drag(pose[1, :2], pose[1, :2] + (0, 25), canvas=view.canvas)
     assert (
         state.pick == Pick(0, 1) and state.shown.gain < best - 50 and "Your scene" in view.explanation.text()
@@ -129,4 +129,4 @@ def test_a_scene_model_is_trained_measured_and_used(open_studio, tmp_path, monke
     assert view.head.title.text() == "Current scene model: sign-1"
     assert view.table.topLevelItem(3).text(0) == "combined" and not studio.session.models.trained
     studio.push("Open in Scenes")
-    assert traced(studio).workspace.view.title.text() == "sign × 1"
+    assert traced(studio).workspace.view.title.text() == "1 object: sign"

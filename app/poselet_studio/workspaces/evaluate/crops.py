@@ -10,6 +10,7 @@ from poselet_studio.workspaces.evaluate.marks import (
     NEAR_MISS,
     describe_pose,
     draw_pose,
+    pose_pixels,
 )
 from poselets.analysis import Cause, PoseErrors
 from poselets.evaluation import ErrorType, RequiredObjects, ScoredDetections
@@ -23,7 +24,7 @@ def detection_crop(source: ImageSource, detection: ScoredDetections) -> Tile:
     name, tip = KINDS.get(kind, ("Hit", "A hit: it matches a labelled object."))
     marks = [(detection.instance_box, LABEL)] * (kind != ErrorType.BACKGROUND)
     marks.append((detection.box, HIT if kind == ErrorType.HIT else FALSE_ALARM))
-    tip += f"\nScore {detection.score:.3f}, overlap (IoU) {detection.overlap:.2f}"
+    tip += f"\nScore {detection.score:.3f}, overlap {detection.overlap:.2f}"
     return boxes_tile(source, marks, f"{detection.score:.2f}  {name}", tip)
 
 
@@ -43,7 +44,7 @@ def pose_crop(source: ImageSource, pose: PoseErrors, skeleton: Skeleton) -> Tile
     return square_tile(
         source,
         np.vstack([pose.box.reshape(2, 2), pose.labelled[placed, :2], pose.found[placed]]),
-        f"Off by {pose.error:.1%}",
+        f"Off by {pose_pixels(pose):,.0f} px",
         describe_pose(pose, skeleton),
         lambda painter, viewport: draw_pose(painter, viewport, pose, skeleton, radius=2.5),
     )

@@ -49,7 +49,7 @@ class CurvesPanel(QWidget):
         self.precision = label(tip="The share of the detections above the threshold that are hits")
         self.recall = label(tip="The share of the labelled objects that are found")
         self._rate = label(role="muted", tip="False alarms above the threshold, per photo")
-        numbers = row(self.precision, self.recall, None, self._rate, spacing=12)
+        numbers = column(row(self.recall, None, self._rate), self.precision, spacing=0)
         self.setLayout(column(grow(self.plot), self.runs, row(self.slider, reset), numbers, spacing=4))
         state.changed.connect(self._draw)
         theme.changed.connect(self._draw)
@@ -96,9 +96,13 @@ class CurvesPanel(QWidget):
             symbolPen=plot_pen(theme.colors().text, 1.5),
         )
         self._marker.setZValue(1)
-        self.precision.setText(f"Precision {precision:.0%}" if hits + false_alarms else "Precision –")
-        self.recall.setText(f"Recall {recall:.0%}")
-        self._rate.setText(f"{false_alarms / state.comparison.photos:.2f} false per photo")
+        self.precision.setText(
+            f"Precision: {precision:.0%} of its detections are right"
+            if hits + false_alarms
+            else "Precision –"
+        )
+        self.recall.setText(f"Recall: finds {recall:.0%}")
+        self._rate.setText(f"{false_alarms / state.comparison.photos:.2f} false alarms a photo")
 
     def _clicked(self, recall: float, precision: float) -> None:
         state, nearest = self._state, []

@@ -11,7 +11,7 @@ from poselet_studio.state.navigation import Place
 from poselet_studio.state.selection import ActivationRef, AlarmRef, ObjectRef, Selected, Stage, StageRef
 from poselet_studio.widgets.builders import boxed, button, column, label, row, tooltip
 from poselet_studio.workspaces.correcting import Subject
-from poselet_studio.workspaces.evaluate.marks import describe_pose
+from poselet_studio.workspaces.evaluate.marks import describe_cause, describe_pose
 from poselet_studio.workspaces.evaluate.photo import PhotoOutcomes
 from poselet_studio.workspaces.evaluate.state import PoseletEvaluation
 from poselets.analysis import Cause, Diagnosis
@@ -25,7 +25,7 @@ _STAGES: tuple[tuple[Stage, str, str], ...] = (  # in the order of `Cause`
     ),
     ("context", "Context", "The best part's score without context, q, and with it, Q"),
     ("clusters", "Cluster", "Whether those parts were grouped by themselves, or with another object's"),
-    ("bounds", "Box", "The overlap (IoU) of the detected box and the labelled one; a hit needs 0.5"),
+    ("bounds", "Box", "The overlap of the detected box and the labelled one; a hit needs 0.5"),
     (
         "score",
         "Score",
@@ -129,7 +129,7 @@ class DiagnosisCard(QWidget):
         )
         title, message, linked = "Why was this one missed?", _ADVICE, False
         if found:
-            title, message, linked = found.cause.label, found.message, True
+            title, message, linked = describe_cause(found.cause), found.message, True
             if not self._state.is_current_model:
                 message = f"With the current model: {message}"
             elif (pose := current.pose) is not None and (model := self._state.models.model):

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QButtonGroup, QToolButton, QWidget
 from poselet_studio.canvas.legend import SIDES
 from poselet_studio.state.selection import AlarmRef, ObjectRef
 from poselet_studio.widgets.box_tiles import FALSE_ALARM, HIT, LABEL, MISS
-from poselet_studio.widgets.builders import boxed, column, row, stack, tabs, tooltip
+from poselet_studio.widgets.builders import boxed, column, label, row, stack, tabs, tooltip
 from poselet_studio.widgets.crops import CropGrid
 from poselet_studio.widgets.legend_bar import LegendBar
 from poselet_studio.widgets.tiles import Tile
@@ -29,10 +29,10 @@ from poselets.labels import boxes, correction_at
 
 HITS, FALSE_ALARMS, MISSES, KEYPOINTS, PHOTO = range(5)
 _TAB_TIPS = (
-    "Detections that match a labelled object, strongest first",
-    "Detections that match no object, or one that is already found; strongest first",
-    "Labelled objects that no detection above the threshold matches, largest first",
-    "Keypoint errors in pixels, and the hits with the largest first. Either the model or the label may be wrong",
+    "Detections that match a labelled object, highest score first",
+    "Detections that match no label, or one that is already found; highest score first",
+    "Labelled objects that the model did not find, largest first",
+    "The hits whose keypoints are furthest off for their size. The model or the label may be wrong",
     "The current photo. Click any labelled object to see why it was found or missed",
 )
 _ALL = 100  # the id of the button that filters nothing out
@@ -70,18 +70,19 @@ class Galleries(QWidget):
         self.grid = CropGrid(self._session.jobs, 118, selectable=True)
         self.grid.clicked.connect(self._choose)
         self.grid.double_clicked.connect(lambda _: self.opened.emit())
-        self._legends = (
-            LegendBar([HIT, FALSE_ALARM, MISS, *[NEAR_MISS] * near_misses, LABEL]),
-            LegendBar([*POSE, *SIDES[:2]]),
-        )
-        self._legends[1].hide()
+        keys = [HIT, LABEL], [FALSE_ALARM, LABEL], [MISS, *[NEAR_MISS] * near_misses], [*POSE, *SIDES]
+        self._legends, self._about = [LegendBar(each) for each in keys], label(role="muted", wrap=True)
+        self._about.setContentsMargins(8, 4, 0, 2)
         legend = row(*self._legends, None, margin=6)
         self.pixel_errors = KeypointErrorTables()
-        self._pages = stack(column(self._chips, self.pixel_errors, self.grid, legend, spacing=0), photo)
+        self._pages = stack(
+            column(self.pixel_errors, self._about, self._chips, self.grid, legend, spacing=0), photo
+        )
         self.setLayout(column(self._pages))
         state.changed.connect(self._fill)
         state.threshold_changed.connect(self._fill)
         self._session.current.selection_changed.connect(self._mark)
+        self._explain_tab(MISSES)
         self._fill()
 
     def show_photo(self) -> None:
@@ -89,12 +90,16 @@ class Galleries(QWidget):
 
     def _switch(self, tab: int) -> None:
         self._pages.setCurrentIndex(tab == PHOTO)
-        for legend, shown in zip(self._legends, (tab != KEYPOINTS, tab == KEYPOINTS), strict=True):
-            legend.setVisible(shown)
+        self._explain_tab(tab)
         self._filters.button(_ALL).setChecked(True)
         self._refill()
         if tab != PHOTO:
             self.grid.setFocus()
+
+    def _explain_tab(self, tab: int) -> None:
+        self._about.setText(_TAB_TIPS[tab])
+        for index, legend in enumerate(self._legends):
+            legend.setVisible(index == tab)
 
     def _refill(self) -> None:
         self._fill()

@@ -6,11 +6,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QSizePolicy, QTreeWidget, QTreeWidgetItem, QWidget
 
 from poselet_studio.state.words import count
-from poselet_studio.widgets.builders import column, label, row, spoken, tooltip
+from poselet_studio.widgets.builders import column, grow, label, row, spoken, tooltip
 from poselet_studio.widgets.figure_table import ABOUT_KEYPOINT_ERROR, ABOUT_PCK, error_cells, figure_table
 from poselets.evaluation import KeypointErrors
 
-_FIGURES = {"Mean": ABOUT_KEYPOINT_ERROR, "Median": ABOUT_KEYPOINT_ERROR, "PCK": ABOUT_PCK}
+_FIGURES = {"Mean": ABOUT_KEYPOINT_ERROR, "Median": ABOUT_KEYPOINT_ERROR, "Correct": ABOUT_PCK}
 _CONFIDENCE = {
     "Confidence": "The model's estimate of the chance that a point is right. Each row leaves out the less sure points.",
     "Kept": "The share of the points that are at least this sure.",
@@ -22,12 +22,12 @@ _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 class KeypointErrorTables(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.overall = label(role="heading", tip=f"{ABOUT_KEYPOINT_ERROR}\n{ABOUT_PCK}")
+        self.overall = label(role="heading", wrap=True, tip=f"{ABOUT_KEYPOINT_ERROR}\n{ABOUT_PCK}")
         self._scope = label(role="muted")
         self.by_keypoint = _table({"Keypoint": "The one with the largest mean error comes first."} | _FIGURES)
         self.by_confidence = _table(_CONFIDENCE | _FIGURES)
         tables = row(self.by_keypoint, self.by_confidence, spacing=16)
-        self.setLayout(column(row(self.overall, None, self._scope), tables, margin=8))
+        self.setLayout(column(row(grow(self.overall), self._scope), tables, margin=8))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
 
     def present(self, errors: KeypointErrors | None) -> None:
@@ -35,8 +35,12 @@ class KeypointErrorTables(QWidget):
         if errors is None:
             return
         points = errors.overall.points
-        self.overall.setText("Mean error {}, median {}, PCK {}".format(*error_cells(errors.overall)))
-        self._scope.setText(f"{count(points, 'point')} of {count(errors.objects, 'hit')}")
+        self.overall.setText(
+            "Keypoints are off by {} on average (median {}); {} are correct (PCK)".format(
+                *error_cells(errors.overall)
+            )
+        )
+        self._scope.setText(f"{count(points, 'point')}")
         worst_first = sorted(errors.by_keypoint.items(), key=lambda item: -item[1].mean)
         _fill(self.by_keypoint, ([spoken(name), *error_cells(each)] for name, each in worst_first))
         _fill(

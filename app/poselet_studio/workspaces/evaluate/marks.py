@@ -49,11 +49,19 @@ def alarm_ref(detection: ScoredDetections) -> AlarmRef:
     return AlarmRef(tuple(detection.box.tolist()), label)
 
 
+def describe_cause(cause: Cause) -> str:
+    return cause.label if cause == Cause.FOUND else f"Missed: {cause.label.lower()}"
+
+
+def pose_pixels(pose: PoseErrors) -> float:
+    """The mean error of one row's keypoints."""
+    return float(pose.error) * math.dist(pose.box[:2], pose.box[2:])
+
+
 def describe_pose(pose: PoseErrors, skeleton: Skeleton) -> str:
     """`pose` is one row."""
     worst = spoken(skeleton.names[int(pose.worst)])
-    pixels = pose.error * math.dist(pose.box[:2], pose.box[2:])
-    return f"Its keypoints are off by {pixels:,.1f} px on average. The worst is the {worst}."
+    return f"Its keypoints are off by {pose_pixels(pose):,.1f} px on average. The worst is the {worst}."
 
 
 def draw_pose(

@@ -1,28 +1,32 @@
 """The current photo's hits, false alarms and misses, whether or not it is among the measured ones."""
 
 import numpy as np
-from PySide6.QtCore import QObject, QRectF, Signal
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
-from poselet_studio.canvas.drawing import draw_box, draw_tag
+from poselet_studio.canvas import palette
 from poselet_studio.canvas.legend import LegendEntry
 from poselet_studio.canvas.widget import PhotoCanvas
 from poselet_studio.state.jobs import Job
 from poselet_studio.state.selection import AlarmRef, ObjectRef
 from poselet_studio.state.viewport import Viewport
 from poselet_studio.widgets.box_tiles import FALSE_ALARM, HIT, LABEL, MISS
+from poselet_studio.widgets.marks import Frame, draw_frames
 from poselet_studio.workspaces.evaluate.marks import (
     KINDS,
     POSE,
     UNLABELLED,
     alarm_ref,
+    describe_cause,
     draw_pose,
 )
 from poselet_studio.workspaces.evaluate.runs import Evaluation
 from poselets.analysis import Diagnosis, PhotoAnalysis, PoseErrors, SceneAnalysis, diagnose
 from poselets.evaluation import ErrorAnalysis, ErrorType
-from poselets.labels import Box, Dataset, boxes
+from poselets.labels import Dataset, boxes
+
+_TAGGED_MISSES = 3  # with more, only the selected one has a tag
 
 
 class PhotoOutcomes(QObject):
@@ -127,26 +131,32 @@ class OutcomeCanvas(PhotoCanvas):
         if errors is None or self.current.problem:
             return
         causes = self._outcomes.diagnoses if self._state.is_current_model else {}
-        missed, tags = set(errors.objects.instance[errors.missed(threshold)].tolist()), []
-        for instance, corners in self._labels(errors):
-            chosen = isinstance(selection, ObjectRef) and selection.id == instance
-            box = Box.from_corners(*corners)
-            style = MISS if instance in missed else LABEL
-            draw_box(painter, viewport, box, style.color, width=3.5 if chosen else 1.5, dashed=True)
-            if style is MISS and (chosen or len(missed) <= 6):
-                cause = causes[instance].cause.label if instance in causes else MISS.text
-                tags.append((box.x, box.y + box.height, cause, style.color.lighter(130)))
+        missed = set(errors.objects.instance[errors.missed(threshold)].tolist())
+        frames: list[tuple[Frame, bool]] = []  # with whether each belongs to the selection
         detections = errors.detections[errors.detections.score >= threshold]
-        for detection in (detections[row] for row in reversed(range(len(detections)))):
-            chosen, box = selection == alarm_ref(detection), Box.from_corners(*detection.box)
-            style = HIT if detection.kind == ErrorType.HIT else self._unmatched
-            draw_box(painter, viewport, box, style.color, width=3.5 if chosen else 2)
-            kind = f" {KINDS[ErrorType(int(detection.kind))][0]}" if chosen and style is FALSE_ALARM else ""
-            kind = kind or " false" * (style is FALSE_ALARM)
-            tags.append((box.x, box.y, f"{detection.score:.2f}{kind}", style.color.lighter(130)))
+        for detection in (detections[row] for row in range(len(detections))):
+            ref, style = alarm_ref(detection), HIT if detection.kind == ErrorType.HIT else self._unmatched
+            text = "" if style is UNLABELLED else style.text
+            if ref == selection and style is FALSE_ALARM:
+                text += f", {KINDS[ErrorType(int(detection.kind))][0].lower()}"
+            is_its = ref == selection or (style is HIT and ObjectRef(int(detection.instance)) == selection)
+            frames.append(
+                (Frame(detection.box, style.color, f"{text} {detection.score:.2f}".strip()), is_its)
+            )
+        for instance, corners in self._labels(errors):
+            style, is_its = MISS if instance in missed else LABEL, ObjectRef(instance) == selection
+            cause = describe_cause(causes[instance].cause) if instance in causes else MISS.text
+            text = cause * (style is MISS and (is_its or len(missed) <= _TAGGED_MISSES))
+            frames.append((Frame(corners, style.color, text, 2 if style is MISS else 1, True), is_its))
+        drawn = [frame._replace(width=3.5) for frame, is_its in frames if is_its]
+        others = [frame for frame, is_its in frames if not is_its]
+        if drawn:  # the selection stands out
+            others = [
+                each._replace(color=palette.faded(each.color, 0.6), text="", width=1) for each in others
+            ]
+        draw_frames(painter, viewport, drawn + others)
         if (pose := self._outcomes.pose) is not None and (finds := self._state.finds):
             draw_pose(painter, viewport, pose, finds.skeleton, radius=4)
-        _draw_tags(painter, viewport, tags)
 
     @property
     def _unmatched(self) -> LegendEntry:
@@ -164,6 +174,8 @@ class OutcomeCanvas(PhotoCanvas):
             self.caption = self._outcomes.problem or "Detecting…"
         elif state.run and not state.is_current_model:
             self.caption = state.run.name
+        elif state.category is None and state.finds:
+            self.caption = f"This model finds “{state.finds.category}”, and the project has no such category"
         elif not self._outcomes.is_complete:
             self.caption = "Not marked complete, so an unmatched detection may be a real object"
         else:
@@ -182,15 +194,3 @@ class OutcomeCanvas(PhotoCanvas):
         ]
         under = [(ref, box) for ref, box in choices if box[0] <= x <= box[2] and box[1] <= y <= box[3]]
         self.current.select(min(under, key=lambda each: float(boxes.area(each[1])))[0] if under else None)
-
-
-def _draw_tags(painter: QPainter, viewport: Viewport, tags: list[tuple[float, float, str, QColor]]) -> None:
-    """Each has a photo x and y. One that would cover an earlier tag goes below it."""
-    plates: list[QRectF] = []
-    for x, y, text, color in tags:
-        size = painter.fontMetrics().size(0, text)
-        place = QRectF(viewport.point(x, y), size.toSizeF()).adjusted(0, -size.height(), 12, -size.height())
-        for plate in sorted(plates, key=QRectF.top):
-            if plate.intersects(place):
-                place.moveTop(plate.bottom() + 4)
-        plates.append(draw_tag(painter, viewport, place.bottomLeft(), text, color))

@@ -37,6 +37,10 @@ class Measured(NamedTuple):
     runs: list[Run]  # the current model's comes first, if the project has its category
 
 
+def cannot_compare(name: str, theirs: ModelCategory, ours: ModelCategory) -> str:
+    return f"{name} finds “{theirs.category}” and the current model “{ours.category}”, so they cannot be compared."
+
+
 class Evaluation(QObject):
     changed = Signal()  # the runs, or which is chosen
     threshold_changed = Signal()

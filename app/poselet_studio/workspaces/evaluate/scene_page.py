@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from poselet_studio.state.navigation import Place
 from poselet_studio.state.selection import AlarmRef, ObjectRef
@@ -40,7 +41,7 @@ class ScenePage(QWidget):
         self.scope = ScopePanel(state)
         self.against = combo_box("Compare with", f"What the second curve shows. {_ABOUT_ALONE}")
         self.against.setMaximumWidth(240)
-        self.against.activated.connect(state.compare_with)
+        self.against.activated.connect(self._choose_baseline)
         self.recall, self.precisions = (
             label(role="heading", tip=_ABOUT_ALONE),
             Bars(fixed_rows=_DETECTORS_IN_VIEW),
@@ -67,12 +68,13 @@ class ScenePage(QWidget):
             lambda: self.annotate() if self.galleries.tabs.currentIndex() == KEYPOINTS else self.inspect()
         )
         self.canvas.double_clicked.connect(lambda *_: self.inspect())
-        state.analyser_changed.connect(self._list_detectors)
+        for signal in state.analyser_changed, state.models.available_changed:
+            signal.connect(self._list_baselines)
         for signal in state.changed, state.threshold_changed:
             signal.connect(self._compare)
         for signal in self.outcomes.changed, session.current.selection_changed:
             signal.connect(self._explain)
-        self._list_detectors()
+        self._list_baselines()
         self._explain()
 
     def inspect(self) -> None:
@@ -90,21 +92,45 @@ class ScenePage(QWidget):
         if box and (workspace == "Scenes" or not labelled):
             self._session.view.show_box(box)
 
-    def _list_detectors(self) -> None:
-        self.against.clear()
-        names = self.state.finds.detectors if self.state.finds else ()
-        self.against.addItems([f"the {name} detector alone" for name in names])
+    def open_model(self) -> None:
+        start = str(self.state.models.folder)
+        if name := QFileDialog.getOpenFileName(self, "Compare with a Model", start, "Models (*.npz)")[0]:
+            self.state.compare_with_model(Path(name).resolve())
+
+    def _list_baselines(self) -> None:
+        """Those that are measured come first, in the order of their runs."""
+        state, box = self.state, self.against
+        box.clear()
+        box.addItems(
+            [f"the {name} detector alone" for name in (state.finds.detectors if state.finds else ())]
+        )
+        if state.other:
+            box.addItem(state.other[0].stem)
+        for path, name, _ in state.models.available:
+            if path not in (state.models.path, state.other and state.other[0]):
+                box.addItem(name, str(path))
+        box.addItem("Another Model…")
         self._compare()
+
+    def _choose_baseline(self, index: int) -> None:
+        self.against.setCurrentIndex(self.state.detector)  # until another model has loaded
+        if path := self.against.itemData(index):
+            self.state.compare_with_model(Path(path))
+        elif index == self.against.count() - 1:
+            self.open_model()
+        else:
+            self.state.compare_with(index)
 
     def _compare(self) -> None:
         """Each detector's precision where it finds as many as the scene model does."""
         state, bars = self.state, []
         self.against.setCurrentIndex(state.detector)
-        self.recall.setText(f"Precision at recall {state.recall:.0%} or more" if state.runs else " ")
+        self.recall.setText(f"Precision of others at {state.recall:.0%} recall" if state.runs else " ")
         for detector, run in enumerate(state.runner.result.runs[1:] if state.runner.result else ()):
             bar, curve = partial(Bar, detector, run.name, color=run_color(1)), run.errors.curve
             if equal := curve.precision_at(state.recall):
-                tip = f"With {equal[1]:.0f} votes or more. {_ABOUT_ALONE}"
+                is_alone = state.finds and detector < len(state.finds.detectors)
+                tip = f"With {equal[1]:.0f} votes or more. {_ABOUT_ALONE}" if is_alone else ""
                 bars.append(bar(equal[0], f"{equal[0]:.0%}", tip=tip))
             else:
                 tip = f"Its recall is {curve.recall.max(initial=0):.0%} at most. {_ABOUT_ALONE}"

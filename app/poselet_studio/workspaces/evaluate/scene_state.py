@@ -1,15 +1,21 @@
-"""The current scene model, measured against one of its detectors alone."""
+"""The current scene model, measured against one of its detectors alone or another scene model."""
 
 from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
 from poselet_studio.state.scanning import Plan
 from poselet_studio.state.session import Session
-from poselet_studio.workspaces.evaluate.runs import Evaluation, Measured, Run
+from poselet_studio.workspaces.evaluate.runs import Evaluation, Measured, Run, cannot_compare
 from poselets.analysis import SceneAnalyser, SceneComparisonPass
 from poselets.labels import Category
+from poselets.models import found_category
 from poselets.models.scene import MIN_OVERLAP, MIN_VOTES, Layout
+
+if TYPE_CHECKING:
+    from poselets.models.scene import SceneDetector
 
 _ACCEPTED = 0.5  # the search keeps no object with a lower score
 
@@ -20,7 +26,8 @@ class SceneEvaluation(Evaluation):
     def __init__(self, session: Session, view: QWidget) -> None:
         super().__init__(session, view)
         self.models = session.scene_models
-        self.detector = 0  # the one of the second curve
+        self.detector = 0  # the one of the second curve; one past the last stands for `other`
+        self.other: tuple[Path, SceneAnalyser] | None = None
         self._thresholds: dict[int, float | None] = {}  # the user's, by run
         self._analyser: SceneAnalyser | None = None
         session.document.edited.connect(self.runner.restart)
@@ -56,6 +63,8 @@ class SceneEvaluation(Evaluation):
             return self.scene_threshold
         if (chosen := self._thresholds.get(1)) is not None:
             return chosen
+        if self.finds and self.detector == len(self.finds.detectors):
+            return _ACCEPTED
         equal = self.runs[1].errors.curve.precision_at(self.recall)
         return equal[1] if equal else MIN_VOTES
 
@@ -73,7 +82,23 @@ class SceneEvaluation(Evaluation):
         self.detector, self._thresholds[1] = detector, None
         self.changed.emit()
 
+    def compare_with_model(self, path: Path) -> None:
+        def loaded(detector: "SceneDetector") -> None:
+            ours, theirs = self.finds, detector.model.layout
+            if ours and found_category(theirs, self.session.project.categories) != self.category:
+                self.session.messages.alert(cannot_compare(path.stem, theirs, ours))
+            elif ours:
+                self.other, self.detector = (path, SceneAnalyser(detector)), len(ours.detectors)
+                self._thresholds[1] = None
+                self.runner.start_afresh()
+                self.analyser_changed.emit()
+
+        load = self.models.kind.load
+        self.session.jobs.run(lambda _: load(path), loaded, key=self, title="Loading the model")
+
     def _reset(self) -> None:
+        self.session.jobs.cancel(self)
+        self.other = None
         self._analyser = SceneAnalyser(self.models.detector) if self.models.detector else None
         self.detector, self._chosen, self._thresholds, self.include_trained = 0, 0, {}, False
         self.runner.start_afresh()
@@ -83,19 +108,20 @@ class SceneEvaluation(Evaluation):
         analyser, category, project = self.analyser, self.category, self.session.project
         if analyser is None or category is None:
             return None
-        include_trained = self.include_trained
+        include_trained, (path, other) = self.include_trained, self.other or (None, None)
+        alone = (f"{name[:1].upper()}{name[1:]} alone" for name in analyser.detector.model.layout.detectors)
+        names = ("Scene model", *alone) if path is None else (self.models.path.stem, *alone, path.stem)
         return lambda _, schedule: _SceneScan(
-            SceneComparisonPass(project.dataset(), category, analyser, include_trained, schedule),
-            analyser.detector.model.layout,
+            SceneComparisonPass(project.dataset(), category, analyser, include_trained, schedule, other),
+            names,
         )
 
 
 class _SceneScan:
     """A `SceneComparisonPass` whose summary is ready to draw."""
 
-    def __init__(self, comparison_pass: SceneComparisonPass, layout: Layout) -> None:
-        self._pass = comparison_pass
-        self._names = "Scene model", *(f"{name[:1].upper()}{name[1:]} alone" for name in layout.detectors)
+    def __init__(self, comparison_pass: SceneComparisonPass, names: tuple[str, ...]) -> None:
+        self._pass, self._names = comparison_pass, names
 
     def __len__(self) -> int:
         return len(self._pass)

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from poselet_studio.state.jobs import Job
 from poselet_studio.state.scanning import Plan
 from poselet_studio.state.session import Session
-from poselet_studio.workspaces.evaluate.runs import Evaluation, Measured, Run
+from poselet_studio.workspaces.evaluate.runs import Evaluation, Measured, Run, cannot_compare
 from poselet_studio.workspaces.exporting import Outcomes, detecting, export_detections
 from poselets._utils import PoseletsError
 from poselets.analysis import ComparisonPass, PhotoAnalyser, ScanSchedule, plain_threshold
@@ -121,10 +121,7 @@ class PoseletEvaluation(Evaluation):
         def loaded(detector: Detector) -> None:
             ours, theirs = self.models.model, detector.model.info
             if ours and not self._finds_the_same(theirs):
-                self.session.messages.alert(
-                    f"{name} finds “{theirs.category}” and the current model “{ours.info.category}”, "
-                    "so they cannot be compared."
-                )
+                self.session.messages.alert(cannot_compare(name, theirs, ours.info))
             else:
                 self._set_baseline(Baseline(path, name, PhotoAnalyser(detector, cache)))
 

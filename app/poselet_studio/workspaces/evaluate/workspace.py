@@ -199,6 +199,7 @@ class EvaluateWorkspace(Workspace):
             checked=False,
         )
         action(menu, "Reset Threshold", lambda: self._page.state.set_threshold(None), "R")
+        action(menu, "Compare with a Model…", lambda: self._page.open_model())
         shared = len(menu.actions())
         menu.addSeparator()
         for variant in "context", "verification":
@@ -207,7 +208,6 @@ class EvaluateWorkspace(Workspace):
                 f"Compare with Itself Without {variant.title()}",
                 partial(state.compare_with_itself, variant),
             )
-        action(menu, "Compare with a Model…", self._open_model)
         action(menu, "Compare with a Results File…", self._open_results)
         action(menu, "Try Other Settings…", self._settings.showMenu, "T")
         action(menu, "Save Settings as a Model", state.models.save_tuned)
@@ -228,7 +228,7 @@ class EvaluateWorkspace(Workspace):
         if baseline and baseline.path not in others:
             others[baseline.path] = baseline.name
             self._choices.append((baseline.name, self._list_baselines))
-        self._choices += [("Another Model…", self._open_model), ("COCO Results File…", self._open_results)]
+        self._choices += [("Another Model…", self.open_model), ("COCO Results File…", self._open_results)]
         box.clear()
         box.addItems([name for name, _ in self._choices])
         box.setCurrentIndex(
@@ -240,7 +240,7 @@ class EvaluateWorkspace(Workspace):
         self._list_baselines()  # the box changes when the baseline has loaded
         choice()
 
-    def _open_model(self) -> None:
+    def open_model(self) -> None:
         start = str(self.session.project.path.parent)
         if name := QFileDialog.getOpenFileName(self, "Compare with a Model", start, "Models (*.npz)")[0]:
             self.state.compare_with_model(Path(name).resolve(), Path(name).stem)

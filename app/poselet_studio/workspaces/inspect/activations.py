@@ -1,6 +1,7 @@
 """Activations before and after context: q against Q (Fig. 1 of the paper)."""
 
 from functools import partial
+from itertools import islice
 
 import numpy as np
 from PySide6.QtGui import QPainter
@@ -35,7 +36,7 @@ from poselets.models.poselet import explain
 _ALL = -1
 _LINKS = 10  # neighbours that are drawn
 _PARTS = 3  # activations that are drawn for each detection
-_LISTED, _FRAMED = 4, 2  # of what context raised most, and of what it lowered most
+_LISTED = 4  # of what context raised most, and of what it lowered most
 
 
 class ActivationsView(StageView):
@@ -89,15 +90,15 @@ class ActivationsView(StageView):
         )
         self.changes = Bars()
         self.changes.chosen.connect(self.on(self._pick))
-        self.title.setText("What context changed")
-        advice = label(
-            "An activation is a place where a poselet matches. Its score q comes from that patch alone. Q also "
-            "counts the other activations that agree with it. Click one to see how.",
+        self.title.setText("Parts found, and their context")
+        about = label(
+            "Each dot is an activation: a place where a poselet found its part. Its score rises if the parts "
+            "around it fit the same object, and falls if they do not. This is called context.",
             "muted",
             wrap=True,
         )
-        heading = label("Largest changes, q → Q", "heading", tip=ABOUT_SCORES)
-        overview = column(self.title, self.answer, heading, grow(self.changes), advice, spacing=4)
+        heading = label("Score alone (q) → with context (Q)", "heading", tip=ABOUT_SCORES)
+        overview = column(self.title, about, self.answer, heading, grow(self.changes), spacing=4)
         self.pages = stack(overview, column(self.card, self.reasons, links))
         tools = [*(check_box_for(commands[name]) for name in ("all", "sides", "heat")), None, self.min_score]
         self.arrange(tools, column(self.pages), boxed(strip), 170)
@@ -111,7 +112,12 @@ class ActivationsView(StageView):
         most = [
             spread_out(found, rows[np.argsort(-abs(change[rows]))], _LISTED) for rows in (raised, lowered)
         ]
-        self._examples = most[0][:_FRAMED] + most[1][:_FRAMED]
+        self._examples = most[0][:1] + most[1][:1]  # which are framed, as is the next of each that has room
+        for its in most:
+            clear = (
+                row for row in its if not boxes.iou(found.window[row], found.window[self._examples]).any()
+            )
+            self._examples += islice(clear, 1)
         self._is_full = self.shows_all or poselet is not None or self._wants_heat
         wanted = np.maximum(np.maximum(found.q, rescored), LOWEST) >= self.min_score.value
         if not self._is_full:
@@ -127,10 +133,9 @@ class ActivationsView(StageView):
         if self._is_full:
             self.scatter.present(found.q, rescored, self.shown)
             self._list_poselets()
-        on_them = f"On the {count(len(self.found), 'detection')}, context raised {len(raised):,} of "
-        on_them += f"{count(owned.sum(), 'activation')}."
         self.answer.setText(
-            f"{on_them} Elsewhere, it lowered {len(lowered):,} of {(~owned).sum():,}."
+            f"Context raised {len(raised):,} of the {count(owned.sum(), 'activation')} in detections, and lowered "
+            f"{len(lowered):,} of the other {(~owned).sum():,}. These changed most:"
             if owned.any()
             else f"Nothing is detected here. Context lowered {len(lowered):,} of {count(len(found), 'activation')}."
         )
@@ -215,38 +220,40 @@ class ActivationsView(StageView):
         apart = neighbours[order] != activation
         self._others, self._contributions = neighbours[order][apart], contributions[order][apart]
         bias = float(trace.context.bias[activation])
-        total, rescored = signed(bias + contributions.sum()), format_score(trace.context.Q[activation])
+        q, rescored = trace.activations.q[activation], trace.context.Q[activation]
         self.reason.setText(
-            f"It agrees with {count(len(self._others), 'activation')}. The terms below sum to {total}, "
-            f"which gives Q {rescored}."
+            f"{count(len(self._others), 'other activation')} fit the same object, and context "
+            f"{'raised' if rescored > q else 'lowered'} its score. "
+            f"The evidence for (+) and against (−) it sums to {signed(bias + contributions.sum())}:"
         )
         tip = "What this activation's own filter response, size and position add, before any context"
-        rows = [Bar(None, "Baseline, before any context", bias, signed(bias), marks.by_sign(bias), tip)]
+        rows = [Bar(None, "Starting value", bias, signed(bias), marks.by_sign(bias), tip)]
         for neighbour, amount in zip(neighbours[order].tolist(), contributions[order].tolist(), strict=True):
             tip = f"Its weight times the square root of its q, which is {trace.activations.q[neighbour]:.3f}."
             bar = self.activation_bar(
                 neighbour, amount, f"{tip} Click to show it; double-click to select it."
             )
-            name = "This activation" if neighbour == activation else bar.text
+            is_own = trace.activations.poselet[neighbour] == trace.activations.poselet[activation]
+            name = "Its own poselet's best match here" if is_own else bar.text
             rows.append(bar._replace(text=name, number=signed(amount), color=marks.by_sign(amount)))
         self.neighbours.present(rows)
         self.neighbours.choose(None)
 
     def _write_legends(self) -> None:
         keys = [
-            LegendEntry("Activation (colour: detection, size: score)", OWNERS[0]),
-            LegendEntry("In no detection", OWNERS[-1]),
+            LegendEntry("Activation, in its detection's colour", OWNERS[0]),
+            LegendEntry("In none", OWNERS[-1]),
         ]
         if self.state.partner is not None:
             marked = [*comparison.LEGEND]
         elif self.state.activation is not None:
             marked = [
-                LegendEntry("Raises its Q", palette.TRUE, "line"),
+                LegendEntry("Raises its score", palette.TRUE, "line"),
                 LegendEntry("Lowers it", palette.FALSE, "line"),
             ]
         else:
             marked = [
-                LegendEntry("Raised", palette.TRUE, "box"),
+                LegendEntry("Score raised", palette.TRUE, "box"),
                 LegendEntry("Lowered", palette.FALSE, "box"),
             ]
             marked *= not self._is_full
@@ -259,7 +266,7 @@ class ActivationsView(StageView):
         after.caption = (
             "Q: with context"
             if self._is_split
-            else f"{len(self.shown):,} of {count(len(self._centers), 'activation')}"
+            else f"{len(self.shown):,} of {count(len(self._centers), 'activation')} (larger dot: higher score)"
         )
         if self._wants_heat and self.state.poselet is None:
             after.caption = "Choose a poselet below to see its heat map"

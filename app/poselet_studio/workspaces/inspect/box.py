@@ -37,7 +37,7 @@ class BoxView(StageView):
         self.plot = Plot()
         self.plot.setToolTip(
             tooltip(
-                "Each vote is a bell curve, weighted by score and size. The peak of their sum is the consensus."
+                "Each vote is a bell curve, weighted by score and size. The side is first put at the peak of their sum."
             )
         )
         self.plot.getAxis("left").setTicks([[]])
@@ -46,8 +46,8 @@ class BoxView(StageView):
         self._density = self.plot.line(
             [], [], palette.GREY, 1, fillLevel=0, brush=palette.faded(palette.GREY, 0.25)
         )
-        self._mode = self.plot.line([], [], palette.BEFORE, name="Consensus")
-        self._final = self.plot.line([], [], palette.GREY, name="Box")
+        self._mode = self.plot.line([], [], palette.BEFORE, name="Peak of the votes")
+        self._final = self.plot.line([], [], palette.GREY, name="Final box")
         self._label = self.plot.line([], [], palette.LABEL, name="Label")
         for upright in (self._stems, self._mode, self._final, self._label):
             upright.opts["antialias"] = False  # sharper, and quicker
@@ -59,9 +59,9 @@ class BoxView(StageView):
         self.votes = Bars()
         self.votes.chosen.connect(self.on(self._point))
         correction = label(
-            "Consensus → final box, in pixels",
+            "Each side: voted → final, in pixels",
             "heading",
-            tip="A learnt correction, and then verification, adjust the consensus. Click a side to see its votes.",
+            tip="A learnt correction and verification move each side from the peak of its votes. Click a side.",
         )
         details = column(
             self.title,
@@ -85,7 +85,7 @@ class BoxView(StageView):
         self._describe()
         mode, box = trace.bounds.modes[hypothesis], trace.hypotheses.box[hypothesis]
         self.title.setText(self.name(hypothesis))
-        tip = "The consensus of the votes, kept within the photo, and how far it was moved"
+        tip = "The peak of the votes, kept within the photo, and how far it was moved"
         widest = max(abs(box - mode).max(), 1)
         rows = [
             Bar(
@@ -103,7 +103,7 @@ class BoxView(StageView):
         self.sides.choose(side)
         found, scores = trace.activations, trace.activation_scores[members].astype(float)
         votes, variances = found.bounds[members, side], found.bounds_variance[members, side]
-        self.heading.setText(f"{count(len(members), 'vote')} for the {_SIDES[side].lower()}")
+        self.heading.setText(f"{count(len(members), 'vote')} for the {_SIDES[side].lower()} side, in pixels")
         tip = f"An activation's vote in pixels. The bar is its score {trace.scores}. Click to show it on the photo."
         rows = [
             self.activation_bar(member, score, tip)._replace(number=with_minus(f"{vote:z.0f} ± {spread:.0f}"))
@@ -154,15 +154,12 @@ class BoxView(StageView):
             self._verdict = (
                 "votes disagree most" if side == doubts.argmax() else count(len(self._members), "vote")
             )
-            text = f"The votes for its sides disagree most about the {_SIDES[doubts.argmax()].lower()} side."
-        voted = trace.bounds.modes[hypothesis, side]
-        moved = f", and later stages moved it to {final:.0f}" * (round(voted) != round(final))
-        text += f" The votes put it at {voted:.0f}{moved}."
-        self.answer.setText(text)
+            text = f"The votes disagree most about the {_SIDES[doubts.argmax()].lower()} side."
+        self.answer.setText(f"Every part that was found votes for the sides. {text}")
         color = self.color(hypothesis)
         self.canvas.legend = [
             LegendEntry("Strongest votes", palette.faded(color, 0.6), "line"),
-            LegendEntry("Consensus", palette.BEFORE, "line"),
+            LegendEntry("Peak of the votes", palette.BEFORE, "line"),
             LegendEntry("Final box", color, "box"),
             *[LegendEntry("Label", palette.LABEL, "dashed")] * bool(self._truth),
         ]

@@ -36,5 +36,6 @@ class ActivationCard(QWidget):
 
 def scores_of(trace: Trace, activation: int) -> str:
     return (
-        f"q {format_score(trace.activations.q[activation])}  →  Q {format_score(trace.context.Q[activation])}"
+        f"Alone, q {format_score(trace.activations.q[activation])}  →  "
+        f"in context, Q {format_score(trace.context.Q[activation])}"
     )

@@ -82,8 +82,8 @@ class ClustersView(StageView):
         self.sizes = Bars()
         self.sizes.chosen.connect(self.on(lambda c: self._select(int(self._firsts[c]))))
         advice = (
-            "Strongest first, each activation joins the cluster that predicts the most similar keypoints, if that "
-            "is closer than τ. Otherwise it starts a new one."
+            "A cluster is a group of found parts that fit one object. Each activation joins the nearest cluster if "
+            "their predicted keypoints are closer than τ, and else starts a new one."
         )
         play = button(
             "Play from the Start",
@@ -92,7 +92,13 @@ class ClustersView(StageView):
             tip="Or drag along the timeline, or click an activation",
         )
         result = column(
-            self.title, self.answer, label(advice, "muted", wrap=True), grow(self.sizes), play, spacing=4
+            self.title,
+            label(advice, "muted", wrap=True),
+            self.answer,
+            label("Activations in each cluster", "heading"),
+            grow(self.sizes),
+            play,
+            spacing=4,
         )
         self.pages = stack(result, step)
         how = hint("Click a dot to go to its step.")
@@ -119,7 +125,8 @@ class ClustersView(StageView):
     def show_selection(self) -> None:
         state = self.state
         self.canvas.legend = self.legend(
-            LegendEntry("Activation, linked to the best in its cluster (colour: detection)", OWNERS[0]),
+            LegendEntry("Activation, in its detection's colour", OWNERS[0]),
+            LegendEntry("Link to the best in its cluster", OWNERS[0], "line"),
             *(() if state.activation is None else comparison.LEGEND),
         )
         if state.hypothesis != self._scope:

@@ -6,11 +6,12 @@ from PySide6.QtWidgets import QWidget
 
 from poselet_studio.canvas import palette
 from poselet_studio.canvas.legend import LegendEntry
+from poselet_studio.state.selection import Corners
 from poselet_studio.state.viewport import Viewport
 from poselet_studio.state.words import ABOUT_POSELET, count, format_score
 from poselet_studio.widgets import marks
 from poselet_studio.widgets.bars import Bar, Bars
-from poselet_studio.widgets.box_tiles import MISS
+from poselet_studio.widgets.box_tiles import LABEL, MISS
 from poselet_studio.widgets.builders import button, column, grow, label, row, stack, tooltip
 from poselet_studio.widgets.inputs import check_box_for
 from poselet_studio.workspaces.inspect.parts import PartList, part_headings
@@ -18,6 +19,7 @@ from poselet_studio.workspaces.inspect.poses import FittedPoses, draw_poses, pos
 from poselet_studio.workspaces.inspect.state import InspectState
 from poselet_studio.workspaces.inspect.view import Commands, StageView
 from poselets.analysis import PhotoMatches, expected_outlines
+from poselets.evaluation import MIN_OVERLAP, NEAR_OVERLAP
 from poselets.labels import boxes, torso_corners
 from poselets.models.poselet import explain
 
@@ -49,8 +51,10 @@ class DetectionsView(StageView):
             button("Score", self.on(self._explain_score), tip="See how its score was reached"),
         )
         self.answer.setToolTip(tooltip(ABOUT_POSELET))
+        heading = label("Scores; the line is the threshold", "heading")
         self.pages = stack(
-            column(grow(self.list), self.advice), column(part_headings(), grow(self.parts), links, spacing=4)
+            column(heading, grow(self.list), self.advice, spacing=4),
+            column(part_headings(), grow(self.parts), links, spacing=4),
         )
         tools = [*(check_box_for(commands[name]) for name in _LAYERS), None, commands["export"]]
         self.arrange(tools, column(self.title, self.answer, grow(self.pages), spacing=4))
@@ -65,10 +69,18 @@ class DetectionsView(StageView):
         rows = []
         for rank, score in enumerate(found.score[: len(self._shown) + _WEAK_ROWS].tolist()):
             weak, color = rank >= len(self._shown), palette.object_color(rank)
-            note = "too weak" if weak else "false alarm" * bool(matches.false[rank])
-            key, name, tip = int(found.hypothesis[rank]), f"Detection {rank + 1}", "The line is the threshold"
+            note = (
+                "too weak"
+                if weak
+                else "hit"
+                if matches.hit[rank]
+                else "false alarm" * bool(matches.false[rank])
+            )
+            key, name = int(found.hypothesis[rank]), f"Detection {rank + 1}"
             mark = palette.GREY if weak else color
-            rows.append(Bar(key, name, score, format_score(score), None, tip, mark, note, weak))
+            rows.append(
+                Bar(key, name, score, format_score(score), None, "Click to see its parts", mark, note, weak)
+            )
         self.list.present(rows, (0, 1), threshold)
         self.advice.setText(
             "Click a detection to see why it was found. Press D for the next photo, or drop your own here."
@@ -90,12 +102,13 @@ class DetectionsView(StageView):
             "boxes": [LegendEntry("Detection", palette.object_color(0), "box")],
             "skeletons": pose_legend(skeleton),
             "torsos": [LegendEntry("Torso", palette.object_color(0), "fill")],
-            "labels": [LegendEntry("Labelled object", palette.LABEL, "dashed")] if self.labelled() else [],
+            "labels": [LABEL] if self.labelled() else [],
         }
         keys_of["misses"] = [MISS] * bool(len(self.matches.missed))
         if chosen is not None:
             keys_of["misses"], keys_of["boxes"] = [], [LegendEntry("Detection", self.color(chosen), "box")]
-        picked = [LegendEntry("Poselet and its average outline", palette.SELECTED, "box")]
+        picked = [LegendEntry("Chosen part", palette.SELECTED, "box")]
+        picked += [LABEL] * (self._nearest_label is not None and not self._shows("labels"))
         layers = (key for name, its in keys_of.items() if self._shows(name) for key in its)
         self.canvas.legend = self.legend(*layers, *picked * (chosen is not None))
         self.canvas.refresh()
@@ -116,25 +129,43 @@ class DetectionsView(StageView):
             text += f" It found {matches.hit.sum()} of the {count(matches.objects, 'labelled object')}"
             text += f", with {count(matches.false.sum(), 'false alarm')}." if matches.false.any() else "."
             unjudged = shown - matches.hit.sum() - matches.false.sum()
-            text += (
-                f" The labels cannot judge {unjudged}, as in a crowd region or an unfinished photo."
-                * bool(unjudged)
+            why = (
+                "on ignore regions or difficult objects"
+                if matches.complete
+                else "unlabelled, in an unfinished photo"
             )
+            text += f" Not counted: {count(unjudged, 'detection')} {why}." * bool(unjudged)
         elif matches.false.any():
             text += " None is labelled in this complete photo, so these are false alarms."
         self.answer.setText(text)
 
     def _describe(self, hypothesis: int) -> None:
         rank, matches, threshold = self.rank(hypothesis), self.matches, self.state.threshold
-        score, size = self.trace.hypotheses.score[hypothesis], len(explain.scorers(self.trace, hypothesis))
-        self.title.setText(f"{self.name(hypothesis)}: score {format_score(score, threshold)}")
+        score = self.trace.hypotheses.score[hypothesis]
+        self.title.setText(self.scored_name(hypothesis))
         if rank >= len(self._shown):
             verdict = f"That is too weak for the threshold of {format_score(threshold, score)}."
         elif matches.hit[rank]:
-            verdict = f"It matches a label (overlap {matches.overlap[rank]:.2f})."
+            verdict = f"A hit: it overlaps a label by {matches.overlap[rank]:.2f}."
+        elif not matches.false[rank]:
+            verdict = ""
+        elif (overlap := matches.overlap[rank]) >= MIN_OVERLAP:
+            verdict = "A false alarm: a stronger detection has already found this object."
+        elif overlap >= NEAR_OVERLAP:
+            verdict = (
+                f"A false alarm: it overlaps a label by only {overlap:.2f}, and a hit needs {MIN_OVERLAP}."
+            )
         else:
-            verdict = "By the labels, it is a false alarm." * bool(matches.false[rank])
-        self.answer.setText(f"{verdict} {count(size, 'poselet')} saw a part of it. The best:".strip())
+            verdict = "A false alarm: nothing is labelled here."
+        self.answer.setText(f"{verdict} Poselets, or part detectors, found these parts of it:".strip())
+
+    @property
+    def _nearest_label(self) -> Corners | None:
+        """That of the selected detection, if it is a false alarm that is on a label."""
+        if (chosen := self.state.hypothesis) is None or self.state.target:
+            return None
+        rank = self.rank(chosen)
+        return self.label_box(chosen) if rank < len(self._shown) and self.matches.false[rank] else None
 
     def _click(self, x: float, y: float) -> None:
         """A missed object becomes the target, and selects the detection that came closest."""
@@ -187,6 +218,8 @@ class DetectionsView(StageView):
         if self._shows("misses") and chosen is None:
             text = MISS.text * (len(self.matches.missed) + len(found) <= _CROWD)
             frames += [marks.Frame(each, MISS.color, text, 2, True) for each in self.matches.missed]
+        if nearest := self._nearest_label:
+            frames.append(marks.Frame(nearest, palette.LABEL, "", 1.5, True))
         if self._shows("labels"):
             frames += [marks.Frame(each.box.corners, palette.LABEL, "", 1, True) for each in self.labelled()]
         marks.draw_frames(painter, viewport, frames)
@@ -197,8 +230,7 @@ class DetectionsView(StageView):
         assert model and part is not None
         for curve in expected_outlines(model, trace, part):
             marks.draw_outline(painter, viewport, curve, palette.SELECTED, 1, fill=0.12)
-        tag = marks.tag(self.rank(hypothesis), trace.hypotheses.score[hypothesis])
         return [
-            marks.Frame(trace.hypotheses.box[hypothesis], self.color(hypothesis), tag, 3),
+            marks.Frame(trace.hypotheses.box[hypothesis], self.color(hypothesis), self.name(hypothesis), 3),
             marks.Frame(trace.activations.window[part], palette.SELECTED, self.state.activation_name(part)),
         ]

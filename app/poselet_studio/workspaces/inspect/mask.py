@@ -1,5 +1,6 @@
 """A detection's mask, from its poselets' masks to the aligned and refined result (section 7)."""
 
+from collections import defaultdict
 from functools import partial
 from typing import NamedTuple
 
@@ -94,8 +95,8 @@ class MaskView(StageView):
         tip = "The higher α is, the less the outline bends to fit the photo's edges"
         self.alpha = Slider("Stiffness α", 1, 2, tip, log=True, form=".3g")
         tip = "Pixels where the combined mask is above this count as the object"
-        self.threshold = Slider("Threshold", 1, 2, tip, log=True, form=".3f")
-        self.threshold.name.setFixedWidth(self.alpha.name.sizeHint().width())
+        self.threshold = Slider("Mask cut-off", 1, 2, tip, log=True, form=".3f")
+        self.alpha.name.setFixedWidth(self.threshold.name.sizeHint().width())
         self.alpha.moved.connect(partial(self._tune, "_alpha"))
         self.threshold.moved.connect(partial(self._tune, "_threshold"))
         self.reset_button = button(
@@ -105,7 +106,7 @@ class MaskView(StageView):
         self.levels = AlignmentLevels()
         self.levels.slider.valueChanged.connect(lambda _: self.refresh_selection())
         measures = column(
-            label("Overlap with the labelled mask", "heading"),
+            label("Each stage's overlap with the label", "heading"),
             self.overlaps,
             grow(self.levels, 100),
             None,
@@ -172,7 +173,7 @@ class MaskView(StageView):
         self.canvas.legend = self.legend(*keys, *truth)
         self.canvas.caption = "" if result else "Segmenting…"
         if shape and shape.prior.soft.max() <= shape.threshold:
-            self.canvas.caption = "The combined mask is below the threshold everywhere. Lower the threshold."
+            self.canvas.caption = "The combined mask is below the cut-off everywhere. Lower the cut-off."
         self.canvas.refresh()
 
     def step(self, steps: int) -> None:
@@ -189,7 +190,7 @@ class MaskView(StageView):
         elif session.current.problem:
             session.messages.alert(f"Nothing was proposed: {session.current.problem}.")
         elif len(run_lengths(mask := result.final.mask)) == 1:
-            reason = "Other detections took all of it" if result.final.taken else "Lower the threshold"
+            reason = "Other detections took all of it" if result.final.taken else "Lower the cut-off"
             session.messages.notify(f"The mask is empty. {reason}.")
         else:
             labelled = self.labelled_for(self.hypothesis)
@@ -213,11 +214,10 @@ class MaskView(StageView):
         return self.result.request.truth if self.result and self.commands["truth"].isChecked() else None
 
     def _describe_taken(self, final: FinalMask) -> str:
-        parts = [
-            f"{self.name(other)} took {share:.0%}"
-            for other, share in final.taken.items()
-            if share >= _LEAST_TAKEN
-        ]
+        shares, strong = defaultdict[str, float](float), self.found.hypothesis.tolist()
+        for other, share in final.taken.items():
+            shares[self.name(other).lower() if other in strong else "detections under the threshold"] += share
+        parts = [f"{share:.0%} went to {name}" for name, share in shares.items() if share >= _LEAST_TAKEN]
         return f"Each pixel goes to only one detection. Of this mask, {', '.join(parts)}." if parts else ""
 
     def _forget_settings(self) -> None:

@@ -124,7 +124,7 @@ PICTURES = {
         0.6,
         (
             LegendEntry("Whiter: more likely the object", palette.WHITE, "fill"),
-            LegendEntry("At the threshold", OWN, "line"),
+            LegendEntry("At the cut-off", OWN, "line"),
         ),
         "The average of the poselets' masks at each pixel, each multiplied by its score Q.",
         has_levels=False,

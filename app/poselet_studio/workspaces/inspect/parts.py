@@ -39,8 +39,8 @@ class Part(NamedTuple):
 
 def part_headings() -> QLayout:
     """For the columns of a `PartList`."""
-    shares = {"Here": 1, "Average": 1, "Examples": _EXAMPLES}
-    labels = {text: label(text, "heading", tip=_TIP) for text in shares}
+    shares = {"This\nphoto": 1, "Learnt\naverage": 1, "The same part\nin other photos": _EXAMPLES}
+    labels = {text: label(text, "muted", tip=_TIP) for text in shares}
     for each in labels.values():
         each.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
     return row(
@@ -66,7 +66,7 @@ class PartList(RowList[Part]):
             for each in top_parts(trace, hypothesis, model.names, _PARTS):
                 found, score = trace.activations, format_score(trace.activation_scores[each])
                 rows.append(
-                    Part(each, int(found.poselet[each]), found.window[each], f"{trace.scores} {score}")
+                    Part(each, int(found.poselet[each]), found.window[each], f"score {trace.scores} {score}")
                 )
         if [each.key for each in rows] != [each.key for each in self.rows]:
             self.verticalScrollBar().setValue(0)

@@ -63,7 +63,7 @@ def pose_legend(skeleton: Skeleton) -> list[LegendEntry]:
     sides = SIDES if skeleton.mirror_pairs else [LegendEntry("Keypoint", palette.MIDDLE)]
     return [
         *(each._replace(mark="diamond") for each in sides),
-        LegendEntry("Doubtful", palette.WHITE, "hollow"),
+        LegendEntry("Doubtful point", palette.WHITE, "hollow"),
     ]
 
 

@@ -25,8 +25,11 @@ _TERMS = (
         "Overlap penalty",
         "A box that repeats a stronger one, or lies inside it, keeps only this share of the sum",
     ),
-    ("Raw score", "The sum times the penalty"),
-    ("Score", "How often a detection with this raw score was right on the training photos"),
+    (
+        "As a chance of being right",
+        "How often a detection with this sum and penalty was right on the training photos",
+    ),
+    ("Final score", "After verification, if the model has that stage"),
 )
 
 
@@ -90,27 +93,28 @@ class ScoreView(StageView):
             parts[self.part_name(member).lower()] += share / max(shares.sum(), 1e-9)
         most = " and ".join(f"“{part}” ({share:.0%})" for part, share in parts.most_common(2))
         self.answer.setText(
-            f"Its score comes from {count(int(np.count_nonzero(shares)), 'poselet')}, mostly for {most}."
+            f"Of the {count(len(trace.layers.context), 'poselet')}, {np.count_nonzero(shares)} add to its score, "
+            f"mostly those for {most}."
         )
-        self.title.setText(self.name(hypothesis))
+        final = trace.hypotheses.score[hypothesis]
+        self.title.setText(self.scored_name(hypothesis))
         values = (
             format_score(shares.sum()),
             "none"
             if self._suppressor < 0
             else f"× {scoring.damping[hypothesis]:.2f} ({self.name(self._suppressor).lower()})",
-            format_score(scoring.strength[hypothesis]),
-            f"{format_score(score)} ({format_score(trace.verification.scores[hypothesis])} once verified)"
+            format_score(score),
+            f"{format_score(final, threshold)} after verification"
             if trace.verification
-            else f"{format_score(score, threshold)} {'≥' if score >= threshold else '<'} "
-            f"threshold {format_score(threshold, score)}",
+            else format_score(final, threshold),
         )
         for (_, shown), value in zip(self.terms.values(), values, strict=True):
             shown.setText(value)
         self.suppressor.setEnabled(self._suppressor >= 0)
         self.canvas.legend = self.legend(
             LegendEntry("Detection", self.color(hypothesis), "box"),
-            LegendEntry("Poselets that add most", palette.TRUE, "box"),
-            *[LegendEntry("Stronger, overlapping detection", palette.FALSE, "dashed")]
+            LegendEntry("Parts that add most", palette.TRUE, "box"),
+            *[LegendEntry("Stronger, overlapping detection", self.color(max(self._suppressor, 0)), "box")]
             * (self._suppressor >= 0),
         )
         best, weights = scoring.features[hypothesis].reshape(2, -1), trace.layers.scoring.reshape(2, -1)
@@ -135,8 +139,8 @@ class ScoreView(StageView):
             text = f"{self.part_name(member)} +{format_score(share)}"
             frames.append(marks.Frame(trace.activations.window[member], palette.TRUE, text, 1.5))
         if self._suppressor >= 0:
-            text = f"{self.name(self._suppressor)}: × {trace.scoring.damping[hypothesis]:.2f}"
-            frames.append(marks.Frame(trace.bounds.boxes[self._suppressor], palette.FALSE, text, dashed=True))
+            rival = self._suppressor
+            frames.append(marks.Frame(trace.bounds.boxes[rival], self.color(rival), self.name(rival)))
         marks.draw_frames(painter, viewport, frames)
         if chosen is not None:
             self.state.draw_activation(painter, viewport, chosen)

@@ -59,12 +59,24 @@ class TorsosView(StageView):
         strong = self.shows_all | (self._owners < len(OWNERS) - 1)
         self._wanted = strong if hypothesis is None else merges.hypothesis == hypothesis
         stops = np.flatnonzero(self._wanted[merges.steps[:, 0]])
-        legend = [LegendEntry("Overlap (IoU) of two torsos that merge", palette.TRUE)]
-        kinds, ticks = np.zeros(len(merges.overlaps), int), ("0", f"IoU {limit:.2f}", "1")
+        legend = [
+            LegendEntry(
+                "Overlap of the two torsos at each merge; the line is the least allowed", palette.TRUE
+            )
+        ]
+        kinds, ticks = np.zeros(len(merges.overlaps), int), ("0", f"{limit:.2f}", "1")
         self.timeline.present(TimelineSteps(merges.overlaps, kinds, legend, limit, ticks, stops))
         tip = f"The overlap of the boxes round their torsos. The line is the minimum for a merge. {ABOUT_IOU}"
         rows = [
-            Bar(step, f"Cluster {joins + 1} into {stays + 1}", overlap, f"{overlap:.2f}", palette.TRUE, tip)
+            Bar(
+                step,
+                f"Cluster {joins + 1} into {stays + 1}",
+                overlap,
+                f"{overlap:.2f}",
+                palette.TRUE,
+                tip,
+                note="overlap",
+            )
             for step, (stays, joins), overlap in zip(
                 stops.tolist(), merges.steps[stops].tolist(), merges.overlaps[stops].tolist(), strict=True
             )
@@ -92,14 +104,14 @@ class TorsosView(StageView):
         else:
             hidden = len(merges.torsos) - torsos if self.state.hypothesis is None else 0
             self.answer.setText(
-                "Each cluster predicts a torso, and those that overlap are merged. "
+                "Each cluster of parts predicts a torso. Clusters whose torsos overlap are merged into one detection. "
                 f"Here {count(clusters, 'cluster')} gave {count(torsos, 'torso')}."
-                + f" Torsos that scored under the threshold: {hidden}."
+                + f" Not shown: {hidden} under the threshold."
                 * bool(hidden)
             )
             keys = [
-                LegendEntry("Merged torso (colour: detection)", OWNERS[0], "fill"),
-                LegendEntry("Before merging", OWNERS[0], "box"),
+                LegendEntry("A detection's torso", OWNERS[0], "fill"),
+                LegendEntry("One cluster's torso", OWNERS[0], "box"),
             ]
         self.canvas.legend = self.legend(*keys)
         self.canvas.update()
@@ -121,9 +133,7 @@ class TorsosView(StageView):
             )
             if bold:
                 merged_from = int((owner == cluster).sum())
-                text = f"Torso {self.rank(merges.hypothesis[cluster]) + 1}" + f": {merged_from} merged" * (
-                    merged_from > 1
-                )
+                text = f"{self.name(merges.hypothesis[cluster])}: {count(merged_from, 'cluster')}"
                 tags.append((viewport.point(*corners[cluster].min(axis=0)) - QPointF(0, 3), text, color))
         if not finished:
             for cluster in merges.steps[step]:

@@ -11,40 +11,34 @@ from poselet_studio.state.viewport import Viewport
 from poselet_studio.state.words import format_score, signed
 from poselet_studio.widgets import marks
 from poselet_studio.widgets.bars import Bar, Bars
-from poselet_studio.widgets.builders import column, grow, label, tooltip
+from poselet_studio.widgets.builders import column, grow, label, tabs, tooltip
 from poselet_studio.workspaces.inspect.state import InspectState
-from poselet_studio.workspaces.inspect.view import Commands, StageView, hint
-from poselets._utils import sigmoid
+from poselet_studio.workspaces.inspect.view import Commands, StageView
 from poselets.labels import Box
 from poselets.models.poselet import explain
 
 _OUTPUTS = ("Score", "Left", "Top", "Right", "Bottom")
-_DIRECTIONS = (
-    ("raises the score", "lowers it"),
-    *[("moves it right", "moves it left"), ("moves it down", "moves it up")] * 2,
-)  # of each output
+_DIRECTIONS = (("up", "down"), *[("right", "left"), ("down", "up")] * 2)  # of each output
 _GROUPS = {
-    "base": ("Baseline", "The value for an average detection. The other rows show how this one differs."),
-    "strength": ("Raw score", "The score before verification, and the number and scores of its activations"),
-    "place": ("Size and position", "The box's shape, and its size and position in the photo"),
-    "votes": ("Own votes", "How well its activations' votes, windows and torso agree with the box"),
-    "outsiders": ("Other votes", "Activations of other clusters that vote for nearly this box"),
-    "neighbours": ("Nearby detections", "Other detections on, around, inside and beside it"),
-    "appearance": ("Appearance", "Edges, texture, colour and any part maps in the grid on the photo"),
+    "appearance": ("How it looks", "Edges, texture, colour and any part maps in the grid on the photo"),
+    "poselets": ("Which parts were found", "The poselets that are in it, and those that are missing"),
+    "strength": (
+        "The first score",
+        "The score before verification, and the number and scores of its activations",
+    ),
+    "place": ("Its size and position", "The box's shape, and its size and position in the photo"),
+    "votes": ("How its parts agree", "How well its activations' votes, windows and torso agree with the box"),
+    "outsiders": ("Other parts nearby", "Activations of other clusters that vote for nearly this box"),
+    "neighbours": ("Detections nearby", "Other detections on, around, inside and beside it"),
     "corrections": ("Your corrections", "What Update Model learnt from detections and scenes like this one"),
-    "poselets": ("Poselets found", "The poselets that are in it, and those that are missing"),
-}  # the poselets come last, since single poselets are listed under them
-_POSELETS = 5  # listed
-_CELLS = 6  # of the grid: those that count most are drawn
-_CAUSES = {
-    "place": "its size and position",
-    "votes": "how well its votes agree",
-    "outsiders": "the votes of other clusters",
-    "neighbours": "the detections near it",
-    "appearance": "its appearance",
-    "corrections": "your corrections",
-    "poselets": "which poselets found it",
+    "base": (
+        "Starting value",
+        "The value for an average detection. The other rows show how this one differs.",
+    ),
 }
+_POSELETS = 3  # listed
+_CELLS = 6  # of the grid: those that count most are drawn
+_NOTABLE = 0.2  # a cell or part that adds less is not drawn
 
 
 class VerificationView(StageView):
@@ -52,7 +46,6 @@ class VerificationView(StageView):
 
     def __init__(self, state: InspectState, commands: Commands) -> None:
         super().__init__(state, commands)
-        self.output = 0
         self.canvas = self.add_canvas(self.darken, self._paint)
         self.canvas.clicked.connect(self.on(self.click_detection))
         self.answer.setToolTip(
@@ -61,14 +54,22 @@ class VerificationView(StageView):
                 "lowered if the box repeats a stronger one."
             )
         )
-        self.outputs, self.reasons = Bars(fixed_rows=len(_OUTPUTS)), Bars()
-        self.outputs.chosen.connect(self.on(self._choose))
+        self.outputs, self.reasons = tabs(*_OUTPUTS), Bars()
+        self.outputs.setStyleSheet("QTabBar::tab { padding: 4px 8px; }")  # so that all five fit
+        self.outputs.currentChanged.connect(self.on(lambda _: self.refresh_selection()))
         self.heading = label(
-            role="heading", tip="These add up to the value chosen above. Faint rows show single poselets."
+            role="heading",
+            tip="The rows add up to the score's log-odds, or to the move. Faint rows show single poselets.",
         )
-        details = column(self.title, self.answer, self.outputs, self.heading, grow(self.reasons), spacing=3)
-        how = hint("Click the score or a side, on the right, to see why.")
-        self.arrange([*self.detection_tools(), how], details)
+        about = label(
+            "Verification is a second look at the whole box, which corrects its score and sides.",
+            "muted",
+            wrap=True,
+        )
+        details = column(
+            self.title, about, self.answer, self.outputs, self.heading, grow(self.reasons), spacing=3
+        )
+        self.arrange(self.detection_tools(), details)
 
     @property
     def status(self) -> tuple[str, str] | None:
@@ -84,105 +85,87 @@ class VerificationView(StageView):
         trace, hypothesis, found = self.trace, self.hypothesis, self.trace.verification
         assert found
         self._reasons = reasons = explain.attribution(trace, hypothesis)
-        rival, score = int(found.rival[hypothesis]), found.scores[hypothesis]
-        probability = format_score(float(sigmoid(found.log_odds[hypothesis])))
-        damping = (
-            f" ({probability} × {found.damping[hypothesis]:.2f} for overlapping {self.name(rival).lower()})"
-            if rival >= 0
-            else ""
+        rival, score, before = (
+            int(found.rival[hypothesis]),
+            found.scores[hypothesis],
+            trace.scoring.scores[hypothesis],
         )
-        self.title.setText(self.name(hypothesis))
-        threshold = self.state.threshold
-        verdict = "" if score >= threshold else f", under the threshold of {format_score(threshold, score)}"
-        before = trace.scoring.scores[hypothesis]
+        threshold, verb = self.state.threshold, "raised" if score > before else "lowered"
         terms = {
-            group: reasons.groups[group][0] * np.sign(score - before)
-            for group in _CAUSES
-            if group in reasons.groups
+            name: np.sign(score - before) * each[0] for name, each in reasons.groups.items() if name != "base"
         }
-        self.answer.setText(
-            f"A second check {'raised' if score > before else 'lowered'} the score from {format_score(before)} to "
-            f"{format_score(score, threshold)}{damping}{verdict}."
-            + f" The main reason is {_CAUSES[max(terms, key=terms.__getitem__)]}."
-            * bool(max(terms.values()) > 0)
-        )
-        totals = sum(reasons.groups.values(), np.zeros(len(_OUTPUTS)))
-        lengths = totals / [5, *[max(abs(totals[1:]).max(), 1)] * 4]
-        tips = (
-            "The score as log-odds: above 0, the box is more likely right than wrong",
-            *["How far this side moved, before the box is cut to the photo"] * 4,
-        )
-        rows = [
-            Bar(
-                n,
-                name,
-                lengths[n],
-                signed(totals[n], 1),
-                None,
-                tips[n],
-                note="moved (px)" if n else "sum of the reasons",
-            )
-            for n, name in enumerate(_OUTPUTS)
-        ]
-        self.outputs.present(rows, (-1, 1))
-        self.outputs.choose(self.output)
+        text = f"It {verb} the score from {format_score(before)} to {format_score(score, threshold)}"
+        text += "." if score >= threshold else f", under the threshold of {format_score(threshold, score)}."
+        if max(terms.values()) > 0:
+            text += f" The main reason is {_GROUPS[max(terms, key=terms.__getitem__)][0].lower()}."
+        if rival >= 0:
+            text += f" Overlap with {self.name(rival).lower()} cost it {1 - found.damping[hypothesis]:.0%}."
+        self.title.setText(self.scored_name(hypothesis))
+        self.answer.setText(text)
         self._list(reasons)
 
-    def step(self, steps: int) -> None:
-        self._choose(int(np.clip(self.output + steps, 0, len(_OUTPUTS) - 1)))
+    @property
+    def output(self) -> int:
+        """Which of the score and the sides is explained."""
+        return self.outputs.currentIndex()
 
-    def _choose(self, output: int) -> None:
-        self.output = output
-        self.refresh_selection()
+    def step(self, steps: int) -> None:
+        self.outputs.setCurrentIndex(int(np.clip(self.output + steps, 0, len(_OUTPUTS) - 1)))
 
     def _list(self, reasons: explain.Attribution) -> None:
         output = self.output
         more, less = _DIRECTIONS[output]
+        values = {group: each[output] for group, each in reasons.groups.items()}
+        total = sum(values.values())
         self.heading.setText(
-            f"Why the {_OUTPUTS[output].lower()} moved" if output else "What raised and lowered the score"
+            f"Why this side moved {abs(total):.1f} px {more if total > 0 else less}"
+            if output
+            else "Evidence for (+) and against (−)"
         )
         self.canvas.legend = self.legend(
-            LegendEntry(f"Appearance here {more}", palette.TRUE, "fill"),
-            LegendEntry(less.capitalize(), palette.FALSE, "fill"),
-            LegendEntry("Before verification", palette.BEFORE, "dashed"),
-            LegendEntry("After", self.color(self.hypothesis), "box"),
+            LegendEntry(f"Moves the side {more}" if output else "Evidence for", palette.TRUE, "fill"),
+            LegendEntry(less.capitalize() if output else "Against", palette.FALSE, "fill"),
+            LegendEntry("Box before", palette.BEFORE, "box"),
+            LegendEntry("Box after", self.color(self.hypothesis), "box"),
         )
 
-        def bar(text: str, value: float, tip: str) -> Bar:
-            return Bar(None, text, value, signed(value, 1 if output else 2), marks.by_sign(value), tip)
+        def bar(text: str, tip: str, value: float) -> Bar:
+            return Bar(None, text, value, signed(value, 1), marks.by_sign(value), tip)
 
-        rows = [
-            bar(name, reasons.groups[group][output], tip)
-            for group, (name, tip) in _GROUPS.items()
-            if group in reasons.groups
-        ]
-        values, present = reasons.poselets[output], self.trace.scoring.features[self.hypothesis] > 0
-        for p in np.argsort(-abs(values))[:_POSELETS].tolist():
-            name = self.state.models.poselet_name(p)
-            its = bar(name, values[p], f"{name}: its part of “Poselets found”")
-            rows.append(
-                its._replace(text=f"   {name}" if present[p] else f"   No {name.lower()}", faint=True)
-            )
+        rows, shares, present = [], reasons.poselets[output], self.trace.scoring.features[self.hypothesis] > 0
+        for group in sorted(values, key=lambda each: -abs(values[each])):
+            rows.append(bar(*_GROUPS[group], values[group]))
+            for p in np.argsort(-abs(shares))[: _POSELETS * (group == "poselets")].tolist():
+                name = self.state.models.poselet_name(p)
+                text = f"   {name}" if present[p] else f"   No {name.lower()}"
+                rows.append(bar(text, f"{name}: its share of the row above", shares[p])._replace(faint=True))
         self.reasons.present(rows)
 
     def _paint(self, painter: QPainter, viewport: Viewport) -> None:
         values, cells = self._reasons.appearance[self.output].ravel(), self._reasons.grid.reshape(-1, 4)
         largest = np.argsort(-abs(values))[:_CELLS]
-        for corners, value in zip(cells[largest], values[largest].tolist(), strict=True):
-            cell, color = (
-                viewport.rect(Box.from_corners(*corners)).adjusted(1, 1, -1, -1),
-                marks.by_sign(value),
-            )
+        for cell in largest[abs(values[largest]) >= _NOTABLE]:
+            rect = viewport.rect(Box.from_corners(*cells[cell])).adjusted(1, 1, -1, -1)
+            color = marks.by_sign(values[cell])
             painter.setPen(pen(color, 1))
-            painter.setBrush(palette.faded(color, 0.15 + 0.35 * abs(value) / (abs(values).max() + 1e-9)))
-            painter.drawRect(cell)
+            painter.setBrush(palette.faded(color, 0.15 + 0.35 * abs(values[cell]) / abs(values).max()))
+            painter.drawRect(rect)
             painter.setPen(palette.WHITE)
             painter.drawText(
-                cell,
-                Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip,
-                signed(value, 1 if self.output else 2),
+                rect, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, signed(values[cell], 1)
             )
         before, after = self.trace.bounds.boxes[self.hypothesis], self.trace.hypotheses.box[self.hypothesis]
-        marks.draw_frame(painter, viewport, before, palette.BEFORE, dashed=True)
-        self.draw_detection(painter, viewport, after)
+        marks.draw_frame(painter, viewport, before, palette.BEFORE, width=1.5)
+        scores = (
+            format_score(each[self.hypothesis])
+            for each in (self.trace.scoring.scores, self.trace.hypotheses.score)
+        )
+        frames = [marks.Frame(after, self.color(self.hypothesis), f"Score {' → '.join(scores)}")]
+        found, members = self.trace.activations, explain.scorers(self.trace, self.hypothesis)
+        shares = self._reasons.poselets[self.output]
+        best = max(members.tolist(), key=lambda each: abs(shares[found.poselet[each]]))
+        if abs(share := shares[found.poselet[best]]) >= _NOTABLE:
+            text = f"{self.part_name(best)} {signed(share, 1)}"
+            frames.append(marks.Frame(found.window[best], marks.by_sign(share), text, 1.5))
+        marks.draw_frames(painter, viewport, frames)
         marks.draw_moves(painter, viewport, before, after)

@@ -132,6 +132,10 @@ class StageView(QWidget):
     def name(self, hypothesis: int) -> str:
         return f"Detection {self.rank(hypothesis) + 1}"
 
+    def scored_name(self, hypothesis: int) -> str:
+        score = format_score(self.trace.hypotheses.score[hypothesis], self.state.threshold)
+        return f"{self.name(hypothesis)}: score {score}"
+
     def present(self) -> None:
         """Show a new trace, or new options."""
 
@@ -240,10 +244,6 @@ class StageView(QWidget):
         poselet = int(self.trace.activations.poselet[activation])
         return self.poselet_bar(poselet, value, tip)._replace(key=activation)
 
-    def draw_detection(self, painter: QPainter, viewport: Viewport, corners: np.ndarray) -> None:
-        """A box of the selected detection, tagged with its name."""
-        marks.draw_frame(painter, viewport, corners, self.color(self.hypothesis), self.name(self.hypothesis))
-
     def paint_preview(self, painter: QPainter, viewport: Viewport) -> None:
         preview.draw(painter, viewport, self.state.preview)
 
@@ -285,7 +285,7 @@ class StageView(QWidget):
             layout.addWidget(self.strip, 1)
 
     def legend(self, *entries: LegendEntry) -> list[LegendEntry]:
-        asked = [LegendEntry("Chosen object", palette.LABEL, "dashed")] if self.state.target else []
+        asked = [LegendEntry("Chosen label", palette.LABEL, "dashed")] if self.state.target else []
         return [*entries, *asked]
 
     def labelled(self) -> list[Instance]:

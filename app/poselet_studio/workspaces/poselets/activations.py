@@ -140,7 +140,7 @@ class ActivationsPane(QWidget):
         def tile(score: str, index: int) -> Tile:
             activation = rankings[score].activations[index]
             tip = f"q = {activation.q:.3f} without context, and Q = {activation.Q:.3f} with it."
-            caption = f"{score} {getattr(activation, score):.2f}"
+            caption = f"{getattr(activation, score):.2f}"
             return activation_tile(
                 self._session.project, activation, shape, caption, f"{tip}\nClick to open it in Inspect."
             )
@@ -150,7 +150,7 @@ class ActivationsPane(QWidget):
             empty = "No activations yet." if self.runner.is_running else "No activations in these photos."
             self.grids[score].present(len(activations), partial(tile, score), shape[0] / shape[1], empty)
             top = activations.verdict[:_TOP]
-            mistakes = f"  ·  {(top == Verdict.FALSE).sum()} false in the top {len(top)}"
+            mistakes = f"  ·  {(top == Verdict.FALSE).sum()} wrong in the top {len(top)}"
             self._headings[score].setText(_HEADINGS[score] + mistakes * bool((top != Verdict.UNKNOWN).any()))
             if roc:
                 rows, (color, dashed) = (

@@ -5,7 +5,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QShowEvent
 from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
-from poselet_studio.canvas.legend import SIDES
 from poselet_studio.state.navigation import Place
 from poselet_studio.state.pictures import to_qimage
 from poselet_studio.state.selection import PoseletRef
@@ -14,7 +13,6 @@ from poselet_studio.state.words import ABOUT_ACTIVATION, ABOUT_POSELET, count
 from poselet_studio.widgets.builders import boxed, button, column, grow, label, row, tooltip
 from poselet_studio.widgets.crops import CropGrid
 from poselet_studio.widgets.inputs import check_box, combo_box
-from poselet_studio.widgets.legend_bar import LegendBar
 from poselet_studio.widgets.tiles import Tile
 from poselet_studio.workspaces.poselets.activations import ActivationsPane
 from poselet_studio.workspaces.poselets.context import ContextPane
@@ -46,11 +44,9 @@ class PoseletBrowser(QSplitter):
         self.show_masks = check_box("Masks", "Show each poselet's average mask, in which white is the object")
         self.show_masks.toggled.connect(lambda: self.grid.viewport().update())
         self._count = label(role="heading", tip=ABOUT_POSELET)
-        self.addWidget(
-            boxed(
-                column(row(self._count, None, self.show_masks, self.sorting, margin=8), self.grid, spacing=0)
-            )
-        )
+        about = label("Each detects one part. A tile is its average example.", "muted", wrap=True)
+        top = column(row(self._count, None, self.show_masks, self.sorting), about, margin=8, spacing=2)
+        self.addWidget(boxed(column(top, self.grid, spacing=0)))
         self._details = self._lay_out_details()
         self.addWidget(self._details)
         self.setStretchFactor(0, 1)
@@ -58,6 +54,7 @@ class PoseletBrowser(QSplitter):
         self.setSizes([410, 870])
         self._models.changed.connect(self._load)
         self._models.tuned.connect(self.grid.viewport().update)
+        self._models.tuned.connect(self._name_poselet)
         self._load()
 
     def choose(self, poselet: int) -> None:
@@ -88,10 +85,9 @@ class PoseletBrowser(QSplitter):
         session = self._session
         self.title = label(role="title", tip=ABOUT_POSELET)
         self._coverage, self._precision = label(tip=_COVERAGE), label(tip=_PRECISION)
-        self._window = label(role="muted", tip="The width and height of its window, in cells of 8 pixels")
         show = button("Open in Inspect", self.inspect, tip="Its activations in the current photo")
-        facts = row(self._coverage, self._precision, self._window, None, spacing=14)
-        header = row(grow(column(self.title, facts, spacing=0)), LegendBar(SIDES), show, spacing=14)
+        facts = row(self._coverage, self._precision, None, spacing=14)
+        header = row(grow(column(self.title, facts, spacing=0)), show, spacing=14)
         self._filter, self._mask, self.keypoints = FilterFigures(), MaskFigure(), KeypointFigure()
         figures = row(*self._filter.widgets, self._mask, self.keypoints, spacing=10)
         for index, share in enumerate((2, 2, 2, 2, 3)):
@@ -169,6 +165,11 @@ class PoseletBrowser(QSplitter):
         self.poselet = min(self.poselet, len(self.order) - 1)
         self.grid.set_current(self.order.tolist().index(self.poselet), scroll)
 
+    def _name_poselet(self) -> None:
+        if model := self._models.model:
+            muted = self.poselet in self._models.tuning.muted_in(model)
+            self.title.setText(self._models.poselet_name(self.poselet) + " (muted: it finds nothing)" * muted)
+
     def _show_poselet(self) -> None:
         assert self._models.detector
         self._mark(scroll=True)
@@ -179,10 +180,9 @@ class PoseletBrowser(QSplitter):
             detector.model.info.skeleton,
         )
         rows, columns = poselet.filters.shape.tolist()
-        self.title.setText(self._models.poselet_name(index))
-        self._coverage.setText(f"Coverage {poselet.statistics.coverage:.1%}")
-        self._precision.setText(f"Precision {poselet.statistics.precision:.1%}")
-        self._window.setText(f"{columns} × {rows} cells")
+        self._name_poselet()
+        self._coverage.setText(f"Coverage: finds {poselet.statistics.coverage:.0%} of objects")
+        self._precision.setText(f"Precision: {poselet.statistics.precision:.0%} of its matches are right")
         self._filter.present(patch, poselet.filters, poselet.seeds.points, skeleton)
         self.keypoints.show_poselet(patch, (rows, columns), poselet.statistics, skeleton)
         self._mask.show_poselet(self._masks[index] if self._masks else None, (rows, columns))

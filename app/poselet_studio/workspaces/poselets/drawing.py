@@ -11,6 +11,7 @@ from poselet_studio.state.jobs import Job
 from poselet_studio.state.navigation import Place
 from poselet_studio.state.pictures import to_qimage
 from poselet_studio.state.scanning import Pass, PassRunner, Plan
+from poselet_studio.state.selection import PoseletRef
 from poselet_studio.state.session import Session
 from poselet_studio.state.words import count
 from poselet_studio.widgets.builders import boxed, button, column, label, row, split
@@ -57,6 +58,9 @@ class DrawingPage(QWidget):
         self._drawn: tuple[int, np.ndarray] | None = None  # a photo's id, and the corners as dragged
         self.match: _Match | None = None
         self._train_asked = False
+        self._adding: int | None = (
+            None  # the number that the poselet will have in the model that is being saved
+        )
         self._floor = _SURE  # the least margin that is drawn on the photo
         self.canvas = WindowCanvas(session)
         self.canvas.drawn.connect(self._draw)
@@ -66,7 +70,7 @@ class DrawingPage(QWidget):
         session.document.edited.connect(self._forget)
         session.document.opened.connect(self._start_over)
         session.current.photo_changed.connect(self._show_photo)
-        session.models.changed.connect(self.runner.start_afresh)  # it is trained on the model's features
+        session.models.changed.connect(self._model_changed)
         self._drop(_ADVICE)
 
     def train(self) -> None:
@@ -82,6 +86,7 @@ class DrawingPage(QWidget):
                 models.tuned_model(),
                 "Your poselet is its last one. Update Model teaches it how far to trust it",
             )
+            self._adding = len(model.poselets)
             models.keep(lambda: result.added_to(model), "extended", advice)
         else:
             self._session.messages.notify("Train a poselet first, and let it search the photos")
@@ -141,6 +146,18 @@ class DrawingPage(QWidget):
         return boxed(
             column(row(self.weight, self._train, self._add, margin=8, spacing=10), self.tabs, spacing=0)
         )
+
+    def _model_changed(self) -> None:
+        """A poselet is trained on the model's features. Once it has been added, the gallery shows it."""
+        added, model = self._adding, self._session.models.model
+        if model:
+            self._adding = None
+        if model and added == len(model.poselets) - 1:
+            self._start_over()
+            if self.isVisible():
+                self._session.navigation.jump(Place("Poselets", None, PoseletRef(added)))
+        else:
+            self.runner.start_afresh()
 
     def _start_over(self) -> None:
         self._drawn = self.canvas.drawn_window = None
@@ -265,7 +282,7 @@ class DrawingPage(QWidget):
         empty = "No activations yet." if runner.is_running else "It finds nothing. Try a more common pose."
         self.activations.present(len(result.activations), tile, drawing.shape[0] / drawing.shape[1], empty)
         self.note.setText(
-            f"In {count(result.photos, 'photo')}"
+            f"Its scores in {count(result.photos, 'photo')}"
             + f" of {result.photos + result.waiting:,}" * bool(result.waiting)
         )
 

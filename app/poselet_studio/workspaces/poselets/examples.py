@@ -106,13 +106,11 @@ class ExamplesPane(QWidget):
             note = "The training photos are not here, so these are its best matches in the open photos."
         elif examples is not trained:
             note = "These are" if trained else "The training photos are not here, so these are"
-            note += f" its best matches among this project's labels ({len(examples)}), most alike first."
+            note += f" the {len(examples)} closest poses in your labels."
         elif len(trained) < total:
             note = f"{len(trained)} of its {total} training examples. The others' photos are not here."
         else:
-            note = (
-                f"Its {count(total, 'training example')}, ranked by likeness to the seed, which defines it."
-            )
+            note = f"Its {count(total, 'training example')}, closest pose first."
         if any(each.points is None for each in examples) and not unlabelled:
             note += " Locate their data set to see their keypoints."
         self.note.setText(note if examples else "The training photos are not here.")

@@ -70,10 +70,10 @@ class FilterFigures:
             "Average example", "The average of its examples, with the keypoints of the one that defines it"
         )
         self.positive = PoseletFigure(
-            "Edges for", "Edges that raise its score. The brighter a stroke, the larger its weight"
+            "Edges it seeks", "Edges that raise its score. The brighter a stroke, the larger its weight"
         )
         self.negative = PoseletFigure(
-            "Edges against", "Edges that lower its score. The brighter a stroke, the larger its weight"
+            "Edges it avoids", "Edges that lower its score. The brighter a stroke, the larger its weight"
         )
         self.widgets = self.average, self.positive, self.negative
 
@@ -98,7 +98,7 @@ class MaskFigure(PoseletFigure):
         super().__init__(
             "Average mask",
             "The average mask of its examples: the whiter a pixel, the more often it was on the object. "
-            "The dashed line is the poselet's window",
+            "The box is the poselet's window",
         )
 
     def show_poselet(self, mask: QImage | None, shape: Shape) -> None:
@@ -112,9 +112,7 @@ class MaskFigure(PoseletFigure):
                 return
             painter.drawImage(place, mask)
             window = Box(-shape[1] / 2, -shape[0] / 2, shape[1], shape[0])
-            draw_box(
-                painter, in_cells(place, (rows, columns)), window, palette.SELECTED, width=1.2, dashed=True
-            )
+            draw_box(painter, in_cells(place, (rows, columns)), window, palette.SELECTED, width=1.2)
 
         self.present(paint, (rows, columns))
 

@@ -24,16 +24,16 @@ from poselets.project import Project
 
 Shape = tuple[int, int]  # rows and columns of cells
 
-EXAMPLE_LEGEND = (*SIDES, LegendEntry("Offset from the defining pose", palette.FALSE, "line"))
+EXAMPLE_LEGEND = (*SIDES, LegendEntry("Difference from the poselet's pose", palette.FALSE, "line"))
 VERDICTS = {
-    Verdict.TRUE: LegendEntry("True", palette.TRUE, "box"),
-    Verdict.FALSE: LegendEntry("False", palette.FALSE, "box"),
-    Verdict.UNKNOWN: LegendEntry("Unclear", palette.GREY, "dashed"),
+    Verdict.TRUE: LegendEntry("✓ Right", palette.TRUE, "box"),
+    Verdict.FALSE: LegendEntry("✗ Wrong", palette.FALSE, "box"),
+    Verdict.UNKNOWN: LegendEntry("? Labels cannot tell", palette.GREY, "box"),
 }
 _MEANINGS = {
-    Verdict.TRUE: "True: a labelled object matches it.",
-    Verdict.FALSE: "False: no labelled object matches it.",
-    Verdict.UNKNOWN: "Unclear: the pose is only roughly alike, or the labels here do not say.",
+    Verdict.TRUE: "Right: a labelled object matches it.",
+    Verdict.FALSE: "Wrong: no labelled object matches it.",
+    Verdict.UNKNOWN: "The pose is only roughly alike, or the labels here do not say.",
 }
 _WEAK = 0.1  # q
 
@@ -52,7 +52,7 @@ def example_tile(
     if example.instance is None:
         tip_q = f"{example.source.name}\nq is the chance that it is right here.\nClick to open it in Inspect."
         return Tile(picture, f"q {format_score(example.q)}" + ", weak" * (example.q < _WEAK), tip_q)
-    caption = f"Distance {example.distance:.2f}"
+    caption = f"Differs {example.distance:.2f}"
     is_seed = example.distance < 1e-4
     tip = [
         example.source.name + ", mirrored" * example.is_mirrored,
@@ -101,10 +101,9 @@ def activation_tile(
     verdict, source = Verdict(int(activation.verdict)), project.source(int(activation.photo))
     return Tile(
         window_crop(source, window_transform(activation.window, shape), shape),
-        caption,
+        f"{VERDICTS[verdict].text[0]} {caption}",
         f"{source.name}\n{_MEANINGS[verdict]}\n{tip}",
         VERDICTS[verdict].color,
-        verdict == Verdict.UNKNOWN,
     )
 
 

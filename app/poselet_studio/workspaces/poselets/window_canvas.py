@@ -48,7 +48,7 @@ class WindowCanvas(PhotoCanvas):
         here = self._activations[self._activations.photo == photo.id]
         for row in reversed(range(len(here))):
             box, style = Box.from_corners(*here.window[row]), VERDICTS[here.verdict[row]]
-            draw_box(painter, viewport, box, style.color, width=2, dashed=style.mark == "dashed")
+            draw_box(painter, viewport, box, style.color, width=2)
             draw_tag(painter, viewport, viewport.point(box.x, box.y), f"{here.q[row]:.2f}", style.color)
 
     def paint_live(self, painter: QPainter, viewport: Viewport) -> None:

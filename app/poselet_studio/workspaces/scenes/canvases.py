@@ -21,7 +21,7 @@ _GRAB = 8  # screen pixels around a part
 _LEAST_TAGGED = 46  # screen pixels across an object
 _SELECTED = LegendEntry("Selected", palette.SELECTED, "box")
 _OVERLAPPING = LegendEntry("Overlapping", palette.FALSE, "box")
-_WEAK = LegendEntry("Too little evidence", palette.GREY, "dashed")
+_WEAK = LegendEntry("Too little evidence", palette.GREY, "box")
 
 
 class RawCanvas(PhotoCanvas):
@@ -98,9 +98,7 @@ class SceneCanvas(PhotoCanvas):
             tagged = style is _SELECTED or shown.scene.pose[row, 0, 2] * viewport.scale > _LEAST_TAGGED
             text = f"{row + 1}: {signed(gain, 0)}" if tagged else ""
             text += " false" * (style is FALSE_ALARM) + " overlaps" * (style is _OVERLAPPING)
-            marks.draw_object(
-                painter, viewport, layout, shown.scene, row, style.color, text.strip(), style is _WEAK
-            )
+            marks.draw_object(painter, viewport, layout, shown.scene, row, style.color, text.strip())
         if state.pick and state.pick.element:
             x, y, size = shown.scene.pose[state.pick]
             draw_ring(painter, viewport.point(x, y), max(size * viewport.scale / 4, 6), palette.SELECTED, 1.5)

@@ -63,7 +63,6 @@ def draw_object(
     row: int,
     frame: QColor,
     text: str = "",
-    dashed: bool = False,
 ) -> None:
     """Its box, and its parts in their detectors' shapes; those that are absent are grey rings."""
     pose = scene.pose[row]
@@ -71,7 +70,7 @@ def draw_object(
     width, radius = 2 if across > 40 else 1.5, min(max(across / 22, 1.5), 4.5)
     box = layout.box(pose[0])
     text *= viewport.bounds.contains(viewport.point(*box[:2]))
-    draw_frame(painter, viewport, box, frame, text, width=width, dashed=dashed)
+    draw_frame(painter, viewport, box, frame, text, width=width)
     for (x, y), detector, present in zip(
         viewport.to_screen(pose[1:, :2]).tolist(), layout.detector_of[1:], scene.present[row, 1:], strict=True
     ):

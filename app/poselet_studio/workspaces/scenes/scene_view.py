@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from poselet_studio.canvas import palette
 from poselet_studio.canvas.legend import LegendEntry
 from poselet_studio.state import theme
-from poselet_studio.state.words import signed
+from poselet_studio.state.words import count, signed
 from poselet_studio.widgets.bars import Bar, Bars
 from poselet_studio.widgets.builders import boxed, column, label, row, split, spoken, toolbar
 from poselet_studio.widgets.timeline import Timeline, TimelineSteps
@@ -44,17 +44,17 @@ class SceneView(QWidget):
             "The scene's log likelihood after each step of the search. The line marks the final value."
         )
         self.timeline.setFixedHeight(_TIMELINE_HEIGHT)
-        self.title, self.explanation = label(role="title", wrap=True), label(role="muted", lines=3)
+        self.title, self.explanation = label(role="title", wrap=True), label(role="muted", lines=4)
         self.likelihood, self.prior = label(tip=_ABOUT_LIKELIHOOD), label(tip=_ABOUT_PRIOR)
         self.objects = Bars("Double-click the scene to add an object.")
         self.parts = Bars("Select an object to see what each of its parts adds.")
         self.figure = boxed(row(self.raw, self.canvas, spacing=1))
         details = column(
             self.title,
-            row(label("Log likelihood", tip=_ABOUT_LIKELIHOOD), None, self.likelihood),
-            row(label("Log prior", tip=_ABOUT_PRIOR), None, self.prior),
             self.explanation,
-            label("Evidence and score of each object", "heading"),
+            row(label("Total evidence (log likelihood)", tip=_ABOUT_LIKELIHOOD), None, self.likelihood),
+            row(label("How typical (log prior)", tip=_ABOUT_PRIOR), None, self.prior),
+            label("Evidence for each object", "heading"),
             self.objects,
             label("Evidence from each part", "heading"),
             self.parts,
@@ -106,7 +106,9 @@ class SceneView(QWidget):
             self.parts.present([])
             return
         self.title.setText(
-            f"{trace.model.layout.category} × {len(shown.scene)}" if len(shown.scene) else "Empty scene"
+            f"{count(len(shown.scene), 'object')}: {trace.model.layout.category}"
+            if len(shown.scene)
+            else "Empty scene"
         )
         self.likelihood.setText(signed(shown.gain, 1))
         self.prior.setText(signed(shown.log_prior, 1) if np.isfinite(shown.log_prior) else "impossible")
@@ -126,7 +128,10 @@ class SceneView(QWidget):
             return f"Your scene's log likelihood differs from the search's result by {signed(difference, 1)}."
         if state.position >= len(search.steps):
             advice = "Drag an object or a part" if len(shown.scene) else "Add an object"
-            return f"The search tried {search.proposals:,} candidates. {advice} to see how the likelihood changes."
+            return (
+                "Simple detectors gave the marks on the left. The scene on the right explains them best, "
+                f"of {search.proposals:,} candidates. {advice} to test it."
+            )
         step = search.steps[state.position]
         if step.kind == "add":
             name = trace.model.layout.detectors[trace.raw.detector[step.source]]
@@ -150,7 +155,7 @@ def _object_bars(trace: SceneTrace, shown: SceneScore) -> list[Bar]:
             palette.TRUE if gain > margin else palette.FALSE,
             f"Its evidence is what it adds to the log likelihood: {gain:,.1f}. It needs {margin:,.0f} to be kept. "
             f"Its score, the chance that it is real, is {score:.1%}.",
-            note=f"{score:.2f}",
+            note=f"score {score:.2f}",
         )
         for number, (gain, margin, score) in enumerate(
             zip(shown.gains, shown.margins, shown.detections.score, strict=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from poselets._utils.arrays import ArrayRecord
 from poselets._utils.kernels import kernel
 from poselets.labels import boxes
 from poselets.labels.torsos import torso_bounds
@@ -15,7 +16,7 @@ REGRESSION_FEATURES = 10
 
 
 @dataclass(frozen=True)
-class Bounds:
+class Bounds(ArrayRecord):
     """The votes themselves are the activations' `bounds` and `bounds_variance`."""
 
     weights: NDArray[np.floating]  # (n,) of each activation's votes

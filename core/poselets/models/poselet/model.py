@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from poselets._utils.arrays import Table, sigmoid
+from poselets._utils.arrays import ArrayRecord, Table, sigmoid
 from poselets._utils.errors import PoseletsError
 from poselets.features.extra import require_extra
 from poselets.features.extractor import FeatureExtractor, HogExtractor
@@ -95,7 +95,7 @@ class Poselets(Table):
 
 
 @dataclass(frozen=True)
-class StageParameters:
+class StageParameters(ArrayRecord):
     """Everything after the scan, fitted for the first N poselets and one kind of score."""
 
     tau: float  # activations closer than this are consistent
@@ -110,7 +110,7 @@ class StageParameters:
 
 
 @dataclass(frozen=True)
-class Verifier:
+class Verifier(ArrayRecord):
     """Each MLP is an ensemble, with a member for each fold of the training photos; their outputs are averaged."""
 
     poselets: int  # how many its descriptions have room for

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from poselets._utils.arrays import sigmoid
+from poselets._utils.arrays import ArrayRecord, sigmoid
 from poselets.labels import boxes
 from poselets.models.poselet.clustering import DROPPED
 from poselets.models.poselet.torsos import Merges
@@ -15,7 +15,7 @@ _NESTED_DAMPING = 0.9  # the most that a box loses by lying inside a much strong
 
 
 @dataclass(frozen=True)
-class Scoring:
+class Scoring(ArrayRecord):
     """The strength is `damping × contributions.sum(axis=1)`, and the score a logistic of its logarithm."""
 
     # (H, 2N) the best score of each poselet among the members, or 0; then its best q

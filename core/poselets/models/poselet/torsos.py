@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from poselets._utils.arrays import ArrayRecord
 from poselets._utils.kernels import kernel, pair_iou
 from poselets.labels import Skeleton, boxes
 from poselets.labels.torsos import ASPECT, torso_ends, torsos_between
@@ -13,7 +14,7 @@ from poselets.models.poselet.clustering import DROPPED, Clusters
 
 
 @dataclass(frozen=True)
-class Merges:
+class Merges(ArrayRecord):
     """Torsos are rows of centre x and y, length and angle."""
 
     cluster_torsos: NDArray[np.floating]  # (C, 4) before merging

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from poselets._utils.arrays import sigmoid
+from poselets._utils.arrays import ArrayRecord, sigmoid
 from poselets.models.poselet.bounds import move_sides
 from poselets.models.poselet.model import Verifier
 from poselets.models.poselet.scoring import rivals
@@ -17,7 +17,7 @@ _SENIORITY = (
 
 
 @dataclass(frozen=True)
-class Verification:
+class Verification(ArrayRecord):
     """The score is `damping × sigmoid(log_odds)`."""
 
     inputs: NDArray[np.floating]  # (H, inputs) each hypothesis's description, less the average one

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from poselets._utils.arrays import ArrayRecord
 from poselets._utils.kernels import kernel
 from poselets.models.scene.cascades import RawDetections
 from poselets.models.scene.layout import Scene
@@ -41,7 +42,7 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Search:
+class Search(ArrayRecord):
     scene: Scene  # the outcome, surest object first
     gains: NDArray[np.floating]  # (n,) what each object adds to the log likelihood of the others
     steps: tuple[Step, ...]

@@ -105,8 +105,11 @@ def test_the_final_mask_is_the_exported_one_also_in_a_crowd(open_studio, tmp_pat
         for other in pixels.keys() - {hypothesis}:
             share = (alone & pixels[other]).sum() / alone.sum()
             assert final.taken.get(other, 0) == pytest.approx(share)
-            said.append(f"{view.name(other)} took {share:.0%}" in view.taken.text())
-            assert said[-1] == (share >= 0.01)
+            if other in view.found.hypothesis:
+                said.append(f"{share:.0%} went to {view.name(other).lower()}" in view.taken.text())
+                assert said[-1] == (share >= 0.01)
+            elif share >= 0.01:
+                assert "went to detections under the threshold" in view.taken.text()
         lost = alone & np.any([pixels[other] for other in pixels.keys() - {hypothesis}], axis=0)
         assert (decode_mask(final.lost, 234, 300) == lost).all() if lost.any() else final.lost is None
     assert any(said)

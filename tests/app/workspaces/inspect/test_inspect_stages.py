@@ -52,7 +52,7 @@ def test_filters_and_the_heat_map(studio):
     view, change = studio.workspace.view, trace.context.Q - trace.activations.q
     on_it = trace.merges.assignment == trace.detections.hypothesis[0]
     assert 0 < len(view.shown) < 10 and not view.strip.isVisible()
-    assert f"raised {(change[on_it] > 0).sum()} of {on_it.sum()}" in view.answer.text()
+    assert f"raised {(change[on_it] > 0).sum()} of the {on_it.sum()}" in view.answer.text()
     assert view.changes.rows[0].value == change[on_it].max()
     studio.press("W")
     view.min_score.handle.setValue(130)
@@ -126,7 +126,9 @@ def test_bounds_and_score_add_up(studio):
     corrections = [row.value for row in space.view.sides.rows]
     assert trace.bounds.modes[best] + corrections == pytest.approx(trace.hypotheses.box[best])
     click_row(space.view.sides, 2)
-    assert space.view.heading.text() == f"{(trace.merges.assignment == best).sum()} votes for the right"
+    assert space.view.heading.text().startswith(
+        f"{(trace.merges.assignment == best).sum()} votes for the right"
+    )
 
     studio.press("6")
     assert sum(row.value for row in space.view.list.rows) == pytest.approx(
@@ -149,13 +151,16 @@ def test_verification_lists_reasons_that_add_up(studio):
 
     assert total() == pytest.approx(trace.verification.log_odds[best], abs=1e-3)
     studio.press("Right", "Right")
-    assert space.view.heading.text() == "Why the top moved"
+    assert (
+        space.view.heading.text()
+        == f"Why this side moved {abs(total()):.1f} px {'down' if total() > 0 else 'up'}"
+    )
     assert max(trace.bounds.boxes[best, 1] + total(), 0) == pytest.approx(
         trace.detections.box[0, 1], abs=0.05
     )
-    for key, heading in ("End", "Why the bottom moved"), ("Home", "What raised and lowered the score"):
+    for key, tab in ("End", "Bottom"), ("Home", "Score"):
         studio.press(key)
-        assert space.view.heading.text() == heading
+        assert space.view.outputs.tabText(space.view.output) == tab
     assert "threshold" not in space.view.answer.text()
     space.tuning.threshold.handle.setValue(200)
     assert "under the threshold of 1.00" in space.view.answer.text()
