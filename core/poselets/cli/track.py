@@ -1,7 +1,6 @@
 """`poselets track`"""
 
 import time
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -107,15 +106,10 @@ def _videos(paths: list[Path]) -> list[Path]:
 
 def _tagged(videos: list[Path]) -> dict[Path, str]:
     """What tells each video's files from the others'."""
-    tags: dict[Path, str] = {}
-    taken: Counter[str] = Counter()
-    for video in videos:
-        tag = f"-{video.stem}"
-        while taken[tag.casefold()]:
-            taken[f"-{video.stem}".casefold()] += 1
-            tag = f"-{video.stem}-{taken[f'-{video.stem}'.casefold()]}"
-        taken[tag.casefold()], tags[video] = 1, tag if len(videos) > 1 else ""
-    return tags
+    from poselets.formats.common.export_output import unique_names
+
+    names = zip(videos, unique_names(each.name for each in videos), strict=True)
+    return {video: f"-{Path(name).stem}" if len(videos) > 1 else "" for video, name in names}
 
 
 def _named(path: Path, tag: str) -> Path:

@@ -1,9 +1,9 @@
 from .agreement import (
-    Comparison as Comparison,
     KeypointAgreement as KeypointAgreement,
-    comparisons as comparisons,
+    LabelPair as LabelPair,
     keypoint_agreement as keypoint_agreement,
-    with_model as with_model,
+    label_pairs as label_pairs,
+    with_predictions as with_predictions,
 )
 from .error_kinds import (
     NEAR_OVERLAP as NEAR_OVERLAP,

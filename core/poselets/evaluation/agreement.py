@@ -19,7 +19,7 @@ from poselets.project.store import Project
 _FOUND = 0.5  # a pose is on an object if its median distance is this share of the object's diagonal
 
 
-class Comparison(NamedTuple):
+class LabelPair(NamedTuple):
     """One object as two people labelled it."""
 
     photo_id: int
@@ -39,7 +39,7 @@ class Comparison(NamedTuple):
         predicted = np.nan if self.predicted is None else self.predicted
         return np.linalg.norm(self.points - predicted, axis=-1).mean(axis=0)
 
-    def with_nearest(self, poses: NDArray[np.floating]) -> "Comparison":
+    def with_nearest(self, poses: NDArray[np.floating]) -> "LabelPair":
         """With the nearest of a model's (n, K, 2) poses, unless all are on other objects. NaN is no point."""
         gaps = np.linalg.norm(self.points - poses[:, None], axis=-1).mean(axis=1)
         medians = np.ma.median(np.ma.masked_invalid(gaps), axis=1).filled(np.inf) if len(poses) else [np.inf]
@@ -59,7 +59,7 @@ class KeypointAgreement(NamedTuple):
     model: float  # the model's mean error, on those of the objects that it found
 
 
-def comparisons(project: Project, category: Category) -> list[Comparison]:
+def label_pairs(project: Project, category: Category) -> list[LabelPair]:
     """The objects that merges have found labelled in both copies. The one with the largest distance is first."""
     logs = project.db.query(
         "SELECT photo, value FROM logs JOIN photos ON id = photo WHERE instr(value, 'double_labels')"
@@ -75,7 +75,7 @@ def comparisons(project: Project, category: Category) -> list[Comparison]:
                 [[side.get(key, (np.nan, np.nan)) for key in keypoints] for side in each.points]
             )
             kept = next((ids[key] for key in each.keys if key in ids), None)
-            both = Comparison(photo_id, kept, (first, second), points.reshape(2, -1, 2))
+            both = LabelPair(photo_id, kept, (first, second), points.reshape(2, -1, 2))
             if first.author > second.author:
                 both = both._replace(changes=(second, first), points=both.points[::-1])
             latest[frozenset(each.keys), frozenset((first.author, second.author))] = both
@@ -83,13 +83,13 @@ def comparisons(project: Project, category: Category) -> list[Comparison]:
     return sorted(found, key=lambda each: -np.nanmax(each.distances))
 
 
-def with_model(
-    found: Sequence[Comparison],
+def with_predictions(
+    found: Sequence[LabelPair],
     project: Project,
     detect: Callable[[NDArray[np.uint8]], Detections],
     skeletons: tuple[Skeleton, Skeleton],
     progress: Progress = unwatched,
-) -> list[Comparison]:
+) -> list[LabelPair]:
     """With a model's pose for each object that it finds. `skeletons` are the category's and the model's."""
     columns, ids = keypoint_columns(*skeletons), list({each.photo_id for each in found})
 
@@ -102,7 +102,7 @@ def with_model(
     return [each.with_nearest(read[each.photo_id]) if each.photo_id in read else each for each in found]
 
 
-def keypoint_agreement(found: Sequence[Comparison], category: Category) -> list[KeypointAgreement]:
+def keypoint_agreement(found: Sequence[LabelPair], category: Category) -> list[KeypointAgreement]:
     """A row for each keypoint, and last one for all of them together."""
     names = category.skeleton.names
     distances = np.reshape([each.distances for each in found], (len(found), len(names)))

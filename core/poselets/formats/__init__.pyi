@@ -1,5 +1,6 @@
 from .coco.detections import write_results as write_results
 from .coco.results import Result as Result, match_result as match_result, read_results as read_results
+from .common.export_output import unique_names as unique_names
 from .export import TargetExists as TargetExists, check_target as check_target, write_export as write_export
 from .export_plan import (
     BY_PATH as BY_PATH,

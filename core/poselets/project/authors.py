@@ -11,7 +11,7 @@ from poselets._utils.files import atomic_write
 from poselets._utils.progress import Progress, unwatched
 from poselets.labels.edits import Change
 from poselets.project.changes import decode_log, maker, stored_changes, stored_logs
-from poselets.project.digests import OBJECT_FIELDS, Parts
+from poselets.project.digests import OBJECT_FIELDS, PartSplitter
 from poselets.project.rows import in_slices
 from poselets.project.store import Project
 
@@ -33,7 +33,7 @@ def log_entries(
     project: Project, photo_ids: Iterable[int], progress: Progress = unwatched
 ) -> Iterator[LogEntry]:
     """Photo by photo, oldest first."""
-    splitter = Parts(project.categories)
+    splitter = PartSplitter(project.categories)
     for some in in_slices(list(photo_ids), progress):
         logs = {key: decode_log(text) for key, text in stored_logs(project.db, some).items()}
         ids = {

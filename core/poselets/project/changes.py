@@ -15,7 +15,7 @@ from msgspec import Struct
 from poselets.labels import Photo
 from poselets.labels.edits import Categories, Change, Edit
 from poselets.project.database import DamagedProject, Database, to_json
-from poselets.project.digests import ABSENT, OBJECT_FIELDS, Parts, digest
+from poselets.project.digests import ABSENT, OBJECT_FIELDS, PartSplitter, digest
 from poselets.project.rows import in_slices
 
 CATEGORIES = -(2**62)  # in place of a photo's id, for the log of the project's categories
@@ -53,7 +53,9 @@ class PhotoLog(Struct, omit_defaults=True, gc=False):
         if value != latest_digest(known):
             self.versions[key] = (*known, Version(change or digest((known[-1:], value)), value))
 
-    def catch_up(self, keys: Iterable[str], photo: Photo, splitter: Parts, change: int | None = None) -> None:
+    def catch_up(
+        self, keys: Iterable[str], photo: Photo, splitter: PartSplitter, change: int | None = None
+    ) -> None:
         """`add` for these parts of a photo."""
         parts = splitter.of(photo, self.keys)
         for key in keys:
@@ -110,7 +112,7 @@ def record(db: Database, sql: sqlite3.Connection, edit: Edit, categories: Catego
         _write(sql, {photo_id: after for photo_id, (_, after) in edit.logs.items()}, edit.changes)
         return
     change = new_change(author)
-    old, new = map(Parts, edit.categories) if edit.categories else [Parts(categories)] * 2
+    old, new = map(PartSplitter, edit.categories) if edit.categories else [PartSplitter(categories)] * 2
     for pairs in in_slices([(before, after) for before, after in edit.photos if after]):
         stored = stored_logs(db, (after.id for _, after in pairs))
         logs = {
@@ -140,7 +142,7 @@ def forget_authors(db: Database) -> None:
 
 
 def _logged(
-    log: PhotoLog, before: Photo | None, after: Photo, old: Parts, new: Parts, change: int
+    log: PhotoLog, before: Photo | None, after: Photo, old: PartSplitter, new: PartSplitter, change: int
 ) -> PhotoLog:
     was = old.of(before, log.keys) if before else {}
     for field in OBJECT_FIELDS:

@@ -16,7 +16,7 @@ from poselets.labels.placements import likely_targets, place_categories
 from poselets.media.fingerprints import file_size, is_sampled, picture_key
 from poselets.project import changes
 from poselets.project.changes import CATEGORIES, UNKNOWN, PhotoLog, decode_log, maker
-from poselets.project.digests import Part, Parts, digest, first_names
+from poselets.project.digests import Part, PartSplitter, digest, first_names
 from poselets.project.merging import Choice, Merge, MergeOptions, PhotoPair, placed
 from poselets.project.photo_matching import IncomingLabels, PhotoMatch, match_photos
 from poselets.project.photo_merge import Keys, PhotoMerge, Side, joined, keypoint_distances, newer
@@ -57,7 +57,7 @@ class CopyMerge(Merge):
     def __init__(self, project: Project, other: Project, progress: Progress = unwatched) -> None:
         incoming = IncomingLabels.of(other, part_of(progress, 0, 2))
         self._originals = {each.id: each for each in incoming.dataset.photos}
-        self._their_parts = Parts(other.categories)
+        self._their_parts = PartSplitter(other.categories)
         self._their_logs, self._their_changes = (
             changes.stored_logs(other.db),
             changes.stored_changes(other.db),
@@ -106,7 +106,7 @@ class CopyMerge(Merge):
         results = [(each.mine.photo, each.photo) for each in merges.values()]
         edit = self._edit([each for each in results if each[0] != each[1]], part_of(progress, 0, 2))
         edit = self._with_newer_categories(edit)
-        splitter = Parts(edit.categories[1] if edit.categories else self._before)
+        splitter = PartSplitter(edit.categories[1] if edit.categories else self._before)
         stored = {after.id: after for _, after in edit.photos if after}
         added = (after.id for before, after in edit.photos if after and not before)
         merges |= zip(added, map(self._new_photo, self.new), strict=True)
@@ -127,8 +127,8 @@ class CopyMerge(Merge):
         self._change, self._logs = changes.new_change(project.author), changes.stored_logs(project.db)
         own = changes.stored_changes(project.db)
         self._changes = own | self._their_changes | {key: each for key, each in own.items() if each.author}
-        self._own_parts, self._merges = Parts(project.categories), dict[int, PhotoMerge]()
-        self._splitter: Parts | None = None
+        self._own_parts, self._merges = PartSplitter(project.categories), dict[int, PhotoMerge]()
+        self._splitter: PartSplitter | None = None
         self.conflicts: list[Conflict] = []
         self._compare_categories()
         super()._plan(options, progress)
@@ -162,7 +162,7 @@ class CopyMerge(Merge):
         return PhotoPair(mine, theirs)
 
     def _photo_merge(self, mine: Photo, theirs: Photo, is_new: bool = False) -> PhotoMerge:
-        splitter = self._splitter = self._splitter or Parts(self.categories)
+        splitter = self._splitter = self._splitter or PartSplitter(self.categories)
         logs = (
             decode_log(None if is_new else self._logs.get(mine.id)),
             decode_log(self._their_logs.get(theirs.id)),

@@ -44,7 +44,7 @@ def first_names(category: Category) -> tuple[str, list[str]]:
     return history[0].category if history else category.name, names
 
 
-class Parts:
+class PartSplitter:
     """Splits photos into parts. Keys and digests stay the same if keypoints are renamed, added or reordered."""
 
     def __init__(self, categories: Categories) -> None:

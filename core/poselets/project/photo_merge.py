@@ -12,7 +12,7 @@ from poselets.labels import Instance, Origin, Photo
 from poselets.labels.comparing import not_among, pair_up
 from poselets.labels.sizes import labelled_size
 from poselets.project.changes import DoubleLabel, PhotoLog, Version, Versions, latest_digest, maker
-from poselets.project.digests import OBJECT_FIELDS, Part, Parts, assembled
+from poselets.project.digests import OBJECT_FIELDS, Part, PartSplitter, assembled
 from poselets.project.merging import Choice
 
 _NEAR = 0.25  # of the box's diagonal: the median keypoint distance between two labels of one object
@@ -58,7 +58,7 @@ def keypoint_distances(a: Instance, b: Instance) -> dict[int, float]:
 class PhotoMerge:
     """My photo with what only they changed, and the `conflicts` that are left."""
 
-    def __init__(self, mine: Side, theirs: Side, splitter: Parts, change: int) -> None:
+    def __init__(self, mine: Side, theirs: Side, splitter: PartSplitter, change: int) -> None:
         self.mine, self.theirs, self._splitter, self._change = mine, theirs, splitter, change
         self._parts, self._versions = dict(mine.parts), dict(mine.log.versions)
         self._unnumbered = count(_FIRST_UNNUMBERED, -1)
@@ -137,7 +137,7 @@ class PhotoMerge:
         choice = Choice.THEIRS if choice == Choice.THEIRS else Choice.MINE
         return result.settled({(key, key): choice for key in objects})
 
-    def log(self, stored: Photo, splitter: Parts) -> PhotoLog:
+    def log(self, stored: Photo, splitter: PartSplitter) -> PhotoLog:
         """The log for `photo` as it is `stored`, with the project's ids and in the categories of `splitter`."""
         keys = dict(self.mine.log.keys)
         for field in OBJECT_FIELDS:

@@ -37,9 +37,7 @@ class TrainingPhoto:
     complete: bool  # everything else in it is background
     digest: str = ""  # the identity of its picture, once it has been checked
     fold: int = 0
-    warp: NDArray[np.floating] | None = (
-        None  # (2, 3) from the image's pixels to those of a turned or mirrored copy
-    )
+    warp: NDArray[np.floating] | None = None  # (2, 3) from the image to a turned or mirrored copy
 
     def read(self) -> NDArray[np.uint8]:
         """The (height, width, 3) pixels that `truth` and `size` refer to."""

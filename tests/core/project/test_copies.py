@@ -13,7 +13,7 @@ from msgspec.structs import replace
 import killing
 from killing import run_until, some_moments
 from poselets._utils import PoseletsError
-from poselets.evaluation import comparisons, keypoint_agreement
+from poselets.evaluation import keypoint_agreement, label_pairs
 from poselets.formats import FORMATS, divide, plan_import, write_share
 from poselets.formats.export import convert
 from poselets.labels import (
@@ -393,7 +393,7 @@ def test_agreement_outlives_the_merge(ann, ben):
         put(ann, 3, x), put(ben, 3, x, gap)
     merge(ann, ben), merge(ann, ben, Choice.MINE), merge(ben, ann)
     for project in (ann, ben):
-        found = comparisons(project, MOUSE)
+        found = label_pairs(project, MOUSE)
         assert [project.photo(3).find(each.object_id).box.x for each in found] == [100, 0, 200]
         poses = np.array([mouse(0, x).points[:, :2] + [0, 4] for x in (0, 100)])
         rows = keypoint_agreement([each.with_nearest(poses) for each in found], MOUSE)

@@ -32,7 +32,7 @@ from poselet_studio.widgets.builders import (
 )
 from poselet_studio.widgets.dialogs import Dialog
 from poselet_studio.widgets.inputs import combo_box
-from poselets.evaluation import Comparison, comparisons, keypoint_agreement, with_model
+from poselets.evaluation import LabelPair, keypoint_agreement, label_pairs, with_predictions
 from poselets.labels import Box, Category
 
 _COLORS = palette.LABEL, palette.PINK, palette.GREEN  # the two people, and the model
@@ -46,7 +46,7 @@ _ADVICE = (
 class _CasePane(LoadedCanvas):
     def __init__(self, view: ViewState) -> None:
         super().__init__(view)
-        self.case: Comparison | None = None
+        self.case: LabelPair | None = None
         self.keypoint, self.tag = 0, ""
 
     def paint_overlay(self, painter: QPainter, viewport: Viewport) -> None:
@@ -73,9 +73,9 @@ class AgreementDialog(Dialog):
         self._session, self._project, self._view = session, session.project, ViewState(self)
         self._categories = self._project.categories
         self._model_notes: dict[Category, str] = {}
-        self._found: dict[Category, list[Comparison]] = {}
+        self._found: dict[Category, list[LabelPair]] = {}
         self._groups: list[tuple[Category, tuple[str, ...]]] = []  # with the two people, or none for everyone
-        self._cases: list[tuple[Comparison, int]] = []  # with the keypoint that each is listed for
+        self._cases: list[tuple[LabelPair, int]] = []  # with the keypoint that each is listed for
         self.group = combo_box("Who", "Whose labels to compare")
         self.keypoints = TextTable(("Keypoint", "Pairs", "Mean", "Median", "Worst", "Model"), 1)
         self.cases = TextTable(("Photo", "Keypoint", "Pixels"), 2)
@@ -103,7 +103,7 @@ class AgreementDialog(Dialog):
         self.cases.doubleClicked.connect(self._open_case)
         session.document.opened.connect(self.reject)
         session.jobs.run(
-            lambda _: {each: comparisons(self._project, each) for each in self._categories},
+            lambda _: {each: label_pairs(self._project, each) for each in self._categories},
             self._take,
             key=self,
         )
@@ -113,7 +113,7 @@ class AgreementDialog(Dialog):
             self._session.jobs.cancel(key)
         super().done(result)
 
-    def _take(self, found: dict[Category, list[Comparison]]) -> None:
+    def _take(self, found: dict[Category, list[LabelPair]]) -> None:
         self._found = {category: each for category, each in found.items() if each}
         self._pages.setCurrentIndex(2 if self._found else 1)
         for category, own in self._found.items():
@@ -147,16 +147,18 @@ class AgreementDialog(Dialog):
         if category in self._found:
             found, threshold = self._found[category], models.threshold
 
-            def measure(job: Job) -> tuple[list[Comparison], int]:
+            def measure(job: Job) -> tuple[list[LabelPair], int]:
                 propose = models.kind.propose(detector, threshold)
                 skeletons = category.skeleton, detector.model.info.skeleton
-                measured = with_model(found, project, lambda image: propose(image)[0], skeletons, job.report)
+                measured = with_predictions(
+                    found, project, lambda image: propose(image)[0], skeletons, job.report
+                )
                 hits = (each for each in measured if each.predicted is not None)
                 return measured, sum(
                     detector.model.trained_on(project.source(each.photo_id)) for each in hits
                 )
 
-            def show(result: tuple[list[Comparison], int]) -> None:
+            def show(result: tuple[list[LabelPair], int]) -> None:
                 self._found[category], seen = result
                 hits = sum(each.predicted is not None for each in result[0])
                 note = f"The last column is the mean distance from the model “{name}” to the two labellers. "
@@ -170,7 +172,7 @@ class AgreementDialog(Dialog):
             self._session.jobs.run(measure, show, key=self, title="Measuring the model")
         self._show_group()
 
-    def _chosen(self) -> tuple[Category, list[Comparison]]:
+    def _chosen(self) -> tuple[Category, list[LabelPair]]:
         category, people = self._groups[self.group.currentIndex()]
         return category, [each for each in self._found[category] if people in ((), _people(each))]
 
@@ -228,7 +230,7 @@ class AgreementDialog(Dialog):
             self.accept()
 
 
-def _people(case: Comparison) -> tuple[str, ...]:
+def _people(case: LabelPair) -> tuple[str, ...]:
     return tuple(map(who, case.changes))
 
 

@@ -12,6 +12,7 @@ from poselet_studio.state.words import count
 from poselet_studio.widgets.builders import confirm, label, row
 from poselet_studio.widgets.dialogs import Dialog
 from poselets._utils import UnreadablePhoto
+from poselets.formats import unique_names
 from poselets.project import Project
 from poselets.tracking import TRACK_PATTERNS, TrackInfo, draw_tracks, import_tracks, tracks_path, write_tracks
 
@@ -111,11 +112,9 @@ class ExportTracksDialog(Dialog):
     def _ask_folder(self, suffix: str) -> dict[str, Path]:
         project, targets = self._session.project, dict[str, Path]()
         if folder := QFileDialog.getExistingDirectory(self, "Export Tracks", str(project.path.parent)):
-            taken = set[str]()
-            for name in project.videos:
-                stems = (f"{Path(name).stem}{f'-{n}' * (n > 1)}-tracks" for n in range(1, len(taken) + 2))
-                taken.add((stem := next(each for each in stems if each.casefold() not in taken)).casefold())
-                targets[name] = Path(folder, stem + suffix)
+            unique = unique_names(Path(each).name for each in project.videos)
+            files = (Path(folder, f"{Path(each).stem}-tracks{suffix}") for each in unique)
+            targets = dict(zip(project.videos, files, strict=True))
         return self._unless_refused(targets)
 
     def _unless_refused(self, targets: dict[str, Path]) -> dict[str, Path]:

@@ -31,7 +31,7 @@ from poselets.formats.common.shapes import (
 from poselets.formats.common.splits import is_held_out
 from poselets.formats.common.xml_files import DECLARATION, is_true, iter_elements, xml_text
 from poselets.formats.cvat import definitions
-from poselets.formats.cvat.tracks import VideoTracks
+from poselets.formats.cvat.tracks import TrackCollector
 from poselets.labels import Category, Dataset, Instance, Polygons, Rle, Visibility
 from poselets.labels.masks import mask_patch, patch_mask
 from poselets.media.images import Size
@@ -60,7 +60,7 @@ def read(path: Path, options: ReadOptions) -> Dataset:
     drawings: list[DrawnPhoto] = []
     subsets: list[str] = []
     tasks: dict[str, str | None] = {}
-    tracks, video_folder = VideoTracks(Element("meta")), None
+    tracks, video_folder = TrackCollector(Element("meta")), None
     for done, file in enumerate(files):
         with error_context(file):
             for element in iter_elements(file, MAX_SET_BYTES, part_of(options.progress, done, len(files))):
@@ -69,7 +69,7 @@ def read(path: Path, options: ReadOptions) -> Dataset:
                         manifest = validate_manifest(msgspec.json.decode(own, type=Manifest))
                         builder = DatasetBuilder(file.parent, file, manifest)
                     labels |= definitions.read_definitions(element)
-                    tracks = tracks if tracks.frames else VideoTracks(element)
+                    tracks = tracks if tracks.frames else TrackCollector(element)
                 elif element.tag == "track":
                     tracks.add(element)
                 elif element.tag == "image":

@@ -13,7 +13,7 @@ from poselets.formats.common.photo_search import find_by_path
 from poselets.formats.common.xml_files import is_true, text_of
 
 
-class VideoTracks:
+class TrackCollector:
     """Turns tracks into `image` elements. The individual is the id of a track, or of the first in its group."""
 
     def __init__(self, meta: Element) -> None:
