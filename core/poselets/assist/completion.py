@@ -60,10 +60,8 @@ class PoseCompleter:
         self.skeleton, self.size = skeleton, size
         self._evidence = evidence
         known = self._evidence.estimator.skeleton if self._evidence else skeleton
-        self._to_known, self._from_known = (
-            keypoint_columns(known, skeleton),
-            keypoint_columns(skeleton, known),
-        )
+        self._to_known = keypoint_columns(known, skeleton)
+        self._from_known = keypoint_columns(skeleton, known)
         self._prior = self._evidence.estimator.prior if self._evidence else None
         if labelled is not None and min(self._to_known, default=-1) >= 0 and usable(labelled).any():
             own = fit_prior(labelled[:, self._to_known], known).or_turned(_UNSEEN_ROTATIONS)

@@ -30,10 +30,8 @@ class PoseEncoder:
         offsets /= radius
         if skeleton.mirror_pairs:
             order = skeleton.mirror_order
-            offsets, placed = (
-                np.vstack([offsets, -offsets[:, order].conj()]),
-                np.vstack([placed, placed[:, order]]),
-            )
+            offsets = np.vstack([offsets, -offsets[:, order].conj()])
+            placed = np.vstack([placed, placed[:, order]])
         shape = np.linalg.eigh(offsets.T @ offsets.conj())[1][:, -1]  # the Procrustes mean
         usual, seen = np.zeros((2, len(shape), len(shape)))
         for index in range(len(shape)):

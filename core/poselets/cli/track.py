@@ -71,10 +71,8 @@ def track(
         with file:
             for ending, radius, table in tables:
                 write_tracks(file, _named(table, tag + ending), radius)
-            written, found = (
-                [_named(table, tag + ending) for ending, _, table in tables],
-                len(exported_tracks(file)),
-            )
+            written = [_named(table, tag + ending) for ending, _, table in tables]
+            found = len(exported_tracks(file))
             common.console.print(
                 f"Wrote {' and '.join(map(str, written))}: {found} track{'s' * (found != 1)} "
                 f"in {len(file):,} frames, in {time.monotonic() - start:.0f} s"

@@ -161,10 +161,8 @@ class Dataset(Struct, frozen=True):
     videos: tuple[str, ...] = ()  # named like photos. Those with a frame among `photos` may be left out
 
     def __repr__(self) -> str:
-        names, objects = (
-            [each.name for each in self.categories],
-            sum(len(each.instances) for each in self.photos),
-        )
+        names = [each.name for each in self.categories]
+        objects = sum(len(each.instances) for each in self.photos)
         return f"<Dataset: {len(self.photos)} photos, {objects} objects, categories {names}>"
 
     def path(self, photo: Photo) -> Path:

@@ -58,10 +58,8 @@ class CopyMerge(Merge):
         incoming = IncomingLabels.of(other, part_of(progress, 0, 2))
         self._originals = {each.id: each for each in incoming.dataset.photos}
         self._their_parts = PartSplitter(other.categories)
-        self._their_logs, self._their_changes = (
-            changes.stored_logs(other.db),
-            changes.stored_changes(other.db),
-        )
+        self._their_logs = changes.stored_logs(other.db)
+        self._their_changes = changes.stored_changes(other.db)
         ours = {first_names(each)[0]: each.id for each in project.categories}
         targets = {each.id: ours.get(first_names(each)[0]) for each in other.categories}
         options = MergeOptions({key: target for key, target in targets.items() if target is not None})

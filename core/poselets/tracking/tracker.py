@@ -67,10 +67,8 @@ class Tracker:
             points = earlier.keypoints[row, column]
             places = np.where(np.isnan(points[:, :2]), centers(points), points[:, :2])
             track.pose = np.column_stack([places, ~np.isnan(points[:, 0]), np.nan_to_num(points[:, 2])])
-            track.seen, track.usual_score = (
-                earlier.start + row,
-                float(np.nanmedian(earlier.scores[:, column])),
-            )
+            track.seen = earlier.start + row
+            track.usual_score = float(np.nanmedian(earlier.scores[:, column]))
         poses = {
             each: each.pose for each in self.tracks if each.pose is not None and each.seen == earlier.stop - 1
         }

@@ -21,10 +21,8 @@ def carry_forward(session: Session, window: QWidget) -> None:
     if not (photo and photo.instances and photo.frame is not None and video):
         session.messages.notify("Label an object in this frame first, or accept a proposal")
         return
-    numbers, categories = (
-        range(photo.frame, min(photo.frame + _CARRIED_FRAMES + 1, len(video))),
-        project.categories,
-    )
+    numbers = range(photo.frame, min(photo.frame + _CARRIED_FRAMES + 1, len(video)))
+    categories = project.categories
 
     def follow(job: Job) -> dict[int, list[Instance]]:
         frames = (VideoFrame(video.path, each).read() for each in numbers)

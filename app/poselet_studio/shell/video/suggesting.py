@@ -42,12 +42,10 @@ class SuggestDialog(Dialog):
         self.setMinimumWidth(420)
 
     def accept(self) -> None:
-        session, project, wanted, even = (
-            self._session,
-            self._session.project,
-            self.count.value(),
-            self.even.isChecked(),
-        )
+        session = self._session
+        project = self._session.project
+        wanted = self.count.value()
+        even = self.even.isChecked()
         names = list(project.videos) if self.everywhere.isChecked() else [self._name]
         listed, problems = {name: set(project.videos.get(name, ())) for name in names}, list[str]()
 

@@ -83,10 +83,8 @@ class HeldOutView(QWidget):
     def __init__(self, session: Session, planner: Planner, menu: QMenu) -> None:
         super().__init__()
         self._planner = planner
-        self.training, self.held_out = (
-            _Side(session, planner, menu, False),
-            _Side(session, planner, menu, True),
-        )
+        self.training = _Side(session, planner, menu, False)
+        self.held_out = _Side(session, planner, menu, True)
         self._again = action(menu, "Choose Held-Out Photos Again…", self._choose_again)
         self._again.setIconText("Choose Again…")
         self.share = QSpinBox(maximum=50, singleStep=5, suffix="%")

@@ -94,11 +94,9 @@ class SleapFile:
         frame = np.repeat(np.arange(len(first)), counts := last - first)
         rows = np.arange(len(frame)) + np.repeat(last - counts.cumsum(), counts)
         table = table[rows]
-        predicted, track, skeleton = (
-            table["instance_type"] == 1,
-            table["track"].astype(int),
-            table["skeleton"],
-        )
+        predicted = table["instance_type"] == 1
+        track = table["track"].astype(int)
+        skeleton = table["skeleton"]
         if (track >= len(self.tracks)).any():
             raise ValueError("an instance is of no track")
         starts, ends = table["point_id_start"].astype(np.int64), table["point_id_end"].astype(np.int64)

@@ -64,10 +64,8 @@ def skeleton_checksum(dataset: Dataset) -> int:
 
 def photo_state(photo: Photo, original: Photo, name: str = "") -> PhotoState:
     """`photo` is in the project's categories, and `original` is the same photo in the source's."""
-    objects, proposals = (
-        tuple(map(object_checksum, photo.instances)),
-        tuple(map(object_checksum, photo.proposals)),
-    )
+    objects = tuple(map(object_checksum, photo.instances))
+    proposals = tuple(map(object_checksum, photo.proposals))
     own = objects + proposals
     if photo is not original:
         own = tuple(map(object_checksum, original.instances + original.proposals))

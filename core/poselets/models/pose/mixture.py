@@ -187,10 +187,8 @@ class MixturePoseEstimator(PoseEstimator):
         presence = np.column_stack([2 * states, np.log(share @ support) / 2, np.tanh(5 * margin), rate])
         expected = share @ beliefs.presence
         weights = expected / expected.sum()
-        sharpness, seen = (
-            np.log((near + 0.01) / ((total - near).clip(0) + _NO_PEAK)) / 2,
-            np.log(total + 0.05),
-        )
+        sharpness = np.log((near + 0.01) / ((total - near).clip(0) + _NO_PEAK)) / 2
+        seen = np.log(total + 0.05)
         cues = np.broadcast_arrays(
             sharpness,
             weights @ sharpness,
