@@ -25,31 +25,39 @@ def colour_features(image: np.ndarray, cell: int, features: np.ndarray) -> None:
 
 @cache
 def _table() -> np.ndarray:
-    """(_LEVELS³, 8) uint8: each colour's names, the square roots of its primaries, and their mean."""
+    """(_LEVELS³,) uint64 of eight bytes: each colour's names, the square roots of its primaries, and their mean."""
     rgb = (np.indices((_LEVELS,) * 3, np.float32).reshape(3, -1) + 0.5) / _LEVELS
     x, y = -np.diff(rgb, axis=0) / (rgb.sum(axis=0) + 0.12)  # the constant steadies dark colours
     names = [np.exp(-((x - a) ** 2 + (y - b) ** 2) / (2 * reach**2)) for a, b, reach in _NAMES]
-    return np.rint(255 * np.column_stack([*names, *np.sqrt(rgb), np.sqrt(rgb.mean(axis=0))])).astype(np.uint8)
+    values = np.rint(255 * np.column_stack([*names, *np.sqrt(rgb), np.sqrt(rgb.mean(axis=0))]))
+    return values.astype(np.uint8).view("<u8").ravel()
 
 
 @kernel
 def _pool(image: np.ndarray, table: np.ndarray, cell: int, rows: int, columns: int) -> np.ndarray:
     """(rows, columns, 8) the table's mean over every other pixel of each cell, from 0 to 1."""
     height, width, _ = image.shape
-    sums = np.zeros((rows, columns, 8), np.uint16)
-    step = 256 // _LEVELS
+    means = np.empty((rows, columns, 8), np.float32)
+    step, alternate, byte = np.uint32(256 // _LEVELS), np.uint64(0x00FF00FF00FF00FF), np.uint64(8)
+    scale = np.float32(4 / (255 * cell**2))
     for r in range(rows):
-        for y in range(r * cell, (r + 1) * cell, 2):
-            line = image[min(y, height - 1)]
-            for c in range(columns):
+        for c in range(columns):
+            even = odd = np.uint64(0)  # each holds four 16-bit sums
+            for y in range(r * cell, (r + 1) * cell, 2):
+                row = np.uint32(min(y, height - 1))
                 for x in range(c * cell + y // 2 % 2, (c + 1) * cell, 2):
                     at = np.uint32(min(x, width - 1))
-                    colour = np.uint32(
-                        (line[at, 0] // step * _LEVELS + line[at, 1] // step) * _LEVELS + line[at, 2] // step
+                    red, green, blue = (
+                        image[row, at, 0] // step,
+                        image[row, at, 1] // step,
+                        image[row, at, 2] // step,
                     )
-                    for k in range(8):
-                        sums[r, c, k] += table[colour, k]
-    return sums * np.float32(4 / (255 * cell**2))
+                    values = table[np.uint32((red * _LEVELS + green) * _LEVELS + blue)]
+                    even, odd = even + (values & alternate), odd + (values >> byte & alternate)
+            for k in range(4):
+                means[r, c, 2 * k] = np.uint16(even >> np.uint64(16 * k)) * scale
+                means[r, c, 2 * k + 1] = np.uint16(odd >> np.uint64(16 * k)) * scale
+    return means
 
 
 @kernel

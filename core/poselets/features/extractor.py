@@ -7,8 +7,9 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from poselets._utils.kernels import kernel
 from poselets._utils.parallel import parallel_map
-from poselets.features.hog import BLANK_CELL, CELL, CHANNELS, MIRROR_ORDER, MIRROR_SIGN, hog
+from poselets.features.hog import BLANK_CELL, CELL, MIRROR_ORDER, MIRROR_SIGN, OUTSIDE, hog
 from poselets.features.pyramid import PADDING, ImagePyramid, Level, Scales
 
 
@@ -30,8 +31,9 @@ class PhotoFeatures:
 
         def level(scale: float) -> Level:
             cells = self.cells(self.photo.resized(scale), np.eye(2, 3) * CELL / scale)
-            blank_row = np.tile(_blank(cells), (1, cells.shape[1] + 2 * PADDING, 1))
-            padded = blank_row.repeat(len(cells) + 2 * PADDING, axis=0)
+            rows, columns, channels = cells.shape
+            padded = np.zeros((rows + 2 * PADDING, columns + 2 * PADDING, channels), np.int8)
+            padded[..., OUTSIDE] = BLANK_CELL[OUTSIDE]
             padded[PADDING:-PADDING, PADDING:-PADDING] = cells
             return Level(padded, CELL / scale)
 
@@ -43,12 +45,11 @@ class PhotoFeatures:
         """A window's pixels and its (rows, columns, channels) features. Arguments are as for `ImagePyramid.patch`."""
         rows, columns = shape
         pixels = self.photo.patch(transform, (rows + 2, columns + 2))  # a cell's norm needs its neighbours
-        corner = transform @ (-1 - columns / 2, -1 - rows / 2, 1)
-        features = self.cells(pixels, np.column_stack([transform[:, :2], corner]))[1:-1, 1:-1]
-        down, across = np.arange(rows)[:, None] - (rows - 1) / 2, np.arange(columns) - (columns - 1) / 2
-        x, y = (a * across + b * down + offset for a, b, offset in transform)
-        features[(x < 0) | (y < 0) | (x > self.photo.width) | (y > self.photo.height)] = _blank(features)
-        return pixels[CELL:-CELL, CELL:-CELL], features
+        from_corner = transform.astype(float)
+        from_corner[:, 2] = transform @ (-1 - columns / 2, -1 - rows / 2, 1)
+        features = self.cells(pixels, from_corner)
+        _blank_outside(features, from_corner, self.photo.width, self.photo.height)
+        return pixels[CELL:-CELL, CELL:-CELL], features[1:-1, 1:-1]
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,13 @@ class HogExtractor(FeatureExtractor):
         return PhotoFeatures(photo)
 
 
-def _blank(cells: np.ndarray) -> np.ndarray:
-    """The features of a cell beyond the photo's edge."""
-    return np.concatenate([BLANK_CELL, np.zeros(cells.shape[-1] - CHANNELS, np.int8)])
+@kernel
+def _blank_outside(features: np.ndarray, transform: np.ndarray, width: int, height: int) -> None:
+    """Mark the cells whose middles lie beyond the photo's edge. `transform` is as for `PhotoFeatures.cells`."""
+    for r in range(features.shape[0]):
+        for c in range(features.shape[1]):
+            x = transform[0, 0] * (c + 0.5) + transform[0, 1] * (r + 0.5) + transform[0, 2]
+            y = transform[1, 0] * (c + 0.5) + transform[1, 1] * (r + 0.5) + transform[1, 2]
+            if not (0 <= x <= width and 0 <= y <= height):
+                features[r, c] = 0
+                features[r, c, OUTSIDE] = BLANK_CELL[OUTSIDE]

@@ -1,7 +1,7 @@
 """The scales at which a photo is searched, and the photo resampled to any of them."""
 
 from dataclasses import dataclass
-from math import floor, log2, sqrt
+from math import floor, hypot, log2, sqrt
 
 import cv2
 import numpy as np
@@ -71,14 +71,13 @@ class ImagePyramid:
 
         `transform` (2, 3) takes cells, counted from the window's centre, to photo pixels.
         """
-        size = np.array(shape[::-1]) * cell
-        source, source_scale = self._source(cell / np.hypot(*transform[:, 0]))
-        linear = transform[:, :2] * (source_scale / cell)
+        size = int(shape[1] * cell), int(shape[0] * cell)
+        source, source_scale = self._source(cell / hypot(transform[0, 0], transform[1, 0]))
+        matrix = np.multiply(transform, source_scale / cell, dtype=float)
         # OpenCV counts from the centre of the first pixel.
-        offset = transform[:, 2] * source_scale + linear @ (0.5 - size / 2) - 0.5
+        matrix[:, 2] = matrix @ (0.5 - size[0] / 2, 0.5 - size[1] / 2, cell) - 0.5
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        matrix = np.column_stack([linear, offset])
-        pixels = cv2.warpAffine(source, matrix, size.tolist(), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        pixels = cv2.warpAffine(source, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
         return np.asarray(pixels, np.uint8)
 
     def _source(self, scale: float) -> tuple[np.ndarray, float]:

@@ -2,10 +2,11 @@
 
 Levels are cut into overlapping tiles. A first pass correlates only their low frequencies with the filters', which
 takes a third of the arithmetic, and the few windows that might then reach a threshold are scored exactly. At this
-tile size the Fourier transforms are fastest as real matrix products.
+tile size the Fourier transforms are fastest as plain sums.
 """
 
 from dataclasses import dataclass
+from functools import cache
 from math import ceil
 
 import numpy as np
@@ -23,10 +24,15 @@ from poselets.labels import boxes
 SLACKS = 2.0, 3.0, 4.0, 6.0, 9.0, 14.0, 20.0
 
 _TILE = 32  # cells
-_ACROSS = np.arange(11)  # the frequencies kept along x; negative ones are their conjugates
-_DOWN = np.arange(-7, 8)  # and along y
+_ACROSS = tuple(range(11))  # the frequencies kept along x; negative ones are their conjugates
+_ALONG_Y = tuple(range(8))  # and along y,
+_DOWN = np.arange(1 - len(_ALONG_Y), len(_ALONG_Y))  # with the negative ones
 _BATCH = 24  # tiles at a time, and
 _GROUP = 208  # filters at a time, so that the products stay in the cache
+# Cells whose middles have the same waves, but for their signs. The compiler vectorises with these in a table only.
+_QUARTETS = np.array([(n, _TILE - 1 - n, _TILE // 2 + n, _TILE // 2 - 1 - n) for n in range(_TILE // 4)])
+_ANGLES = 2 * np.pi / _TILE * np.outer(_QUARTETS[:, 0] + 0.5, _ACROSS)
+_WAVES = (np.where(_ACROSS, 2, 1) / _TILE * np.array([np.cos(_ANGLES), -np.sin(_ANGLES)])).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -62,9 +68,6 @@ class FilterBank:
         low = [twice @ np.square(spectra).sum(axis=(1, 2)) for spectra in self._groups.values()]
         high = np.square(self._weights).sum(axis=(1, 2, 3)) - np.concatenate(low) / _TILE**2
         self._slack = (slack * np.sqrt(high.clip(0))).astype(np.float32)
-        self._inverse_y = _complex_product(_fourier(_DOWN, self._step[0]).conj().T, interleaved_input=True)
-        along_x = twice[:, None] * _fourier(_ACROSS, self._step[1]) / _TILE**2
-        self._inverse_x = np.ascontiguousarray(_split(along_x).T)
 
     def scan(self, levels: list[Level], thresholds: NDArray[np.floating]) -> Hits:
         """The windows that lie in a padded level and score above their filter's (P,) threshold.
@@ -104,11 +107,10 @@ class FilterBank:
             count = filters.shape[-1]
             group = slice(first, first + count)
             chosen = self._weights[group], self.shapes[group], cutoffs[group], self._slack[group]
-            products = (spectra @ filters).reshape(len(_ACROSS), 2 * len(_DOWN), len(tiles), count)
+            products = (spectra @ filters).reshape(len(_ACROSS), len(_DOWN), 2, len(tiles), count)
             for index, (level, row, column) in enumerate(tiles):
-                lines = (self._inverse_y @ products[:, :, index]).reshape(2 * len(_ACROSS), -1, count)
-                rough = self._inverse_x @ lines.swapaxes(0, 1)
-                hits = _rescore(rough, roughness[index], levels[level].features, row, column, *chosen)
+                lines = _inverse_y(products, index)
+                hits = _rescore(lines, roughness[index], levels[level].features, row, column, *chosen)
                 found.append(np.column_stack([hits + np.array([first, 0, 0, 0]), np.full(len(hits), level)]))
         which, score, row, column, level = np.concatenate(found).T
         margin = score.astype(np.float32) + self.biases[which.astype(int)]
@@ -147,8 +149,48 @@ def _roughness(cells: np.ndarray, rows: int, columns: int) -> np.ndarray:
 
 
 @kernel
+def _inverse(spectra: np.ndarray, line: int, frequencies: tuple, signals: np.ndarray, row: int) -> None:
+    """Fill `signals[row]`, (_TILE, P) real, from `spectra[:, line]`: each frequency's real and imaginary part in turn.
+
+    The symmetries of the waves give four cells from each sum. A tuple's length is compiled in, so its loop unrolls.
+    """
+    for n in range(len(_QUARTETS)):
+        a, b, c, d = _QUARTETS[n, 0], _QUARTETS[n, 1], _QUARTETS[n, 2], _QUARTETS[n, 3]
+        for p in range(spectra.shape[2]):
+            even_cos = even_sin = odd_cos = odd_sin = np.float32(0)
+            for k in range(0, len(frequencies), 2):
+                even_cos += _WAVES[0, n, k] * spectra[2 * k, line, p]
+                even_sin += _WAVES[1, n, k] * spectra[2 * k + 1, line, p]
+            for k in range(1, len(frequencies), 2):
+                odd_cos += _WAVES[0, n, k] * spectra[2 * k, line, p]
+                odd_sin += _WAVES[1, n, k] * spectra[2 * k + 1, line, p]
+            signals[row, a, p] = (even_cos + odd_cos) + (even_sin + odd_sin)
+            signals[row, b, p] = (even_cos + odd_cos) - (even_sin + odd_sin)
+            signals[row, c, p] = (even_cos - odd_cos) + (even_sin - odd_sin)
+            signals[row, d, p] = (even_cos - odd_cos) - (even_sin - odd_sin)
+
+
+@kernel
+def _inverse_y(products: np.ndarray, tile: int) -> np.ndarray:
+    """One tile of (x frequency, y frequency, 2, T, P) products, as (x frequency × 2, y, P)."""
+    count, middle, half = products.shape[4], len(_ALONG_Y) - 1, np.float32(0.5)
+    lines = np.empty((2 * len(_ACROSS), _TILE + 1, count), np.float32)  # the spare row avoids cache conflicts
+    parts = np.empty((2 * len(_ALONG_Y), 2, count), np.float32)  # the spectra of a line's two parts
+    for x in range(len(_ACROSS)):
+        for k in range(len(_ALONG_Y)):
+            for part in range(2):
+                up, down = products[x, middle + k, part, tile], products[x, middle - k, part, tile]
+                total, gap, sign = parts[2 * k, part], parts[2 * k + 1, 1 - part], np.float32(part - half)
+                for p in range(count):
+                    total[p], gap[p] = half * (up[p] + down[p]), sign * (up[p] - down[p])
+        for part in range(2):
+            _inverse(parts, part, _ALONG_Y, lines, 2 * x + part)
+    return lines
+
+
+@kernel
 def _rescore(
-    rough: np.ndarray,
+    first_pass: np.ndarray,
     roughness: np.ndarray,
     features: np.ndarray,
     top: int,
@@ -158,14 +200,16 @@ def _rescore(
     cutoffs: np.ndarray,
     slack: np.ndarray,
 ) -> np.ndarray:
-    """One tile's hits as (n, 4) filters, scores, rows and columns, from its (y, x, P) first-pass scores."""
+    """One tile's hits as (n, 4) filters, scores, rows and columns, from what `_inverse_y` gives."""
     height, width, channels = features.shape
     lines, filters = features.reshape(height, -1), weights.reshape(len(weights), weights.shape[1], -1)
     # Gathered by filter, so that each one's weights are fetched once.
     places, counts = np.empty((len(filters), roughness.size, 2), np.int32), np.zeros(len(filters), np.int32)
-    for y in range(min(rough.shape[0], height - top)):
-        for x in range(min(rough.shape[1], width - left)):
-            scores, scale, near = rough[y, x], roughness[y, x], np.int32(0)
+    rough = np.empty((1, _TILE, len(filters)), np.float32)
+    for y in range(min(roughness.shape[0], height - top)):
+        _inverse(first_pass, y, _ACROSS, rough, 0)
+        for x in range(min(roughness.shape[1], width - left)):
+            scores, scale, near = rough[0, x], roughness[y, x], np.int32(0)
             for p in range(len(scores)):
                 near = np.int32(near + (scores[p] + scale * slack[p] > cutoffs[p]))
             for p in range(len(scores) if near else 0):
@@ -190,46 +234,34 @@ def _rescore(
     return hits[:found]
 
 
-def _fourier(frequencies: np.ndarray, samples: int) -> np.ndarray:
-    return np.exp(-2j * np.pi * np.outer(frequencies, np.arange(samples)) / _TILE)
+@cache
+def _fourier(origin: float) -> tuple[np.ndarray, np.ndarray]:
+    """The real matrices that transform along x and then y, when the first cell lies at `origin`."""
+    x, y = (
+        np.exp(-2j * np.pi / _TILE * np.outer(each, np.arange(_TILE) + origin)) for each in (_ACROSS, _DOWN)
+    )
+    along_x = np.stack([x.real, x.imag], axis=1).reshape(-1, _TILE)
+    along_y = np.array([[y.real, -y.imag], [y.imag, y.real]]).transpose(2, 0, 1, 3).reshape(-1, 2, _TILE)
+    return along_x.astype(np.float32), along_y.astype(np.float32)
 
 
-def _split(matrix: np.ndarray) -> np.ndarray:
-    """A complex (m, n) matrix as (2m, n): the real and imaginary part of each row in turn."""
-    return np.stack([matrix.real, matrix.imag], axis=1).reshape(-1, matrix.shape[1]).astype(np.float32)
-
-
-def _complex_product(matrix: np.ndarray, interleaved_input: bool) -> np.ndarray:
-    """The real matrix that multiplies by a complex one.
-
-    Either its input alternates real and imaginary rows and its output has all real rows first, or the reverse.
-    """
-    blocks = np.array([[matrix.real, -matrix.imag], [matrix.imag, matrix.real]], np.float32)
-    order = (0, 2, 3, 1) if interleaved_input else (2, 0, 1, 3)
-    return blocks.transpose(order).reshape(2 * matrix.shape[0], 2 * matrix.shape[1])
-
-
-_FORWARD_X = _split(_fourier(_ACROSS, _TILE))
-_FORWARD_Y = _complex_product(_fourier(_DOWN, _TILE), interleaved_input=False)
-
-
-def _transform(cells: np.ndarray) -> np.ndarray:
+def _transform(cells: np.ndarray, origin: float) -> np.ndarray:
     """(x, y, ...) float32 cells, zero-padded to a tile, as (x frequency, y frequency, real or imaginary, ...)."""
-    columns, rows = cells.shape[:2]
-    along_x = (_FORWARD_X[:, :columns] @ cells.reshape(columns, -1)).reshape(len(_ACROSS), 2 * rows, -1)
-    along_y = _FORWARD_Y.reshape(-1, 2, _TILE)[:, :, :rows].reshape(-1, 2 * rows) @ along_x
+    (columns, rows), (forward_x, forward_y) = cells.shape[:2], _fourier(origin)
+    along_x = (forward_x[:, :columns] @ cells.reshape(columns, -1)).reshape(len(_ACROSS), 2 * rows, -1)
+    along_y = forward_y[:, :, :rows].reshape(-1, 2 * rows) @ along_x
     return along_y.reshape(len(_ACROSS), len(_DOWN), 2, *cells.shape[2:])
 
 
 def _filter_spectra(weights: np.ndarray) -> np.ndarray:
     """(x frequency, y frequency, 2 × channels, P), real parts first."""
-    spectra = _transform(np.ascontiguousarray(weights.transpose(2, 1, 3, 0)))
+    spectra = _transform(np.ascontiguousarray(weights.transpose(2, 1, 3, 0)), 0)
     return spectra.reshape(len(_ACROSS), len(_DOWN), -1, len(weights))
 
 
 def _tile_spectra(cells: np.ndarray) -> np.ndarray:
     """(x frequency, y frequency, 2T, 2 × channels), laid out to multiply by the filters' conjugates."""
-    blocks = _as_blocks(_transform(cells).reshape(-1, 2, *cells.shape[2:]))
+    blocks = _as_blocks(_transform(cells, 0.5).reshape(-1, 2, *cells.shape[2:]))
     return blocks.reshape(len(_ACROSS), len(_DOWN), -1, 2 * cells.shape[3])
 
 

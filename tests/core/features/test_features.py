@@ -114,3 +114,21 @@ def test_the_fast_scan_finds_what_a_plain_scan_finds(count):
             found[mine.row, mine.column] = mine.margin
             np.testing.assert_allclose(found, np.maximum(expected, -0.5), atol=1e-3)
             assert len(mine) == (found > -0.5).sum()
+
+
+@pytest.mark.parametrize("count", [3, 40])
+def test_the_first_pass_needs_no_slack_where_the_features_are_smooth(count):
+    random = np.random.default_rng(count)
+    spectrum = np.zeros((32, 17, CHANNELS), complex)
+    spectrum[np.arange(-7, 8), :11] = random.normal(size=(15, 11, CHANNELS, 2)) @ (1, 1j)
+    cells = np.fft.irfft2(spectrum, axes=(0, 1))
+    cells = np.rint(127 * cells / abs(cells).max()).astype(np.int8)
+    weights = random.normal(0, 0.1, (count, 6, 5, CHANNELS))
+    bank = FilterBank(weights, np.zeros(count), np.tile((6, 5), (count, 1)), slack=0)
+    hits = bank.scan([Level(cells, 8)], np.zeros(count))
+
+    found = np.zeros((count, 27, 28))
+    found[hits.filter, hits.row, hits.column] = hits.margin
+    expected = np.einsum("yxcij,pijc->pyx", sliding_window_view(cells / UNIT, (6, 5), axis=(0, 1)), weights)
+    assert expected.max() > 1
+    np.testing.assert_allclose(found, expected.clip(0), atol=0.02)

@@ -16,7 +16,8 @@ def distances(activations: Activations) -> NDArray[np.floating]:
     precision, moments, predicted = _factors(activations)
     count, width = len(predicted), 12 * predicted.shape[1]
     left, right = (
-        np.hstack(pair).reshape(count, width) for pair in ((precision, moments), (moments, precision))
+        np.hstack(pair, dtype=np.float32).reshape(count, width)
+        for pair in ((precision, moments), (moments, precision))
     )
     result = np.empty((count, count), np.float32)
     for start in range(0, count, _BAND):
@@ -37,7 +38,9 @@ def _factors(activations: Activations) -> tuple[np.ndarray, np.ndarray, np.ndarr
     The dot product of i's first factor and j's second is the expected squared Mahalanobis distance of j's
     Gaussian under i's. So one matrix product compares every pair.
     """
-    x, y = np.moveaxis(activations.keypoints, -1, 0)
+    places = activations.keypoints
+    middle = places.sum(axis=(0, 1)) / max(places.size // 2, 1)  # small numbers keep float32 exact enough
+    x, y = np.moveaxis(places - middle, -1, 0)
     xx, xy, yy = (activations.covariance[..., row, column] for row, column in ((0, 0), (0, 1), (1, 1)))
     a, b, c = np.array([yy, -xy, xx]) / (xx * yy - xy**2)  # the inverse covariance
     pull_x, pull_y = a * x + b * y, b * x + c * y
@@ -53,11 +56,11 @@ def _fill(result: np.ndarray, start: int, both_ways: np.ndarray, shared: np.ndar
     f = np.float32
     rows, columns = both_ways.shape
     for i in range(rows):
-        line = result[start + i]
+        line, sums, counts = result[start + i], both_ways[i], shared[i]
         for j in range(columns):
-            mean = f(both_ways[i, j]) / (f(2) * shared[i, j]) - f(2)
-            line[j] = min(max(mean, f(0)), f(UNRELATED)) if shared[i, j] else f(UNRELATED)
+            mean = sums[j] / (f(2) * counts[j]) - f(2) if counts[j] > 0 else f(UNRELATED)
+            line[j] = f(UNRELATED) if mean > f(UNRELATED) else mean if mean > 0 else f(0)
         line[start + i] = 0
     for j in range(columns):
         for i in range(max(j + 1, start), start + rows):
-            result[j, i] = result[i, j]
+            result[j, np.uint32(i)] = result[np.uint32(i), j]
