@@ -78,19 +78,22 @@ class SceneAnalysis:
             gain, margin = (each[scan.detections.score == score][0] for each in (scan.gains, scan.margins))
             if gain <= margin:
                 return (
-                    "Too little evidence",
+                    "Missed: too little evidence",
                     f"Its evidence is {gain:,.1f}, and an object of its size needs {margin:,.1f}.",
                 )
-            return "Low score", f"Its score is {score:.2f}, and the threshold is {threshold:.2f}."
+            return "Missed: low score", f"Its score is {score:.2f}, and the threshold is {threshold:.2f}."
         if (overlap := boxes.iou(box, scan.detections.box).max(initial=0)) >= MIN_OVERLAP:
-            return "Merged", "The detection that overlaps it fits a neighbouring object better."
+            return "Missed: merged", "The detection that overlaps it fits a neighbouring object better."
         if overlap:
             return (
-                "Bad box",
+                "Missed: bad box",
                 f"The nearest detection overlaps it by {overlap:.2f}, and a hit needs {MIN_OVERLAP}.",
             )
         votes = scan.clusters[0].votes[boxes.iou(box, scan.clusters[0].box) >= MIN_OVERLAP].sum()
-        return "Not proposed", f"The search placed nothing here. Votes of the {name} detector: {votes:.0f}."
+        return (
+            "Missed: not proposed",
+            f"The search placed nothing here. Votes of the {name} detector: {votes:.0f}.",
+        )
 
 
 class SceneAnalyser:

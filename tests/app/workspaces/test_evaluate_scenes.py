@@ -67,7 +67,7 @@ def test_a_project_of_faces_shows_the_scene_models_errors(open_studio, labels):
     studio.press("3")
     tap(page.galleries.grid, 0)
     studio.settle()
-    assert page.title.text() == "Not proposed"
+    assert page.title.text() == "Missed: not proposed"
 
     studio.press("I")
     studio.wait(lambda: studio.session.navigation.workspace == "Scenes" and studio.workspace)

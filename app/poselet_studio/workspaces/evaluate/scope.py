@@ -70,7 +70,7 @@ class ScopePanel(QWidget):
 def beside_details(galleries: QWidget, details: QLayout) -> QSplitter:
     scroller = scrolling(boxed(details))  # for a short window
     scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    scroller.setMinimumWidth(DETAILS_WIDTH)
+    scroller.setMinimumWidth(DETAILS_WIDTH + 50)  # for the card's buttons
     halves = split(galleries, scroller)
     halves.setStretchFactor(0, 2)
     halves.setStretchFactor(1, 1)

@@ -167,5 +167,5 @@ class VerificationView(StageView):
         if abs(share := shares[found.poselet[best]]) >= _NOTABLE:
             text = f"{self.part_name(best)} {signed(share, 1)}"
             frames.append(marks.Frame(found.window[best], marks.by_sign(share), text, 1.5))
-        marks.draw_frames(painter, viewport, frames)
         marks.draw_moves(painter, viewport, before, after)
+        marks.draw_frames(painter, viewport, frames)

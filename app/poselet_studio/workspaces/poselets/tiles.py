@@ -35,7 +35,7 @@ _MEANINGS = {
     Verdict.FALSE: "Wrong: no labelled object matches it.",
     Verdict.UNKNOWN: "The pose is only roughly alike, or the labels here do not say.",
 }
-_WEAK = 0.1  # q
+_WEAK = 0.5  # q
 
 
 def in_cells(place: QRectF, shape: Shape) -> Viewport:
