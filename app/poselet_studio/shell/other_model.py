@@ -18,7 +18,7 @@ class OtherModelBanner(QFrame):
         super().__init__()
         self._models: ModelSlot | None = None
         self.text = label(wrap=True)
-        train = button("Train Your Own", lambda: session.navigation.jump(Place("Train")))
+        train = button("Go to Train", lambda: session.navigation.jump(Place("Train")))
         self.setLayout(row(grow(self.text), train, margin=(12, 3, 8, 3)))
         self.setProperty("role", "notice")
         self.hide()

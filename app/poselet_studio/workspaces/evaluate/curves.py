@@ -30,6 +30,7 @@ class CurvesPanel(QWidget):
         self._state = state
         self.plot = Plot("Recall", "Precision")
         self.plot.setRange(xRange=(0, 1), yRange=(0, 1), padding=0.04)
+        self.plot.getAxis("left").setTickSpacing(levels=[(0.5, 0)])  # more would collide in a short window
         self.plot.setToolTip(
             tooltip("Precision against recall as the threshold falls. Click a curve to set the threshold")
         )

@@ -38,7 +38,7 @@ class DetectionsView(StageView):
             self.on(lambda x, y: None if state.hypothesis is None else self.open_next())
         )
         self.poses = FittedPoses(state, self)
-        self.poses.arrived.connect(self.canvas.refresh)
+        self.poses.arrived.connect(self._redraw)
         self.list, self.parts = Bars(), PartList(state)
         self.list.chosen.connect(self.on(state.pick))
         self.parts.chosen.connect(self.on(lambda activation: state.pick(state.hypothesis, activation)))
@@ -111,6 +111,12 @@ class DetectionsView(StageView):
         picked += [LABEL] * (self._nearest_label is not None and not self._shows("labels"))
         layers = (key for name, its in keys_of.items() if self._shows(name) for key in its)
         self.canvas.legend = self.legend(*layers, *picked * (chosen is not None))
+        self._redraw()
+
+    def _redraw(self) -> None:
+        if self.ready:
+            waiting = self._shows("skeletons") and self.poses.found is None and len(self._shown)
+            self.canvas.caption = "Fitting the skeletons…" if waiting else ""
         self.canvas.refresh()
 
     def open_next(self) -> None:

@@ -103,7 +103,8 @@ class ExamplesPane(QWidget):
         self.examples = examples = self._lists[self.source.currentIndex()]
         unlabelled = any(each.instance is None for each in examples)
         if unlabelled:
-            note = "The training photos are not here, so these are its best matches in the open photos. Weak ones are likely wrong."
+            note = "The training photos are not here, so these are its best matches in the open photos."
+            note += " Weak ones are likely wrong."
         elif examples is not trained:
             note = "These are" if trained else "The training photos are not here, so these are"
             note += f" the {len(examples)} closest poses in your labels."
