@@ -43,9 +43,7 @@ class Edit(Struct, frozen=True):
     fingerprints: dict[int, str] = {}  # of added photos, where their files cannot tell
     links: dict[int, tuple[FileLink, FileLink]] = {}  # of those of `photos` that get another file
     root: tuple[Path, Path] | None = None  # the photo folder
-    logs: dict[
-        int, tuple[str, str]
-    ] = {}  # by photo id, for a merge or a restore. Other edits add to the logs
+    logs: dict[int, tuple[str, str]] = {}  # by photo id, for a merge or a restore; others add to the logs
     changes: tuple[Change, ...] = ()  # those that `logs` brings into the project
 
     def __bool__(self) -> bool:

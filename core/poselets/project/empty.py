@@ -15,9 +15,8 @@ def is_unlabelled(project: Project) -> bool:
 def marked_photos(project: Project) -> list[Photo]:
     """Those that are complete, or have rejected proposals."""
     ids = {each for each in project.names if project.status(each).complete}
-    ids.update(
-        each for (each,) in project.db.query("SELECT photo FROM labels")
-    )  # no status counts rejections
+    with_rows = project.db.query("SELECT photo FROM labels")  # a status does not count rejected proposals
+    ids.update(each for (each,) in with_rows)
     return [each for each in project.photos(ids & project.names.keys()) if each.complete or each.rejected]
 
 

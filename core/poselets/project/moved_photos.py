@@ -59,13 +59,13 @@ def find_moved(
         one_picture = not is_sampled(key) or _is_one_picture(copies, root, check)
         if one_picture and not (is_sampled(key) and in_use[key] > 1):
             evidence += [lambda file: file_key(file.fingerprint), lambda _: None]
-        for clue in evidence:
+        for key_of in evidence:
             claims, offers = defaultdict(list), defaultdict(list)
             for photo_id, photo in left.items():
-                claims[clue(photo)].append(photo_id)
+                claims[key_of(photo)].append(photo_id)
             for file in copies:
                 if file.name not in taken:
-                    offers[clue(file)].append(file)
+                    offers[key_of(file)].append(file)
             for value, (photo_id, *rivals) in claims.items():
                 if not rivals and offers[value] and (one_picture or len(offers[value]) == 1):
                     moved[photo_id] = offers[value][0]
