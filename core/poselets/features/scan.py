@@ -24,9 +24,8 @@ from poselets.labels import boxes
 SLACKS = 2.0, 3.0, 4.0, 6.0, 9.0, 14.0, 20.0
 
 _TILE = 32  # cells
-_ACROSS = tuple(range(11))  # the frequencies kept along x; negative ones are their conjugates
-_ALONG_Y = tuple(range(8))  # and along y,
-_DOWN = np.arange(1 - len(_ALONG_Y), len(_ALONG_Y))  # with the negative ones
+_ACROSS = np.arange(11)  # the frequencies kept along x; negative ones are their conjugates
+_DOWN = np.arange(-7, 8)  # and along y
 _BATCH = 24  # tiles at a time, and
 _GROUP = 208  # filters at a time, so that the products stay in the cache
 # Cells whose middles have the same waves, but for their signs. The compiler vectorises with these in a table only.
@@ -131,9 +130,16 @@ def _copy_tile(features: np.ndarray, row: int, column: int, cells: np.ndarray, i
                 target[c] = source[c]
 
 
-@kernel
 def _roughness(cells: np.ndarray, rows: int, columns: int) -> np.ndarray:
     """(T, y, x) the RMS difference of diagonal neighbours, in each window of (x, y, T, channels) tiles."""
+    sums, r, c = _summed_differences(cells), rows - 1, columns - 1
+    total = sums[:, r:, c:] - sums[:, :-r, c:] - sums[:, r:, :-c] + sums[:, :-r, :-c]
+    return np.sqrt(abs(total) / np.float32(r * c * cells.shape[3]))
+
+
+@kernel
+def _summed_differences(cells: np.ndarray) -> np.ndarray:
+    """(T, y, x) the summed-area table of the squared differences of diagonal neighbours."""
     tiles, channels = cells.shape[2:]
     sums = np.zeros((tiles, _TILE, _TILE), np.float32)
     for x in range(_TILE - 1):
@@ -143,25 +149,23 @@ def _roughness(cells: np.ndarray, rows: int, columns: int) -> np.ndarray:
                 for c in range(channels):
                     square += (here[c] - there[c]) ** 2
                 sums[t, y + 1, x + 1] = square + sums[t, y, x + 1] + sums[t, y + 1, x] - sums[t, y, x]
-    r, c = rows - 1, columns - 1
-    total = sums[:, r:, c:] - sums[:, :-r, c:] - sums[:, r:, :-c] + sums[:, :-r, :-c]
-    return np.sqrt(np.abs(total) / np.float32(r * c * channels))
+    return sums
 
 
 @kernel
-def _inverse(spectra: np.ndarray, line: int, frequencies: tuple, signals: np.ndarray, row: int) -> None:
+def _inverse(spectra: np.ndarray, line: int, signals: np.ndarray, row: int) -> None:
     """Fill `signals[row]`, (_TILE, P) real, from `spectra[:, line]`: each frequency's real and imaginary part in turn.
 
-    The symmetries of the waves give four cells from each sum. A tuple's length is compiled in, so its loop unrolls.
+    The symmetries of the waves give four cells from each sum.
     """
     for n in range(len(_QUARTETS)):
         a, b, c, d = _QUARTETS[n, 0], _QUARTETS[n, 1], _QUARTETS[n, 2], _QUARTETS[n, 3]
         for p in range(spectra.shape[2]):
             even_cos = even_sin = odd_cos = odd_sin = np.float32(0)
-            for k in range(0, len(frequencies), 2):
+            for k in range(0, len(_ACROSS), 2):
                 even_cos += _WAVES[0, n, k] * spectra[2 * k, line, p]
                 even_sin += _WAVES[1, n, k] * spectra[2 * k + 1, line, p]
-            for k in range(1, len(frequencies), 2):
+            for k in range(1, len(_ACROSS), 2):
                 odd_cos += _WAVES[0, n, k] * spectra[2 * k, line, p]
                 odd_sin += _WAVES[1, n, k] * spectra[2 * k + 1, line, p]
             signals[row, a, p] = (even_cos + odd_cos) + (even_sin + odd_sin)
@@ -173,18 +177,21 @@ def _inverse(spectra: np.ndarray, line: int, frequencies: tuple, signals: np.nda
 @kernel
 def _inverse_y(products: np.ndarray, tile: int) -> np.ndarray:
     """One tile of (x frequency, y frequency, 2, T, P) products, as (x frequency × 2, y, P)."""
-    count, middle, half = products.shape[4], len(_ALONG_Y) - 1, np.float32(0.5)
+    count, middle, half = products.shape[4], len(_DOWN) // 2, np.float32(0.5)
     lines = np.empty((2 * len(_ACROSS), _TILE + 1, count), np.float32)  # the spare row avoids cache conflicts
-    parts = np.empty((2 * len(_ALONG_Y), 2, count), np.float32)  # the spectra of a line's two parts
-    for x in range(len(_ACROSS)):
-        for k in range(len(_ALONG_Y)):
-            for part in range(2):
-                up, down = products[x, middle + k, part, tile], products[x, middle - k, part, tile]
-                total, gap, sign = parts[2 * k, part], parts[2 * k + 1, 1 - part], np.float32(part - half)
-                for p in range(count):
-                    total[p], gap[p] = half * (up[p] + down[p]), sign * (up[p] - down[p])
-        for part in range(2):
-            _inverse(parts, part, _ALONG_Y, lines, 2 * x + part)
+    spectrum = np.zeros((2 * len(_ACROSS), 1, count), np.float32)  # of a line, which is real
+    for line in range(len(lines)):
+        x, part = line // 2, line % 2
+        for k in range(middle + 1):
+            up, down, other, sign = middle + k, middle - k, 1 - part, half - np.float32(part)
+            for p in range(count):
+                spectrum[2 * k, 0, p] = half * (
+                    products[x, up, part, tile, p] + products[x, down, part, tile, p]
+                )
+                spectrum[2 * k + 1, 0, p] = sign * (
+                    products[x, up, other, tile, p] - products[x, down, other, tile, p]
+                )
+        _inverse(spectrum, np.int64(0), lines, line)
     return lines
 
 
@@ -207,7 +214,7 @@ def _rescore(
     places, counts = np.empty((len(filters), roughness.size, 2), np.int32), np.zeros(len(filters), np.int32)
     rough = np.empty((1, _TILE, len(filters)), np.float32)
     for y in range(min(roughness.shape[0], height - top)):
-        _inverse(first_pass, y, _ACROSS, rough, 0)
+        _inverse(first_pass, y, rough, np.int64(0))
         for x in range(min(roughness.shape[1], width - left)):
             scores, scale, near = rough[0, x], roughness[y, x], np.int32(0)
             for p in range(len(scores)):
