@@ -35,7 +35,7 @@ def described(detector: Detector, dataset: Dataset, file: Path) -> list[Describe
     return pickle.loads(file.read_bytes())
 
 
-def corrected(photos: list[DescribedPhoto], verifier) -> list[DescribedPhoto]:
+def corrected(photos: list[DescribedPhoto], verifier, unfinished: bool) -> list[DescribedPhoto]:
     """The photos that hold the first errors, with those corrected. A bad box and its miss are one correction."""
     done, left = [], CORRECTIONS
     for each in photos:
@@ -47,6 +47,9 @@ def corrected(photos: list[DescribedPhoto], verifier) -> list[DescribedPhoto]:
         alarms = alarms[(alarms.kind == ErrorType.BACKGROUND) | ~np.isin(alarms.instance, missed)]
         for target in [*map(photo.find, missed), *alarms.box.tolist()][:left]:
             photo, left = with_correction(photo, each.category, target), left - 1
+        if unfinished:
+            marked = tuple(each for each in photo.instances if each.id in missed)
+            photo = replace(photo, instances=marked, complete=frozenset())
         if photo.corrections:
             done.append(dataclasses.replace(each, photo=photo))
     return done
@@ -77,7 +80,7 @@ def main(options: argparse.Namespace, folder: Path) -> None:
     for name in options.kinds or kinds:
         pair = enumerate(kinds[name]())
         learn, test = (described(detector, each, folder / f"{stem}-{name}{side}") for side, each in pair)
-        learn = corrected(learn, model.verifier)
+        learn = corrected(learn, model.verifier, options.unfinished)
         updated = fit_exemplars(model, model.verifier, dict(enumerate(learn)))
         (ap, *errors), (new_ap, *new_errors) = (measure(test, each) for each in (model.verifier, updated))
         print(
@@ -97,6 +100,7 @@ if __name__ == "__main__":
     parser.add_argument("--cache", type=Path, help="keeps the scans between runs")
     parser.add_argument("--kinds", nargs="+")
     parser.add_argument("--photos", type=int, default=800, help="of VOC dev")
+    parser.add_argument("--unfinished", action="store_true", help="label nothing but the missed objects")
     parser.add_argument("--time", action="store_true")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -64,7 +64,8 @@ def unflatten(kind: type[Record], arrays: Mapping[str, NDArray], name: str) -> R
     if get_origin(kind) is UnionType:  # an optional part
         return unflatten(get_args(kind)[0], arrays, name)
     if get_origin(kind) is tuple:
-        return cast(Record, tuple(arrays[f"{name}.{index}"] for index in range(len(stored))))
+        parts = (unflatten(get_args(kind)[0], arrays, f"{name}.{index}") for index in range(len(stored)))
+        return cast(Record, tuple(parts))
     if is_dataclass(kind):
         present = ((field.name, cast(type, field.type)) for field in fields(kind) if field.name in stored)
         return kind(**{key: unflatten(part, arrays, f"{name}.{key}") for key, part in present})

@@ -80,8 +80,8 @@ def attribution(trace: Trace, hypothesis: int) -> Attribution:
     region = surround(box)
     cell = boxes.sizes(region) / GRID[::-1]
     groups = {"base": outputs - terms.sum(axis=1)} | {name: part.sum(axis=1) for name, part in parts.items()}
-    if exemplars := trace.verifier.exemplars:
-        groups["corrections"] = unit * exemplars(trace.verification.inputs)[hypothesis]
+    if trace.verifier.adaptations:
+        groups["corrections"] = unit * trace.verification.learned[hypothesis]
     return Attribution(
         groups,
         parts["poselets"].reshape(len(terms), 2, -1).sum(axis=1)[:, : len(trace.layers.context)],

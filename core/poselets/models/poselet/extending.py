@@ -63,11 +63,17 @@ def _wider_verifier(verifier: Verifier, channels: int) -> Verifier:
         MLP((wider(each.weights[0]), *each.weights[1:]))
         for each in (verifier.box_regressor, verifier.score_head)
     )
-    exemplars = verifier.exemplars and replace(
-        verifier.exemplars, description=wider(verifier.exemplars.description)
+    adaptations = tuple(
+        replace(each, exemplars=replace(each.exemplars, description=wider(each.exemplars.description)))
+        for each in verifier.adaptations
     )
     return Verifier(
-        verifier.poselets + 1, wider(verifier.mean), box_regressor, score_head, verifier.threshold, exemplars
+        verifier.poselets + 1,
+        wider(verifier.mean),
+        box_regressor,
+        score_head,
+        verifier.threshold,
+        adaptations,
     )
 
 

@@ -21,7 +21,7 @@ from poselets.models.pose.deep.weights import DeepPoseWeights
 from poselets.models.pose.estimator import PoseEstimator
 from poselets.models.pose.mixture import MixturePoseEstimator
 from poselets.models.pose.weights import MixturePoseWeights
-from poselets.models.poselet.exemplars import Exemplars
+from poselets.models.poselet.exemplars import Adaptation
 from poselets.models.poselet.naming import name_poselet
 from poselets.models.recorded_photos import RecordedPhotos
 from poselets.models.segmentation.model import ShapeModel
@@ -118,7 +118,7 @@ class Verifier(ArrayRecord):
     box_regressor: MLP  # how far each side should move
     score_head: MLP  # the log-odds that the moved box is right
     threshold: float  # the score with the best F1 on the training photos, at most 0.5
-    exemplars: Exemplars | None = None  # None until the model is updated
+    adaptations: tuple[Adaptation, ...] = ()  # from its updates, in order
 
     def without(self, fold: int) -> "Verifier":
         """With only the members that never saw that fold."""

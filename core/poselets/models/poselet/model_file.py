@@ -116,10 +116,8 @@ def _checked(model: PoseletModel) -> PoseletModel:
         inputs = sum(group_sizes(count, channels).values())
         sizes = len(verifier.mean), *(each.sizes[0] for each in (verifier.box_regressor, verifier.score_head))
         fits.append(verifier.poselets == count and set(sizes) == {inputs})
-        if exemplars := verifier.exemplars:
-            widths = inputs, group_sizes(count, channels)["appearance"], 5
-            tables = exemplars.description, exemplars.scene, exemplars.weights
-            fits.append([each.shape for each in tables] == [(len(exemplars.photo), n) for n in widths])
+        appearance = group_sizes(count, channels)["appearance"]
+        fits += [each.fits(inputs, appearance, channels) for each in verifier.adaptations]
     if not all(fits):
         raise ValueError("the arrays do not fit together")
     return model

@@ -113,7 +113,7 @@ def verified(trace: Trace, verifier: Verifier) -> Trace:
         describe_hypotheses(trace, verifier.poselets),
         trace.scoring.contributions.sum(axis=1),
     )
-    found = verify(descriptions, trace.bounds.boxes, total, trace.photo_size, verifier)
+    found = verify(descriptions, trace.bounds.boxes, total, trace.photo_size, verifier, trace.levels)
     hypotheses = replace(trace.hypotheses, box=found.boxes, score=found.scores)
     return replace(trace, hypotheses=hypotheses, verifier=verifier, verification=found)
 

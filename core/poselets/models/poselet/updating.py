@@ -177,14 +177,15 @@ def _split(
 
 def _without_photos(model: PoseletModel, dataset: Dataset) -> Verifier | None:
     """Its verifier, without the exemplars from that data set's photos."""
-    if not (model.verifier and (exemplars := model.verifier.exemplars)):
-        return model.verifier
+    if model.verifier is None:
+        return None
     named, here = {photo.name: photo for photo in dataset.photos}, []
-    for index in set(exemplars.photo.tolist()):
+    for index in {index for each in model.verifier.adaptations for index in each.photo.tolist()}:
         _, name, record = model.info.photos[index]
         if name in named and dataset.source(named[name]).is_among([record]):
             here.append(index)
-    return replace(model.verifier, exemplars=exemplars[~np.isin(exemplars.photo, here)] or None)
+    left = (each.only(~np.isin(each.photo, here)) for each in model.verifier.adaptations)
+    return replace(model.verifier, adaptations=tuple(each for each in left if len(each.photo)))
 
 
 class _Outcome(NamedTuple):

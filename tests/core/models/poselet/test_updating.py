@@ -84,6 +84,19 @@ def test_background_is_unlearned_in_other_photos(figures_model, posters, tmp_pat
     assert not again.unseen and on_poster(again.model, posters, posters.photos[0])
 
 
+def test_an_update_keeps_what_was_learned_in_another_project(figures_model, posters, tmp_path):
+    first = update_model(
+        figures_model, corrected(figures_model, replace(posters, photos=posters.photos[:3]), 3)
+    )
+    other = read_dataset(FIGURES / "test.json")
+    save_model(
+        update_model(first.model, replace(other, photos=other.photos[:3])).model, tmp_path / "twice.npz"
+    )
+    model = load_model(tmp_path / "twice.npz")
+    assert len(model.verifier.adaptations) == 2 and not on_poster(model, posters, posters.photos[0])
+    assert len(Detector(model).detect(np.zeros((8, 8, 3), np.uint8))) == 0
+
+
 def test_unfinished_photos_teach_only_what_is_marked(figures_model, posters):
     bare = (replace(each, instances=(), complete=frozenset()) for each in posters.photos[:3])
     dataset = corrected(figures_model, replace(posters, photos=tuple(bare)), 3)

@@ -8,6 +8,7 @@ import numpy as np
 from poselets._utils.arrays import Table, sigmoid
 from poselets.evaluation.error_kinds import ErrorAnalysis
 from poselets.evaluation.matching import GroundTruth
+from poselets.features.pyramid import Level
 from poselets.labels import Category, Dataset, Instance, Photo, boxes, ready_corrections
 from poselets.labels.sizes import read_labelled
 from poselets.labels.stretches import deal_folds
@@ -16,17 +17,20 @@ from poselets.media.sources import ImageSource
 from poselets.models.poselet.bounds import move_sides
 from poselets.models.poselet.descriptions import group_sizes
 from poselets.models.poselet.detector import Detector
-from poselets.models.poselet.exemplars import Exemplars
+from poselets.models.poselet.exemplars import Adaptation, Exemplars
+from poselets.models.poselet.foreground import PhotoCells
 from poselets.models.poselet.model import PoseletModel, Verifier
 from poselets.models.poselet.trace import describe_hypotheses
+from poselets.models.poselet.training.foreground import fit_foreground
 from poselets.models.poselet.training.verifier import MOVABLE, RIGHT, box_targets
-from poselets.models.poselet.verification import MOVE_UNIT, verify
+from poselets.models.poselet.verification import MOVE_UNIT, Verification, verify
 from poselets.training.training_set import FOLDS
 
 _PER_PHOTO, _MOST = 16, 3000  # exemplars; the fit takes time by the cube of their number
 _HOPELESS = -4.5  # log-odds under which a hypothesis that is on no object teaches nothing
 _BOX_COST, _SCORE_COST = 5.0, 3.0  # of an error, against the size of the change
-_EMPHASIS = 10  # a corrected hypothesis counts this many times
+_EMPHASIS = 5  # a corrected hypothesis counts this many times
+_GOOD_BOX = 0.6  # IoU. A repeat with a worse box should not gain, or it might displace the better one
 _LONGEST_MOVE = 1.5  # in MOVE_UNIT
 _NEWTON_STEPS = 12
 
@@ -39,6 +43,7 @@ class DescribedPhoto:
     image: ImageSource
     category: Category
     size: tuple[int, int]
+    octaves: Sequence[Level]  # only the one that `PhotoCells` reads
     description: np.ndarray  # (H, inputs)
     box: np.ndarray  # (H, 4)
     total: np.ndarray  # (H,) the strength, before damping
@@ -55,6 +60,7 @@ class DescribedPhoto:
             dataset.source(photo),
             category,
             trace.photo_size,
+            trace.levels[:2][-1:],
             description,
             trace.bounds.boxes,
             total,
@@ -74,10 +80,31 @@ class DescribedPhoto:
         regions = (Instance(-1, category.id, each.box, crowd=True) for each in open_)
         return GroundTruth.of([*photo.instances_of(category), *regions])
 
+    @property
+    def cells(self) -> PhotoCells:
+        return PhotoCells.of(self.octaves, self.size)
+
+    def verified(self, verifier: Verifier) -> Verification:
+        return verify(self.description, self.box, self.total, self.size, verifier, self.octaves)
+
+    def objects(self, verifier: Verifier) -> np.ndarray:
+        """(n, 4) labelled boxes and, if the photo is unfinished, the detections that were not called background."""
+        if self.category.id in self.photo.complete:
+            return self.truth.box
+        found = self.verified(verifier)
+        kept = (found.scores >= verifier.threshold) & ~self.called_background(found.boxes)
+        return np.vstack([self.truth.box, found.boxes[kept]])
+
+    def called_background(self, corners: np.ndarray) -> np.ndarray:
+        """(n,) for (n, 4) boxes."""
+        marked = (each for each in ready_corrections(self.photo, self.category) if each.instance is None)
+        background = np.reshape([each.box.corners for each in marked], (-1, 4))
+        return (boxes.iou(corners[:, None], background) > RIGHT[1]).any(axis=1)
+
     def errors(self, verifier: Verifier | None) -> ErrorAnalysis:
         if verifier is None:
             return ErrorAnalysis.of(self.photo.id, self.box, self.score, self.truth)
-        found = verify(self.description, self.box, self.total, self.size, verifier)
+        found = self.verified(verifier)
         return ErrorAnalysis.of(self.photo.id, found.boxes, found.scores, self.truth)
 
 
@@ -85,10 +112,8 @@ def paper_verifier(model: PoseletModel) -> Verifier:
     """For a model that has none: it leaves each box alone, and scores it by its strength as the paper's stages do."""
     layers, inputs = model.layers[len(model.poselets), "Q"], sum(_group_sizes(model).values())
     score_head = np.zeros((1, 1, inputs + 1), np.float32)
-    score_head[..., [0, -1]] = layers.score_logistic * (
-        2,
-        1,
-    )  # the first input is half the strength's logarithm
+    # The first input is half the strength's logarithm.
+    score_head[..., [0, -1]] = layers.score_logistic * (2, 1)
     networks = MLP((np.zeros((1, 4, inputs + 1), np.float32),)), MLP((score_head,))
     return Verifier(len(model.poselets), np.zeros(inputs, np.float32), *networks, layers.threshold)
 
@@ -101,14 +126,16 @@ def recentred(verifier: Verifier, photos: Sequence[DescribedPhoto]) -> Verifier:
 
 
 def fit_exemplars(model: PoseletModel, verifier: Verifier, photos: dict[int, DescribedPhoto]) -> Verifier:
-    """The verifier with more exemplars, from `photos` by their index among the model's."""
+    """The verifier with another adaptation, to `photos` by their index among the model's."""
     appearance = _group_sizes(model)["appearance"]
-    parts = (_Samples.of(each, verifier, appearance, index) for index, each in photos.items())
+    photos = {index: each for index, each in photos.items() if len(each.box)}
+    foreground = fit_foreground([(each.cells, each.objects(verifier)) for each in photos.values()])
+    parts = (_Samples.of(each, verifier, foreground, appearance, index) for index, each in photos.items())
     samples = _Samples.concatenate(list(parts))
     samples = samples[np.sort(np.argsort(-samples.priority, kind="stable")[:_MOST])]
     if len(verifier.score_head.weights) == 1:  # a `paper_verifier` knows no other scenes to tell these from
         samples.exemplars.scene[:] = 0
-    gram, source = samples.exemplars.gram().astype(float), samples.exemplars.photo
+    gram, source = samples.exemplars.similarity(samples.exemplars).astype(float), samples.photo
 
     def moves(rows: np.ndarray) -> np.ndarray:
         weights, rows = np.zeros((len(samples), 4)), np.flatnonzero(rows)
@@ -127,10 +154,9 @@ def fit_exemplars(model: PoseletModel, verifier: Verifier, photos: dict[int, Des
         rows = source == index
         targets[rows], costs[rows] = samples[rows].score_targets(photo, added[rows])
     score_weights = _fit_logistic(gram, samples.log_odds, targets, _SCORE_COST * costs)
-    fitted = replace(
-        samples.exemplars, weights=np.column_stack([score_weights, box_weights]).astype(np.float32)
-    )
-    return replace(verifier, exemplars=Exemplars.concatenate([*filter(None, [verifier.exemplars]), fitted]))
+    weights = np.column_stack([score_weights, box_weights]).astype(np.float32)
+    fitted = Adaptation(foreground, samples.exemplars, source, weights)
+    return replace(verifier, adaptations=(*verifier.adaptations, fitted))
 
 
 @dataclass(frozen=True)
@@ -143,22 +169,23 @@ class _Samples(Table):
     wanted: np.ndarray  # (n,) it is the best for an object to learn from
     unwanted: np.ndarray  # (n,) it was called background
     priority: np.ndarray  # (n,)
+    photo: np.ndarray  # (n,)
     exemplars: Exemplars
 
     @classmethod
-    def of(cls, photo: DescribedPhoto, verifier: Verifier, appearance: int, index: int) -> "_Samples":
+    def of(
+        cls, photo: DescribedPhoto, verifier: Verifier, foreground: MLP, appearance: int, index: int
+    ) -> "_Samples":
         """The likeliest hypotheses, the best for each object, and the corrected ones."""
-        found, truth = verify(photo.description, photo.box, photo.total, photo.size, verifier), photo.truth
+        found, truth = photo.verified(verifier), photo.truth
         goal, overlap, _ = box_targets(found.boxes, truth)
-        best, wanted, unwanted = np.zeros((3, len(overlap)), bool)
+        best, wanted = np.zeros((2, len(overlap)), bool)
         corrections = ready_corrections(photo.photo, photo.category)
         for instance, box in zip(truth.instance[truth.required], truth.box[truth.required], strict=True):
             if (own := (goal == box).all(axis=1) & (overlap > MOVABLE)).any():
                 row = np.where(own, found.log_odds + 10 * overlap.clip(max=RIGHT[1]), -np.inf).argmax()
                 best[row], wanted[row] = True, any(each.instance == instance for each in corrections)
-        for each in corrections:
-            if each.instance is None:
-                unwanted |= (boxes.iou(found.boxes, np.array(each.box.corners)) > RIGHT[1]) & ~best
+        unwanted = photo.called_background(found.boxes) & ~best
         shortfall = (goal - found.boxes) / (MOVE_UNIT * np.tile(boxes.sizes(photo.box), 2))
         likely = np.argsort(np.argsort(-found.log_odds)) < np.where(found.log_odds > _HOPELESS, _PER_PHOTO, 0)
         return cls(
@@ -170,7 +197,8 @@ class _Samples(Table):
             wanted,
             unwanted,
             sigmoid(found.log_odds) + best + 2 * (wanted | unwanted),
-            Exemplars.of(found.inputs, appearance, index),
+            np.full(len(best), index),
+            Exemplars.of(found.inputs, found.boxes, photo.cells, foreground, appearance),
         )[likely | best | unwanted]
 
     def score_targets(self, photo: DescribedPhoto, moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -180,7 +208,7 @@ class _Samples(Table):
         right, now = np.interp(overlap, RIGHT, (0, 1)), sigmoid(self.log_odds)
         rank = right * now + self.wanted
         repeats = ((goal[:, None] == goal).all(axis=2) & (rank[:, None] < rank)).any(axis=1)
-        targets = np.where(repeats, np.minimum(right, now), right)
+        targets = np.where(repeats & (boxes.iou(self.moved, goal) <= _GOOD_BOX), right * now, right)
         # Where the labels say nothing, the score should stay as it is.
         unknown = crowded | ((overlap < MOVABLE) & (photo.category.id not in photo.photo.complete))
         targets = np.select([self.wanted, self.unwanted, unknown], [1, 0, now], targets)
