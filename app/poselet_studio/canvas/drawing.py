@@ -11,6 +11,7 @@ from poselet_studio.state import theme
 from poselet_studio.state.viewport import Viewport
 from poselets.labels import Box, Skeleton, Visibility
 
+_NAME_WIDTH = 160  # screen pixels
 _RIM = palette.faded(palette.WHITE, 0.9)
 
 
@@ -156,6 +157,20 @@ def draw_tag(
     painter.setPen(color)
     painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
     return plate
+
+
+def draw_name_tag(
+    painter: QPainter, viewport: Viewport, rect: QRectF, name: str, color: QColor, taken: list[QRectF]
+) -> None:
+    """An object's name under its screen rectangle, or else near it, clear of the `taken` tags. It joins those."""
+    metrics = painter.fontMetrics()
+    name = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, _NAME_WIDTH)
+    width, height = metrics.horizontalAdvance(name) + 12, metrics.height() + 4
+    below = min(rect.bottom() + 6, viewport.height - 2 * height - 14)  # above the legend
+    tops = below, rect.top() - height - 6, below + height + 2, rect.top() - 2 * height - 8
+    places = [QRectF(rect.center().x() - width / 2, max(top, 0), width, height) for top in tops]
+    free = next((each for each in places if not any(map(each.intersects, taken))), places[0])
+    taken.append(draw_tag(painter, viewport, free.bottomLeft(), name, color))
 
 
 def draw_tag_under(

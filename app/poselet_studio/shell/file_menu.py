@@ -112,16 +112,16 @@ class FileMenu(QMenu):
 
     def _choose_videos(self) -> None:
         if chosen := QFileDialog.getOpenFileNames(self._window, "Add Videos", "", VIDEOS)[0]:
-            self._add_videos([Path(each) for each in chosen])
+            self._add_videos([Path(each) for each in chosen], even_to_sample=self._session.project.on_disk)
 
     def _open_video(self) -> None:
         if chosen := QFileDialog.getOpenFileName(self._window, "Open Video", "", VIDEOS)[0]:
             self._open(Path(chosen))
 
-    def _add_videos(self, files: list[Path]) -> None:
+    def _add_videos(self, files: list[Path], even_to_sample: bool = False) -> None:
         """They stay where they are. With no project of the user's open, the video is opened, or their folder."""
         session, project = self._session, self._session.project
-        if not self._can_grow:
+        if not (self._can_grow or even_to_sample):
             self._open(files[0].parent if files[1:] else files[0])
             return
 

@@ -8,6 +8,7 @@ from functools import partial
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer
 
+from poselet_studio.state.importing import IMPORT_LOCK
 from poselet_studio.state.jobs import Job
 from poselet_studio.state.session import Session
 from poselet_studio.state.words import count
@@ -103,12 +104,20 @@ class Maintenance(QObject):
         project = self._session.project
         if project.on_disk:
             self._session.jobs.run(lambda _: back_up(project.path), key="backup", failed=self._backup_failed)
+        if project.videos and not self._session.tracks.run:
+            self._session.jobs.run(partial(_back_up_tracks, project), failed=self._backup_failed)
 
     def _backup_failed(self, error: Exception) -> None:
         if isinstance(error, DamagedProject):
             self._session.document.report(error, str(error))
         else:
             self._session.messages.notify(f"No backup was made: {error}")
+
+
+def _back_up_tracks(project: Project, _: Job) -> None:
+    with IMPORT_LOCK:
+        from poselets.tracking import back_up_tracks
+    back_up_tracks(project.path)
 
 
 def _scan(project: Project, job: Job) -> FolderChanges:

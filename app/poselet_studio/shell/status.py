@@ -74,6 +74,11 @@ class Banner(QFrame):
         if self.alert and self.alert.transient:
             self.dismiss()
 
+    def dismiss_outdated(self, *_: object) -> None:
+        """After an edit, the buttons of a transient alert may no longer apply."""
+        if self.alert and self.alert.actions:
+            self.dismiss_transient()
+
     def _choose(self, slot: Callable[[], object]) -> None:
         self.dismiss()
         slot()

@@ -87,6 +87,7 @@ class MainWindow(QMainWindow):
         self.opener.opened.connect(self._project_opened)
         self.opener.failed.connect(self._welcome)
         session.current.photo_changed.connect(self.banner.dismiss_transient)
+        session.document.edited.connect(self.banner.dismiss_outdated)
         session.messages.alerted.connect(self.banner.present)
         session.messages.notified.connect(lambda text: self.statusBar().showMessage(f" {text}", _MESSAGE_MS))
         session.current.photo_changed.connect(self.statusBar().clearMessage)
@@ -162,6 +163,7 @@ class MainWindow(QMainWindow):
         """`new` is None while the workspace's modules are being imported."""
         if old := self.workspace:
             old.deactivated()
+            self.banner.dismiss_transient()
             for menu in old.menus:
                 self.menuBar().removeAction(menu.menuAction())
         self.workspace, self.session.navigation.workspace = new, title

@@ -14,7 +14,7 @@ class Alert(NamedTuple):
     text: str
     actions: tuple[AlertAction, ...] = ()
     error: bool = False
-    transient: bool = False  # it goes when another photo is shown
+    transient: bool = False  # it goes with the photo or the tab; if it has buttons, with the next edit too
 
 
 class Messages(QObject):

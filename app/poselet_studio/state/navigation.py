@@ -27,6 +27,7 @@ class Place(NamedTuple):
 
 class Navigation(QObject):
     ranked = Signal()  # `ranking` changed
+    filtered = Signal(str)  # `filter` changed
     jumped = Signal(object)  # the `Place`
 
     def __init__(self, document: Document, current: CurrentPhoto) -> None:
@@ -34,6 +35,7 @@ class Navigation(QObject):
         self._document, self._current = document, current
         self.order = []
         self.ranking: list[int] = []  # photos to list first, in this order
+        self.filter = "All"  # the name of the one that the list uses
         self.workspace = ""  # the title of the one in front
         self.back_stack: list[Place] = []
         # Connected before any view is, so that views find the current photo up to date.
@@ -60,6 +62,18 @@ class Navigation(QObject):
         """List these photos first. None at all brings back the order by name."""
         self.ranking = list(photo_ids)
         self.ranked.emit()
+
+    def set_filter(self, name: str) -> None:
+        if name != self.filter:
+            self.filter = name
+            self.filtered.emit(name)
+
+    def list_only(self, name: str) -> None:
+        """Use that filter, and go to the first photo that passes it."""
+        self.set_filter("All")  # so that the list is made anew
+        self.set_filter(name)
+        if self.order:
+            self.show_photo(self.order[0])
 
     def show_photo(self, photo_id: int | None) -> None:
         if photo_id != self._current.photo_id and photo_id in self._document.project:

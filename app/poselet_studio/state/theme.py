@@ -62,11 +62,12 @@ QTabBar[role="views"]::tab:first {{ margin-left: 6px; }}
 QTabBar[role="views"]::tab:hover {{ background: {hover}; }}
 QTabBar[role="views"]::tab:selected {{ background: {selected}; }}
 QTabWidget::pane {{ border: none; border-top: 1px solid {border}; }}
-QToolBar {{ border: none; spacing: 2px; padding: 3px 6px; }}
+QToolBar {{ border: none; spacing: 0; padding: 3px 6px; }}
 QToolBar::separator {{ background: {border}; width: 1px; height: 1px; margin: 5px; }}
 QToolButton {{ border: none; border-radius: 5px; padding: 4px; }}
 QToolButton:hover {{ background: {hover}; }}
 QToolButton:checked, QToolButton:pressed {{ background: {selected}; }}
+QToolBarExtension {{ padding: 0; }}
 QToolButton::menu-indicator {{ image: none; }}
 QPushButton {{ background: {base}; border: 1px solid {border}; border-radius: 5px; padding: 5px 12px; }}
 QPushButton:hover {{ background: {hover}; }}
@@ -83,6 +84,7 @@ QComboBox QAbstractItemView {{ background: {base}; }}
 QLineEdit, QAbstractSpinBox {{ background: {base}; border: 1px solid {border}; border-radius: 5px; padding: 4px 6px; }}
 QLineEdit:focus, QAbstractSpinBox:focus {{ border-color: {accent}; }}
 QLineEdit:disabled, QAbstractSpinBox:disabled, QComboBox:disabled {{ background: {window}; color: {muted}; }}
+QInputDialog QLineEdit {{ min-width: 360px; }}
 QAbstractItemView QLineEdit {{ border-radius: 0; padding: 0 2px; }}
 QAbstractSpinBox::up-button, QAbstractSpinBox::down-button {{ border: none; border-radius: 3px; width: 20px; }}
 QAbstractSpinBox::up-button {{ margin: 2px 2px 0 0; }}

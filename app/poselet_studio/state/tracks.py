@@ -187,7 +187,7 @@ class VideoTracks(QObject):
 
     def _fail(self, error: Exception) -> None:
         self.close()
-        self._document.messages.alert(f"{error}. Track the video again to replace them.")
+        self._document.messages.alert(f"{error}. Choose Tracks > Restore Tracks, or track the video again.")
 
     def _edited(self, change: ProjectChange) -> None:
         self._colors, frames = None, self._document.project.videos.get(self._player.name or "", {})

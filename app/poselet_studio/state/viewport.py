@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, QPointF, QRectF, Signal
 from poselets.labels import Box
 
 MAX_SCALE = 96.0  # screen pixels to a photo pixel
+_LEAST_SHOWN = 48  # photo pixels; fewer show too little to tell what an object is
 _MARGIN = 14  # screen pixels around a fitted photo, so that points on its edge can be grabbed
 
 
@@ -85,7 +86,8 @@ class ViewState(QObject):
 
     def show_box(self, box: Box) -> None:
         """Zoom to a box, with some room around it."""
-        pad = 0.12 * max(box.width, box.height, 24)
+        side = max(box.width, box.height)
+        pad = max(0.12 * side, (_LEAST_SHOWN - side) / 2)
         self._region = Box(box.x - pad, box.y - pad, box.width + 2 * pad, box.height + 2 * pad)
         self._fixed = None
         self.changed.emit()

@@ -21,6 +21,7 @@ _THRESHOLD = -0.5  # logits; SAM's outlines are a little tighter than people's
 _ALIKE = 1.0  # logits
 _PREVIOUS = 8.0  # the logits that stand for an existing mask
 _MOST_KEYPOINTS = 3  # in a prompt; more make SAM's masks spill over
+_SPECK = 0.02  # of the area of a mask's largest piece
 _BEYOND_JOINTS = 0.08  # of the longer side, round a box that follows the keypoints
 
 
@@ -55,7 +56,7 @@ class SamMasker:
         points, labels = _prompt(instance, corners, ())
         first = _decode(region, points, labels)[0]
         second = _decode(region, points, labels, first)[0]  # which mends holes
-        found = _enlarged(second, region) > _THRESHOLD
+        found = _without_specks(_enlarged(second, region) > _THRESHOLD)
         if instance.auto_box or instance.origin == Origin.MODEL:  # the box is only a guess
             return self._encoded(region.low, found)
         low, high = np.rint(corners).astype(int) - region.low
@@ -161,6 +162,13 @@ def _decode(
     return sam.decode(
         region.embedding, ((points - region.low) / region.size).clip(0, 1), labels, previous, several
     )
+
+
+def _without_specks(pixels: np.ndarray) -> np.ndarray:
+    """They are too small to notice, but would stretch the box."""
+    _, pieces, stats, _ = cv2.connectedComponentsWithStats(pixels.view(np.uint8))
+    areas = stats[:, cv2.CC_STAT_AREA]
+    return pixels & (areas >= _SPECK * areas[1:].max(initial=0))[pieces]
 
 
 def _enlarged(logits: np.ndarray, region: _Region) -> np.ndarray:

@@ -35,6 +35,7 @@ class Origin(StrEnum):
     IMPORTED = "imported"
     DRAWN = "drawn"
     MODEL = "model"  # `Instance.model` says which
+    ADJUSTED = "adjusted"  # from a model, with a box that someone has set since
 
 
 class Box(NamedTuple):

@@ -76,11 +76,15 @@ def box_holding(box: Box, places: NDArray[np.floating], size: Size) -> Box:
 
 def with_box(instance: Instance, box: Box) -> Instance:
     """The object with a box set by hand, which no longer follows its keypoints."""
-    return replace(instance, box=box, auto_box=False, area=instance.area if instance.mask else None)
+    origin = Origin.ADJUSTED if instance.origin == Origin.MODEL else instance.origin
+    area = instance.area if instance.mask else None
+    return replace(instance, box=box, auto_box=False, origin=origin, area=area)
 
 
 def with_mask(instance: Instance, mask: Mask | None, size: Size) -> Instance:
-    return _fitted(replace(instance, mask=mask, area=None), size)
+    """The object with a new mask. A model's box was only a guess, so it is fitted to the mask."""
+    box = box_around(instance.points, mask, size) if mask and instance.origin == Origin.MODEL else None
+    return _fitted(replace(instance, mask=mask, box=box or instance.box, area=None), size)
 
 
 def with_following_box(instance: Instance, size: Size) -> Instance:

@@ -25,6 +25,10 @@ from poselets.project.reviews import ReviewState, review_state
 
 SUFFIX = ".poselets"
 TIME_FORMAT = "%Y%m%d-%H%M%S.%f"  # in the names of backups
+READ_ONLY_CODES = (
+    sqlite3.SQLITE_READONLY,
+    sqlite3.SQLITE_CANTOPEN,
+)  # of a write to such a file, or in such a folder
 
 
 class StoreError(PoseletsError):
@@ -316,7 +320,7 @@ class Database:
                 raise DamagedProject(
                     f"{name} is damaged or is not a project: {error}", path or self.path
                 ) from None
-            read_only = verb == "written" and code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
+            read_only = verb == "written" and code in READ_ONLY_CODES
             cause = "the disk is full" if code == sqlite3.SQLITE_FULL else error
             kind = ReadOnlyProject if read_only else StoreError
             raise kind(f"{name} cannot be {verb}: {cause}") from None

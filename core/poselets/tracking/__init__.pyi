@@ -1,3 +1,8 @@
+from .backups import (
+    back_up_tracks as back_up_tracks,
+    restore_tracks as restore_tracks,
+    track_backups as track_backups,
+)
 from .drawing import draw_tracks as draw_tracks
 from .edits import join as join, rename as rename, split as split, swap as swap
 from .importing import TRACK_PATTERNS as TRACK_PATTERNS, import_tracks as import_tracks

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from poselets._utils.errors import PoseletsError
 from poselets._utils.files import atomic_write
 from poselets.labels.skeleton import Skeleton
+from poselets.project.database import READ_ONLY_CODES, ReadOnlyProject
 from poselets.tracking.tracks import Labels, Tracks, put_labels
 
 Span = tuple[int, int]  # the first frame, and the one after the last
@@ -44,6 +45,7 @@ class TrackInfo(Struct, frozen=True, kw_only=True):
     count: int | None = None  # of individuals, if the user gave it
     source: str = ""  # tells the video and model apart from others, so that only the same run is resumed
     problem: str = ""  # where the video was damaged or broke off, in words for the user
+    edited: bool = False  # whether a `TrackEdit` was ever applied
 
 
 class TrackEdit(Struct, frozen=True):
@@ -106,6 +108,14 @@ class TrackFile:
     def close(self) -> None:
         with self._lock:
             self._sql.close()
+
+    def save_as(self, path: Path) -> None:
+        """Write a copy that appears whole or not at all. Raises if this file is damaged."""
+        with self._transaction() as sql:
+            if (verdict := sql.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(verdict)
+            with atomic_write(path) as partial, closing(sqlite3.connect(partial)) as copy:
+                sql.backup(copy)
 
     @property
     def info(self) -> TrackInfo:
@@ -228,7 +238,7 @@ class TrackFile:
             dropped = range(len(edit.names[1]), len(edit.names[0]))
             if not fits or (dropped and self.presence(dropped).any()):
                 raise PoseletsError(f"The tracks have changed, so this no longer fits them: {edit.text}")
-            self.update(names=edit.names[1])
+            self.update(names=edit.names[1], edited=True)
 
     def _links(self, start: int, stop: int) -> Iterator[tuple[int, np.ndarray]]:
         """The first frame and the links of each block that overlaps those frames."""
@@ -249,4 +259,6 @@ class TrackFile:
                     yield self._sql
             except (sqlite3.Error, msgspec.DecodeError) as error:
                 verb = "written" if write else "read"
-                raise PoseletsError(f"The tracks in {self.path} cannot be {verb}: {error}") from None
+                read_only = write and getattr(error, "sqlite_errorcode", 0) & 0xFF in READ_ONLY_CODES
+                kind = ReadOnlyProject if read_only else PoseletsError
+                raise kind(f"The tracks in {self.path} cannot be {verb}: {error}") from None

@@ -1,6 +1,8 @@
 """Tracking, proofreading and exporting a video in the window."""
 
 import csv
+import os
+import sqlite3
 import threading
 from pathlib import Path
 from unittest.mock import patch
@@ -10,15 +12,16 @@ import pytest
 from msgspec.structs import replace
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtWidgets import QFileDialog, QInputDialog
 
+from poselet_studio.canvas import drawing
 from poselet_studio.shell import opening
 from poselet_studio.shell.tracks import exchange, running
 from poselet_studio.shell.tracks.panel import TracksPanel
 from poselet_studio.state.jobs import Job
 from poselets.labels import Box, Instance, default_category
 from poselets.media import indexed_video
-from poselets.tracking import TrackFile, TrackInfo, Tracks, tracks_path
+from poselets.tracking import TrackFile, TrackInfo, Tracks, back_up_tracks, track_backups, tracks_path
 from studio_driver import LEFT, write_video
 from walking import walk
 
@@ -66,6 +69,7 @@ def go(studio, frame):
 
 
 def answer(studio, key, text=""):
+    studio.activate()
     studio.press(key)
     studio.wait(lambda: studio.dialog)
     dialog = studio.dialog
@@ -207,7 +211,7 @@ def test_a_damaged_file_of_tracks_is_reported(tracked, open_studio, tmp_path):
     tracked.session.tracks.close()
     path.write_text("not tracks" * 100)
     studio = open_studio(tmp_path / "clip.avi")
-    studio.wait(lambda: "Track the video again" in studio.alert)
+    studio.wait(lambda: "track the video again" in studio.alert)
     assert not studio.window.track_menu.export.isEnabled()
 
 
@@ -269,6 +273,64 @@ def test_tracks_and_their_undo_steps_go_with_a_project_that_is_saved_elsewhere(t
     assert sides(studio) == mended != before
     rest(studio, "Ctrl+Z")
     assert (sides(studio), old.read_bytes()) == (before, kept)
+
+
+def test_editing_tracks_that_are_read_only_asks_where_to_keep_the_project(tracked, tmp_path):
+    studio, before, old, connect = tracked, sides(tracked), tracked.session.tracks.file.path, sqlite3.connect
+
+    def read_only(path, **options):  # permissions do not stop an administrator, who may be running this
+        return (
+            connect(f"{old.as_uri()}?mode=ro", uri=True, **options)
+            if path == old
+            else connect(path, **options)
+        )
+
+    go(studio, 20)
+    with (
+        patch.object(sqlite3, "connect", read_only),
+        patch.object(opening, "confirm", return_value=True),
+        patch.object(QFileDialog, "getSaveFileName", return_value=(str(tmp_path / "mine"), "")),
+    ):
+        rest(studio, "Ctrl+Shift+X")
+    assert (studio.alert, studio.session.tracks.file.path.parent.name) == ("", "mine.tracks")
+    assert sides(studio) != before
+
+
+def test_corrected_tracks_are_backed_up_and_can_be_restored(tracked, open_studio, tmp_path):
+    studio, project = tracked, tracked.session.project.path
+    identity, path = studio.session.player.video.identity, studio.session.tracks.file.path
+    back_up_tracks(project)
+    assert not track_backups(project, identity)
+    for number in range(5):
+        answer(studio, "F2", f"name{number}")
+        os.utime(path, (number, number))
+        back_up_tracks(project)
+    assert [each.timestamp() for each in track_backups(project, identity).values()] == [4, 3, 2]
+    answer(studio, "F2", "last")
+    for place, name in (-1, "name2"), (0, "last"):  # so a restore can be taken back
+        with patch.object(QInputDialog, "getItem", lambda *given, at=place, **_: (given[3][at], True)):
+            studio.choose("Tracks", "Restore Tracks")
+            studio.settle()
+        assert studio.session.tracks.names == (name, "b")
+    studio.session.tracks.close()
+    sound = list(track_backups(project, identity))
+    path.write_bytes(b"damaged" * 999)
+    back_up_tracks(project)
+    assert list(track_backups(project, identity)) == sound[:3]
+
+
+def test_a_tracked_individual_is_not_renamed_in_its_labels_alone(tracked):
+    rest(tracked, "Shift+L", "1")
+    tracked.choose("Object", "Individual", "Rename in All Photos")
+    assert (tracked.dialog, "Tracks > Rename" in tracked.alert) == (None, True)
+
+
+def test_the_names_of_individuals_side_by_side_do_not_overlap(tracked, monkeypatch):
+    plates, draw_tag = [], drawing.draw_tag
+    monkeypatch.setattr(drawing, "draw_tag", lambda *given: plates.append(draw_tag(*given)) or plates[-1])
+    tracked.session.view.look_at(32, 24, 0.3)
+    tracked.canvas.grab()
+    assert not plates[-1].intersects(plates[-2])
 
 
 def test_exporting_labels_says_that_tracks_are_left_out(tracked):

@@ -91,6 +91,38 @@ def test_share_label_merge_and_compare(open_studio, photo_folder, answer, merge,
     assert (photo.name, lead.session.current.selection) == ("a.png", ObjectRef(photo.instances[0].id, 0))
 
 
+def test_the_card_leads_a_labeller_and_a_reviewer_through_a_round(
+    open_studio, photo_folder, answer, merge, tmp_path
+):
+    def step(studio, title):
+        studio.wait(lambda: studio.window.next_step.step.title == title, 20)
+        studio.activate()
+
+    answer("Cy")
+    lead = open_studio(photo_folder)
+    lead.choose("Team", "Share Photos")
+    QTest.keyClicks(lead.dialog.people, "Ann")
+    QTest.keyClick(lead.dialog, Qt.Key.Key_Return)
+    ann = open_studio(tmp_path / "photos-Ann")
+    for _ in range(3):
+        label_face(ann)
+        ann.press("C")
+    step(ann, "Send it back")
+    merge(lead, ann.session.project.path)
+    lead.push("Review")
+    step(lead, "Review 3 photos")
+    lead.push("Approve")
+    lead.press("D", "Ctrl+Shift+B")
+    assert lead.session.current.photo.name == "b.png"  # the one that was passed over
+    lead.press("Ctrl+Shift+Y")
+    step(lead, "Send your notes")
+    merge(ann, lead.session.project.path)
+    step(ann, "Correct 1 photo")
+    ann.push("List Returned Photos")
+    assert ann.session.navigation.order == [ann.session.current.photo_id]
+    assert ann.window.review_note.alert.text.startswith("Returned by")
+
+
 def test_review_and_correct(open_studio, photo_folder, answer, merge, tmp_path):
     preferences.put("author", "Ann")
     ann = open_studio(photo_folder)

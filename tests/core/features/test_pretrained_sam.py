@@ -35,3 +35,16 @@ def test_small_shapes_in_a_large_photo_are_cut_out_by_a_box_and_by_clicks(sam_fi
         clicks.append(click)
         instance = poses.with_mask(instance, masker.click(instance, clicks, 400), (WIDTH, HEIGHT))
         assert overlap(instance.mask, truth) > 0.88
+
+
+def test_specks_are_left_out_of_a_mask_and_real_pieces_are_kept(sam_file, monkeypatch):
+    from poselets.assist import SamMasker
+    from poselets.features import sam
+
+    logits = np.full((1, 256, 256), -9, np.float32)
+    logits[0, 50:150, 50:100] = logits[0, 160:180, 50:70] = logits[0, 230:233, 230:233] = 9
+    monkeypatch.setattr(sam, "embed", lambda _: None)
+    monkeypatch.setattr(sam, "decode", lambda *_: logits)
+    guess = Instance(1, 1, Box(50, 50, 50, 100), auto_box=True)
+    mask = SamMasker(np.zeros((256, 256, 3), np.uint8)).start(guess)
+    assert poses.with_mask(guess, mask, (256, 256)).box == (50, 50, 50, 130)

@@ -171,6 +171,18 @@ def test_pycocotools_reads_an_export(save, tmp_path):
     assert coco.cats[3]["skeleton"] == [[1, 2]]
 
 
+def test_an_ignore_region_has_a_mask_for_pycocotools_and_none_when_it_is_read_again(tmp_path):
+    region = Instance(1, 1, Box(10, 20, 30, 40), area=1200, crowd=True)
+    photo = Photo(1, write_photo(tmp_path / "a.png").name, 400, 300, (region,), frozenset({1}))
+    write_export(
+        plan_export(Dataset(tmp_path, (Category(1, "ball"),), (photo,)), "coco"), tmp_path / "a.json"
+    )
+    coco = COCO(tmp_path / "a.json")
+    pixels = coco.annToMask(coco.anns[1])
+    assert pixels.sum() == pixels[20:60, 10:40].sum() == 1200
+    assert read_dataset(tmp_path / "a.json").photos[0].instances == (region,)
+
+
 def test_unknown_fields_survive_a_stay_in_a_project(save, tmp_path):
     content = document(
         {"supercategory": "pet", "colour": [1, 2]}, area=7.5, iscrowd=0, num_keypoints=2, segmentation=[]

@@ -7,7 +7,7 @@ from pycocotools import mask as coco_mask
 
 from poselets._utils.errors import PoseletsError
 from poselets.assist.grabcut import start_mask
-from poselets.labels import Box, Category, Instance, Photo, Polygons, Rle, Skeleton, painting, poses
+from poselets.labels import Box, Category, Instance, Origin, Photo, Polygons, Rle, Skeleton, painting, poses
 from poselets.labels.categories import rearranged, reassigned, recategorise, what_is_lost
 from poselets.labels.masks import decode_mask, encode_mask, mask_patch, to_rle
 from poselets.labels.presets import PRESETS, illustrated, load_preset
@@ -23,6 +23,14 @@ def test_the_box_follows_the_keypoints_until_it_is_edited():
     assert poses.with_keypoint(following, ARMS, 1, (130, 70), 2, SIZE).box == (75, 25, 60, 50)
     fixed = poses.with_box(following, Box(1, 2, 3, 4))
     assert poses.with_keypoint(fixed, ARMS, 1, (130, 70), 2, SIZE).box == (1, 2, 3, 4)
+
+
+def test_a_models_box_follows_an_edited_mask_unless_someone_has_set_it():
+    proposed, mask = replace(POSE, origin=Origin.MODEL), Polygons(((70, 20, 130, 20, 130, 90, 70, 90),))
+    assert poses.with_mask(proposed, mask, SIZE).box == (70, 20, 60, 70)
+    for kept in POSE, poses.with_box(proposed, POSE.box):
+        assert poses.with_mask(kept, mask, SIZE).box == POSE.box
+    assert poses.with_mask(proposed, None, SIZE).box == POSE.box
 
 
 def test_a_quarter_turn():

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QWidget
 
+from poselet_studio.shell.photo_list import needs_review
 from poselet_studio.state import preferences
 from poselet_studio.state.paths import export_folder
 from poselet_studio.state.session import Session
@@ -35,6 +36,8 @@ class TeamMenu(QMenu):
         action(self, "Share Photos…", self._share)
         action(self, "Merge a Share or Copy…", self._choose_copy, "Ctrl+Shift+M")
         self.addSeparator()
+        action(self, "List Photos to Review", partial(session.navigation.list_only, "To review"))
+        action(self, "List Returned Photos", partial(session.navigation.list_only, "Returned"))
         action(self, "Approve Photo", self._approve, "Ctrl+Shift+Y")
         action(self, "Return Photo with a Note…", self._return, "Ctrl+Shift+B")
         action(
@@ -99,7 +102,10 @@ class TeamMenu(QMenu):
         session, ids = self._session, self._chosen()
         saved = session.document.edit_each(f"{verb} {count(len(ids), 'photo')}", ids, change)
         if saved and go_on and ids == [session.current.photo_id]:
-            session.navigation.step(1)
+            if (found := session.navigation.next_listed(partial(needs_review, session.project))) is None:
+                session.messages.notify("Every listed photo is reviewed")
+            else:
+                session.navigation.show_photo(found)
 
     def _approve(self) -> None:
         if self._has_name():

@@ -1,6 +1,7 @@
 """Merging a share or a copy of the project. Only what both sides changed is asked about."""
 
 from collections.abc import Hashable
+from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
@@ -13,7 +14,7 @@ from poselet_studio.state.words import capitalised, count
 from poselet_studio.widgets.builders import grow, label, spoken
 from poselet_studio.widgets.dialogs import Dialog
 from poselets.labels import Difference, Edit, Instance, Review
-from poselets.project import Choice, CopyMerge, Part
+from poselets.project import Choice, CopyMerge, Part, share_of
 
 _MOST_NAMED = 4  # keypoints
 
@@ -113,9 +114,10 @@ def _apply(session: Session, seen: CopyMerge, choices: dict[Hashable, Choice]) -
             )
         lines += [f"New photos that were not found: {merge.missing:,}."] * bool(merge.missing)
         lines += [f"{count(left, 'conflict')} left open; merge again to decide."] * bool(left)
-        session.messages.alert(
-            " ".join(lines + merge.remarks + ["You can undo this."] * bool(edit)), error=False, transient=True
-        )
+        text = " ".join(lines + merge.remarks + ["You can undo this."] * bool(edit))
+        review = "Review", partial(session.navigation.list_only, "To review")
+        reviews = bool(edit) and not share_of(session.project)
+        session.messages.alert(text, *[review] * reviews, error=False, transient=True)
 
 
 def _what_was_done(own: Part | None, other: Part | None) -> str:

@@ -17,7 +17,7 @@ from poselet_studio.widgets.builders import Item, grow, label, row
 from poselet_studio.widgets.dialogs import Dialog
 from poselets._utils import PoseletsError
 from poselets.labels import Photo
-from poselets.project import EditConflict, StoreError
+from poselets.project import EditConflict, ReadOnlyProject, StoreError
 from poselets.tracking import (
     TrackEdit,
     TrackFile,
@@ -188,12 +188,15 @@ def _change(session: Session, make: Callable[[TrackFile], TrackEdit], only_track
     )
     if not (file := tracks.file):
         return ""
+    frames = file.info.frames
     category, listed, steps = tracks.category, project.videos[video].values(), list[TrackStep]()
 
     def prepare(job: Job) -> TrackStep:
+        if steps:  # the project was moved, and `file` is closed
+            return steps[0]
         edit = make(file)
         if len(edit.spans) == 1 and edit.spans[0][1] == len(file):  # also over what is tracked later
-            edit = replace(edit, spans=((edit.spans[0][0], file.info.frames),))
+            edit = replace(edit, spans=((edit.spans[0][0], frames),))
         named = [each for each in listed if project.status(each).individuals and each not in project.unfit]
 
         def follow(photo: Photo) -> Photo:
@@ -209,7 +212,7 @@ def _change(session: Session, make: Callable[[TrackFile], TrackEdit], only_track
 
     try:
         if session.document.apply_prepared("change tracks", len(listed), prepare):
-            session.messages.notify(_outcome(steps[0], file.info.frames))
+            session.messages.notify(_outcome(steps[0], frames))
     except PoseletsError as error:
         return str(error)
     return ""
@@ -235,6 +238,8 @@ def _write(session: Session, video_identity: str, length: int, edit: TrackEdit) 
         raise StoreError("Stop tracking first")
     try:
         session.document.run_blocking(edit.text, length // _FRAMES_A_PHOTO, write)
+    except ReadOnlyProject:
+        raise  # the user is asked where to keep the project, and this is tried again
     except PoseletsError as error:
         raise EditConflict(str(error)) from None
     session.tracks.refresh()

@@ -51,6 +51,7 @@ class TrackMenu(QMenu):
         self.addSeparator()
         self.importing = add("Import Predictions…", partial(self._run, "exchange", "import_predictions"))
         self.export = add("Export Tracks…", partial(self._run, "exchange", "export"))
+        self._restore = add("Restore Tracks…", partial(self._run, "restoring", "ask_restore"))
         for signal in session.player.video_changed, tracks.changed:
             signal.connect(self._enable)
         self._enable()
@@ -63,7 +64,7 @@ class TrackMenu(QMenu):
     def _enable(self) -> None:
         player, tracks = self._session.player, self._session.tracks
         in_view = bool(tracks.file) and self._proofreading
-        for each in self.track, self.importing:
+        for each in self.track, self.importing, self._restore:
             each.setEnabled(bool(player.video) and not tracks.run)
         self.export.setEnabled(bool(tracks.file) and not tracks.run)
         for each in self._need_tracks:

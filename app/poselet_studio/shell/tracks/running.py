@@ -24,11 +24,11 @@ from poselets.media import VideoFrame
 from poselets.models import ModelCategory
 from poselets.models.poselet import Detector
 from poselets.project import Project, is_empty
-from poselets.tracking import MAX_COUNT, TrackFile, track_source, track_video, video_labels
+from poselets.tracking import MAX_COUNT, TrackFile, back_up_tracks, track_source, track_video, video_labels
 
 Result = TypeVar("Result")
 _LOOK_MS = 1000  # between looks at a growing file, and longer for a long one
-LOST = "Swaps, joins and splits of the old tracks are lost. Your labelled frames are kept."
+LOST = "Your labelled frames are kept. Swaps, joins and splits are not, but Tracks > Restore Tracks brings them back."
 
 
 def track(session: Session, window: QWidget) -> None:
@@ -114,6 +114,8 @@ def write_files(
 
     def attempt(_: Job) -> None:
         """Its own job is never cancelled, so that `end` is called only when the files are closed."""
+        if replaced:
+            back_up_tracks(project.path, thin_out=False)
         with suppress(Cancelled):
             outcome.append(work(job))
 

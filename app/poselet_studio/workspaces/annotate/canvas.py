@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QWheelEvent
 
 from poselet_studio.canvas.widget import PhotoCanvas
@@ -37,6 +37,7 @@ class AnnotateCanvas(PhotoCanvas):
         self._near_legend = False
         self._dragged = ""  # the name of the individual that a gesture is changing
         self._cached: object = None  # what the cached layer shows
+        self._tags: list[QRectF] = []  # where it has names
         editor.changed.connect(self._sync)
         self.session.document.edited.connect(self._edited)
         self.current.selection_changed.connect(self._drop_gesture)
@@ -75,15 +76,18 @@ class AnnotateCanvas(PhotoCanvas):
 
     def paint_overlay(self, painter: QPainter, viewport: Viewport) -> None:
         editor = self.editor
+        self._tags = []
         if not editor.labels_hidden:
             if editor.photo and editor.photo.frame is not None:
-                tracked.draw_tracks(painter, viewport, self.session.tracks, editor.photo.frame, self._dragged)
+                tracked.draw_tracks(
+                    painter, viewport, self.session.tracks, editor.photo.frame, self._dragged, self._tags
+                )
             selected, visible = editor.selected, viewport.bounds
             for instance in editor.objects:
                 if instance is not selected and (
                     instance.keypoints or viewport.rect(instance.box).intersects(visible)
                 ):
-                    draw_object(painter, viewport, editor, instance, active=False)
+                    draw_object(painter, viewport, editor, instance, False, self._tags)
         super().paint_overlay(painter, viewport)
 
     def paint_live(self, painter: QPainter, viewport: Viewport) -> None:
@@ -91,9 +95,9 @@ class AnnotateCanvas(PhotoCanvas):
         if not self._is_editable:
             return
         if editor.selected and editor.draft and editor.draft.id != editor.selected.id:
-            draw_object(painter, viewport, editor, editor.selected, active=False)
+            draw_object(painter, viewport, editor, editor.selected, False, list(self._tags))
         if instance := editor.draft or editor.active:
-            draw_object(painter, viewport, editor, instance, active=True)
+            draw_object(painter, viewport, editor, instance, True, list(self._tags))
         if editor.names_shown:
             draw_keypoint_names(painter, viewport, editor, [instance] if instance else editor.objects)
         if not self.window().property("saving"):

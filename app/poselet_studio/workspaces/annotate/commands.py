@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from poselet_studio.state.navigation import Place
 from poselet_studio.state.selection import ObjectRef
 from poselet_studio.state.words import count
 from poselet_studio.widgets.builders import spoken
@@ -226,10 +225,9 @@ class EditCommands:
             self.next_unfinished()
             if session.current.photo_id == photo.id:
                 text = (
-                    "Every listed photo is complete. Space checks the labels, and File > Export writes them."
+                    "Every listed photo is complete. To check the labels for mistakes, press the space bar."
                 )
-                train = partial(session.navigation.jump, Place("Train"))
-                session.messages.alert(text, ("Go to Train", train), error=False, transient=True)
+                session.messages.alert(text, error=False, transient=True)
 
     def reopen(self) -> None:
         if photo := self._session.current.photo:

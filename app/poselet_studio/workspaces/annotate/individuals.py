@@ -42,7 +42,10 @@ class IndividualMenu(QMenu):
         self._ask("Set Individual", text, self._session.project.individuals(), self._set_name)
 
     def _ask_new_name(self) -> None:
-        if instance := self._editor.selected:
+        if (instance := self._editor.selected) and instance.individual in self._session.tracks.names:
+            text = "This individual has a track. Choose Tracks > Rename, which renames its labels in this video too."
+            self._session.messages.alert(text, error=False, transient=True)
+        elif instance:
             text = "New name for this individual in all photos:"
             self._ask("Rename Individual", text, [], partial(self._rename_everywhere, instance.individual))
 

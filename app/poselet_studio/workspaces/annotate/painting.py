@@ -11,11 +11,11 @@ from poselet_studio.canvas import palette
 from poselet_studio.canvas.drawing import (
     draw_box,
     draw_keypoint,
+    draw_name_tag,
     draw_ring,
     draw_skeleton,
     draw_suggested_point,
     draw_tag,
-    draw_tag_under,
     outlined,
 )
 from poselet_studio.canvas.keypoint_colors import keypoint_colors
@@ -29,7 +29,6 @@ from poselets.labels import LIKELY, Instance, Visibility, within_reach
 
 PROPOSAL = palette.YELLOW
 _LOUPE_SIDE, _LOUPE_GAP, _LOUPE_POWER = 128, 30, 3
-_NAME_WIDTH = 160
 _LOUPE_USELESS = 12  # from this zoom on, the canvas shows as much as a loupe would
 SMALL = 110  # screen pixels; a smaller object gets smaller marks
 _NAME_PLACES = [(dx, dy) for dy in (0, -1, 1, -2, 2, -3, 3) for dx in (1, -1)]  # outward or inward, and lines
@@ -61,7 +60,8 @@ def legend(editor: Editor) -> list[LegendEntry]:
     if posed := [each for each in objects if each.has_keypoints]:
         if any(editor.skeleton(each).mirror_pairs for each in posed):
             entries += [each._replace(mark="line") for each in SIDES]
-        entries += [LegendEntry("Visible", palette.WHITE), LegendEntry("Occluded", palette.WHITE, "ring")]
+        if any(Visibility.OCCLUDED in each.keypoints[2::3] for each in posed):
+            entries += [LegendEntry("Visible", palette.WHITE), LegendEntry("Occluded", palette.WHITE, "ring")]
     if (suggestions := editor.suggestions.on(editor.active)) is not None:
         likely = suggestions[:, 2] >= LIKELY
         entries.append(LegendEntry("Suggested", palette.WHITE, "diamond"))
@@ -77,9 +77,14 @@ def legend(editor: Editor) -> list[LegendEntry]:
 
 
 def draw_object(
-    painter: QPainter, viewport: Viewport, editor: Editor, instance: Instance, active: bool
+    painter: QPainter,
+    viewport: Viewport,
+    editor: Editor,
+    instance: Instance,
+    active: bool,
+    tags: list[QRectF],
 ) -> None:
-    """The active object is drawn bold, and the others faint."""
+    """The active object is drawn bold, and the others faint. `tags` are the names that are drawn so far."""
     color, proposed = color_of(editor, instance), editor.is_proposal(instance)
     rect = viewport.rect(instance.box)
     if instance.mask and editor.masks_shown:
@@ -97,7 +102,7 @@ def draw_object(
     _draw_pose(painter, viewport, editor, instance, active)
     several = len({each.category_id for each in editor.objects}) > 1 and not instance.crowd
     if (name := instance.individual or editor.title(instance) * several) and rect.intersects(viewport.bounds):
-        draw_tag_under(painter, viewport, rect, shortened(painter, name), color)  # its handles are above
+        draw_name_tag(painter, viewport, rect, name, color, tags)
 
 
 def _draw_pose(
@@ -172,10 +177,6 @@ def draw_keypoint_names(
 def _readable(color: QColor) -> QColor:
     """Light enough for text on a dark plate."""
     return QColor.fromHslF(color.hslHueF(), color.hslSaturationF(), max(color.lightnessF(), 0.72))
-
-
-def shortened(painter: QPainter, name: str) -> str:
-    return painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, _NAME_WIDTH)
 
 
 def draw_halo(painter: QPainter, at: QPointF, strong: bool = True) -> None:

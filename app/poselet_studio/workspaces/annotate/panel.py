@@ -21,6 +21,7 @@ from poselets.labels import Category, Instance, Origin, Visibility
 _STATES = {Visibility.ABSENT: "–", Visibility.OCCLUDED: "occluded", Visibility.VISIBLE: "visible"}
 
 _HEIGHT_FOR_FIGURE = 480
+_FEW_OBJECTS = 4  # a list of more takes room from the keypoints
 
 
 class Panel(QWidget):
@@ -71,19 +72,18 @@ class Panel(QWidget):
         guide = column(grow(self.figure, 5), title, self.definition, grow(self.keypoints, 4), spacing=5)
         self._guide = boxed(guide)
         top = row(label("Objects", "heading"), None, label("Label as", "muted"), self.category)
-        self.setLayout(
-            column(
-                self._photo_note,
-                top,
-                self.one_object,
-                grow(self.objects),
-                naming,
-                self.about,
-                self._decision,
-                grow(self._guide, 4),
-                margin=10,
-            )
+        self._column = column(
+            self._photo_note,
+            top,
+            self.one_object,
+            grow(self.objects),
+            naming,
+            self.about,
+            self._decision,
+            grow(self._guide, 4),
+            margin=10,
         )
+        self.setLayout(self._column)
         self.setMinimumWidth(230)
 
         self.category.activated.connect(lambda index: editor.choose_category(self._categories[index].id))
@@ -112,6 +112,7 @@ class Panel(QWidget):
             "Click the first keypoint" if waiting else "Press W for proposals, or N to draw one"
         )
         self.objects.viewport().update()
+        self._column.setStretchFactor(self.objects, 1 if len(objects) <= _FEW_OBJECTS else 2)
         self.objects.present(
             [self._row(number, each) for number, each in enumerate(objects, 1)],
             objects.index(selected) if selected else None,
@@ -149,7 +150,7 @@ class Panel(QWidget):
 
     def _about(self, instance: Instance) -> str:
         origin = instance.origin.capitalize()
-        if instance.origin == Origin.MODEL:
+        if instance.origin in (Origin.MODEL, Origin.ADJUSTED):
             verb = "Proposed by" if self._editor.is_proposal(instance) else "Accepted from"
             origin = f"{verb} {instance.model}" + (
                 "" if instance.score is None else f", score {instance.score:.2f}"

@@ -64,7 +64,8 @@ class SelectTool(Tool):
         if editor.keypoint is not None:
             return "Drag it, or nudge with the arrows  ·  Q occluded  ·  Delete removes  ·  Tab next point"
         if selected.has_keypoints:
-            return "X swaps left and right  ·  G starts a mask  ·  N next object  ·  C photo complete"
+            mask = "G redoes the mask" if selected.mask else "G starts a mask"
+            return f"X swaps left and right  ·  {mask}  ·  N next object  ·  C photo complete"
         more = (
             "Shift+N places its keypoints  ·  "
             if editor.skeleton(selected).names and not selected.crowd

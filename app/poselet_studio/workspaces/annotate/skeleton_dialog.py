@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from poselet_studio.state.jobs import Cancelled
+from poselet_studio.state.starting import needs_category
 from poselet_studio.state.words import count
 from poselet_studio.widgets.builders import action, button, column, confirm, grow, label, row
 from poselet_studio.widgets.dialogs import Dialog
@@ -175,6 +176,8 @@ class SkeletonDialog(Dialog):
 
     def _add_category(self, name: str, skeleton: Skeleton) -> None:
         new_id = max((each.id for each in (*self._before, *self.categories)), default=0) + 1
+        if self.categories == self._opened_with and needs_category(self._session.project):
+            self.categories.clear()  # the default, which was never chosen
         self.categories.append(
             Category(new_id, _unused(name, [each.name for each in self.categories]), skeleton)
         )

@@ -8,13 +8,13 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 
 from poselet_studio.canvas import palette
-from poselet_studio.canvas.drawing import draw_skeleton, draw_suggested_point, draw_tag, pen, polygon
+from poselet_studio.canvas.drawing import draw_name_tag, draw_skeleton, draw_suggested_point, pen, polygon
 from poselet_studio.canvas.keypoint_colors import keypoint_colors
 from poselet_studio.canvas.legend import LegendEntry
 from poselet_studio.state.tracks import VideoTracks
 from poselet_studio.state.viewport import Viewport
 from poselet_studio.widgets.builders import spoken
-from poselet_studio.workspaces.annotate.painting import SMALL, draw_halo, draw_name, shortened
+from poselet_studio.workspaces.annotate.painting import SMALL, draw_halo, draw_name
 from poselet_studio.workspaces.annotate.tool import Pointer
 from poselets.assist import DOUBTFUL
 
@@ -51,7 +51,9 @@ def draw_hovered(painter: QPainter, tracks: VideoTracks, pointer: Pointer, reach
         draw_name(painter, pointer.viewport, at, text, keypoint_colors(skeleton)[point.keypoint])
 
 
-def draw_tracks(painter: QPainter, viewport: Viewport, tracks: VideoTracks, frame: int, dragged: str) -> None:
+def draw_tracks(
+    painter: QPainter, viewport: Viewport, tracks: VideoTracks, frame: int, dragged: str, tags: list[QRectF]
+) -> None:
     """The pose of the track named `dragged` is left to the tool."""
     if tracks.shown and tracks.trails_shown:
         for track, series in tracks.series.items():
@@ -60,7 +62,7 @@ def draw_tracks(painter: QPainter, viewport: Viewport, tracks: VideoTracks, fram
                 _draw_trail(painter, viewport.to_screen(values[:2].T), frame - frames, tracks, track)
     for track, pose in tracks.poses.items():
         if tracks.names[track] != dragged:
-            _draw_pose(painter, viewport, pose, tracks, track)
+            _draw_pose(painter, viewport, pose, tracks, track, tags)
 
 
 def _draw_trail(
@@ -77,7 +79,12 @@ def _draw_trail(
 
 
 def _draw_pose(
-    painter: QPainter, viewport: Viewport, pose: NDArray[np.floating], tracks: VideoTracks, track: int
+    painter: QPainter,
+    viewport: Viewport,
+    pose: NDArray[np.floating],
+    tracks: VideoTracks,
+    track: int,
+    tags: list[QRectF],
 ) -> None:
     assert tracks.info
     known, name, skeleton = ~np.isnan(pose[:, 0]), tracks.names[track], tracks.info.skeleton
@@ -97,6 +104,4 @@ def _draw_pose(
     for index in np.flatnonzero(known).tolist() if size >= _TINY else ():
         at, shade = QPointF(*places[index]), keypoint_colors(skeleton)[index]
         draw_suggested_point(painter, at, shade, 2 if size < SMALL else 3, doubtful=pose[index, 2] < DOUBTFUL)
-    name, metrics = shortened(painter, name), painter.fontMetrics()
-    below = QPointF(-metrics.horizontalAdvance(name) / 2 - 6, metrics.height() + 13)
-    draw_tag(painter, viewport, QPointF(*places[np.nanargmax(places[:, 1])]) + below, name, color)
+    draw_name_tag(painter, viewport, rect, name, color, tags)

@@ -34,8 +34,8 @@ from poselets.formats.common.interface import ReadOptions
 from poselets.formats.common.parsing import MAX_SET_BYTES, count_remarks, error_context, read_json
 from poselets.formats.common.photo_search import photo_folder
 from poselets.formats.common.splits import SPLIT_WORD, is_held_out, join_splits, split_folders
-from poselets.labels import Category, Dataset, Instance, Photo, Polygons, Rle, Skeleton
-from poselets.labels.masks import mask_area, run_lengths
+from poselets.labels import Box, Category, Dataset, Instance, Photo, Polygons, Rle, Skeleton
+from poselets.labels.masks import mask_area, run_lengths, to_rle
 
 PHOTO_FOLDER = "images/"
 _KEYS = re.compile(rb'"(images|annotations|categories)"\s*:\s*\[')
@@ -165,7 +165,11 @@ def _dataset(
     sizes = {(width, height): checked_size(width or 0, height or 0) for width, height in stated}
     for number, (image, extra), instances in zip(unique_ids(ids), images, objects.by_photo, strict=True):
         name, (width, height) = image.file_name.replace("\\", "/"), sizes[image.width, image.height]
-        photo = Photo(number, name, width, height, tuple(instances), declared, extra=extra)
+        plain = (
+            replace(each, mask=None) if each.crowd and each.mask == _filled(each.box, width, height) else each
+            for each in instances
+        )
+        photo = Photo(number, name, width, height, tuple(plain), declared, extra=extra)
         if marks := image.poselet_studio:
             complete = declared if marks.complete is None else marks.complete & declared
             name = image.file_name if marks.backslashes else name
@@ -225,6 +229,13 @@ def _image_record(photo: Photo, declared: frozenset[int]) -> dict[str, Any]:
     return _with_extra(record, photo.extra)
 
 
+def _filled(box: Box, width: int, height: int) -> Rle | None:
+    """The mask of an ignore region that has none, since pycocotools fails on a crowd without one."""
+    left, top, right, bottom = box.corners
+    outline = Polygons(((left, top, right, top, right, bottom, left, bottom),))
+    return to_rle(outline, height, width) if width and height else None
+
+
 def _annotation_record(
     number: int, photo: Photo, instance: Instance, keypoint_count: int, tracks: dict[str, int]
 ) -> dict[str, Any]:
@@ -232,6 +243,8 @@ def _annotation_record(
     if area is None:
         box_area = math.prod(instance.box[2:])
         area = mask_area(mask, photo.height, photo.width) if mask and photo.width else box_area
+    if instance.crowd and not mask:
+        mask = _filled(instance.box, photo.width, photo.height)
     record: dict[str, Any] = {
         "id": number,
         "image_id": photo.id,

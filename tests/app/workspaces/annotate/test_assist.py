@@ -105,10 +105,12 @@ def test_a_photo_with_proposals_is_not_complete_until_they_are_decided(empty):
 def test_the_question_goes_with_its_photo_and_the_last_photo_says_what_comes_next(empty):
     press(empty, "W", "C")
     assert "still has" in empty.alert
-    press(empty, "Shift+Return", "C")
+    press(empty, "Shift+Return")
     assert not empty.alert
-    press(empty, "C", "C")
+    press(empty, "C", "C", "C")
     assert "Every listed photo is complete" in empty.alert
+    press(empty, "Ctrl+2")
+    assert not empty.alert
 
 
 def test_suggestions_follow_a_correction_and_the_users_points_stay(empty):

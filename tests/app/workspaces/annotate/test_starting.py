@@ -2,7 +2,7 @@
 
 import pytest
 from msgspec.structs import replace
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtWidgets import QFileDialog, QPushButton
 
 from labelling import saved, sketch
 from poselets._utils import FACE_MODEL, SAMPLE_DATA
@@ -102,7 +102,7 @@ def test_a_new_project_of_videos_lists_frames_and_goes_on_to_them(studio, tmp_pa
 
 
 def test_the_next_step_leads_to_training_and_no_tab_passes_the_shipped_model_off(open_studio, tmp_path):
-    for number in range(26):
+    for number in range(20):
         write_photo(tmp_path / f"many/{number}.png", number, (240, 240))
     studio = open_studio(tmp_path / "many")
     sketch(studio, "mouse", POINTS)
@@ -116,15 +116,15 @@ def test_the_next_step_leads_to_training_and_no_tab_passes_the_shipped_model_off
         )
 
     session.document.edit_each("label", range(1, 6), finish)
-    wait_for_step(studio, "Label 20 more")
-    session.document.edit_each("label", range(6, 26), finish)
+    wait_for_step(studio, "Label 15 more")
+    session.document.edit_each("label", range(6, 20), finish)
     guess = replace(label, id=session.project.new_id())
-    session.document.edit("propose", with_proposals(session.project.photo(26), [guess], "other"))
-    wait_for_step(studio, "Review the proposals")
+    session.document.edit("propose", with_proposals(session.project.photo(20), [guess], "other"))
+    wait_for_step(studio, "Check proposals")
     studio.push("Show the Next")
     studio.wait_for_photo()
     studio.press("Return")
-    assert saved(studio, 26).instances
+    assert saved(studio, 20).instances
     wait_for_step(studio, "Train a model")
     studio.push("Go to Train")
     train = studio.workspace
@@ -151,6 +151,16 @@ def test_an_unused_person_goes_even_if_a_photo_was_marked_complete(studio):
         (0, set()),
         (1, set()),
     ]
+
+
+def test_a_category_that_is_added_to_a_new_project_replaces_the_default(studio):
+    for preset, wanted in ("Quadruped", 1), ("Face", 2):
+        studio.activate()
+        studio.press("Ctrl+T")
+        add = next(each for each in studio.dialog.findChildren(QPushButton) if each.text() == "Add")
+        next(each for each in add.menu().actions() if each.text().startswith(preset)).trigger()
+        studio.push("Save", studio.dialog)
+        assert len(names(studio)) == wanted and "person" not in names(studio)
 
 
 def test_with_a_model_the_next_step_is_to_track_the_video(open_studio, tmp_path):
