@@ -2,11 +2,12 @@
 
     python benchmarks/galleries.py DATASET [--model M] [--only draw evaluate many] [--copies 40]
 
-DATASET needs keypoints and complete photos. `many` lists each of its photos `--copies` times, so that the views hold
-thousands while only the originals are scanned. Settings and the cache are new in every run.
+DATASET needs keypoints and complete photos. `many` has `--copies` different files of each photo, each with its own copy
+of the original's cached scan, so that the views hold thousands. Settings and the cache are new in every run.
 """
 
 import argparse
+import shutil
 import time
 from itertools import count
 from pathlib import Path
@@ -16,8 +17,10 @@ from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from poselets._utils.files import content_digest, data_folder
 from poselets.formats.reading import read_dataset
 from poselets.labels import Box
+from poselets.media import fingerprints
 from poselets.project.store import Project
 from rigs.window import LEFT, Watch, launched, private_folder, settle, until
 
@@ -29,12 +32,18 @@ def loaded(grid):
 
 
 def make_project(source: Path, folder: Path, copies: int) -> Path:
-    """A project of links to the photos, so that the data set's own folder stays as it is."""
-    dataset, photos, ids = read_dataset(source), [], count(1)
+    """A project of copies of the photos, whose files differ in their last bytes."""
+    dataset, photos, ids, scans = read_dataset(source), [], count(1), {}
     folder.mkdir()
     for photo in dataset.photos * copies:
         name = f"{len(photos)}{Path(photo.name).suffix}"
-        (folder / name).symlink_to(dataset.path(photo).resolve())
+        (folder / name).write_bytes(dataset.path(photo).read_bytes() + name.encode())
+        if photo not in scans:
+            scans[photo] = list(data_folder().glob(f"scans/*-{content_digest(folder / name)}.scan"))
+        for scan in scans[photo] if len(photos) >= len(dataset.photos) else ():
+            shutil.copyfile(
+                scan, scan.with_stem(f"{scan.stem.partition('-')[0]}-{content_digest(folder / name)}")
+            )
         instances = tuple(replace(each, id=next(ids)) for each in photo.instances)
         photos.append(replace(photo, id=len(photos) + 1, name=name, instances=instances))
     project = Project.new(replace(dataset, root=folder, photos=tuple(photos)), folder / "labels.poselets")
@@ -105,7 +114,7 @@ def evaluate(window) -> None:
             space.curves.slider.handle.setValue(tick)
             QTest.qWait(2)
     with Watch("After loading the model again, from the cache"):
-        models = session.models
+        models, fingerprints._remembered = session.models, {}  # as in a new window
         models.use(models.path)
         until(lambda: space.state.runs and not space.state.runner.is_running)
 

@@ -13,36 +13,9 @@ import numpy as np
 
 from poselet_studio.shell.tracks.panel import TracksPanel
 from poselets._utils import SAMPLE_DATA
-from poselets.formats import open_project
-from poselets.media import indexed_video
-from poselets.tracking import TrackFile, TrackInfo, Tracks, tracks_path
+from rigs.videos import invent_tracks, repeat
 from rigs.window import Watch, launched, press, private_folder, rest, settle, until
-from video import repeat, report
-
-
-def invent_tracks(path, count: int) -> int:
-    video, project, random = indexed_video(path), open_project(path), np.random.default_rng(0)
-    category, length = project.categories[0], len(video)
-    info = TrackInfo(
-        video=path.name, frames=length, size=video.size, category=category.name, skeleton=category.skeleton
-    )
-    shape = random.normal(0, 20, (len(info.skeleton.names), 2))
-    places = (0.5 + 0.4 * np.sin(random.normal(0, 0.02, (length, count, 1, 2)).cumsum(axis=0))) * video.size
-    with TrackFile.create(tracks_path(project.path, video.identity), info) as file:
-        for start in range(0, length, 4096):
-            some = places[start : start + 4096]
-            tracks = Tracks.empty(
-                start, start + len(some), [f"track{n + 1}" for n in range(count)], len(shape)
-            )
-            tracks.scores[:], missing = (
-                random.beta(12, 2, some.shape[:2]),
-                random.random(some.shape[:2]) < 0.002,
-            )
-            tracks.keypoints[..., :2], tracks.keypoints[..., 2] = some + shape, tracks.scores[..., None]
-            tracks.keypoints[missing] = tracks.scores[missing] = np.nan
-            file.append(tracks)
-    project.close()
-    return length
+from video import report
 
 
 def measure(count: int, minutes: float) -> None:

@@ -1,138 +1,258 @@
-"""The features of speed.py, in the window. Each prepares, yields, and then does what is timed."""
+"""The tasks of speed.py, in the window. Each prepares, yields, and then does what is timed."""
 
+from functools import partialmethod
 from unittest.mock import patch
 
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QFileDialog
+from PySide6.QtWidgets import QApplication, QFileDialog, QMenu
 
-from poselets._utils.resources import PERSON_MODEL, SAMPLE_DATA
+from poselet_studio.state import preferences
+from poselets._utils import SAMPLE_DATA, model_path
 from rigs.window import LEFT, Watch, launched, press, rest, settle, until
 
 SAMPLE = SAMPLE_DATA / "photos"
 
 
-class Window:
-    def __init__(self, window):
-        self.window, self.session = window, window.session
+def dialog():
+    until(QApplication.activeModalWidget)
+    return QApplication.activeModalWidget()
+
+
+def choosing(method, path):
+    """Answers the system's file dialog."""
+    return patch.object(QFileDialog, method, return_value=(str(path), ""))
+
+
+class Runner:
+    def __init__(self):
+        self._launched = launched(SAMPLE)
+        self.window = self._launched.__enter__()
+        self.session = self.window.session
+        preferences.put("author", "benchmark")
+
+    def __call__(self, trial):
+        self.task, self.size, self.folder, self.labels, self.out = trial
+        self.images = self.folder / "images"
+        if self.task.name != "load":
+            self.use(self.task.model if self.task.model.startswith("person") else "person")
+        next(steps := getattr(self, f"time_{self.task.name.replace('-', '_')}")())
+        with Watch() as watch:
+            list(steps)
+            settle(self.window)
+        self.open(SAMPLE)
+        settle(self.window)
+        return watch.seconds, watch.stall
+
+    def use(self, model):
+        if self.session.models.path != model_path(model).resolve():
+            self.session.models.use(model_path(model))
+        settle(self.window)
 
     def open(self, path, workspace="Annotate"):
-        before = self.session.project
+        before, session = self.session.project, self.session
         self.window.open(path, workspace)
-        until(
-            lambda: (
-                self.session.project is not before and self.window.workspace and self.session.current.picture
-            )
-        )
+        until(lambda: session.project is not before and self.window.workspace and session.current.picture)
 
-    def prepare(self, path, workspace="Annotate"):
+    def prepare(self, path=None, workspace="Annotate"):
         """Open it, and wait for the model and for the survey of its folder."""
-        self.open(path, workspace)
-        self.session.models.refresh()
+        self.open(path or self.labels, workspace)
+        settle(self.window)
         rest(0.35)
         settle(self.window)
         return self.window.workspace
 
-    def dialog(self):
-        until(QApplication.activeModalWidget)
-        return QApplication.activeModalWidget()
+    def choose(self, text):
+        """A menu's item."""
+        menus = [*self.window.workspace.menus, *self.window.findChildren(QMenu)]
+        next(each for menu in menus for each in menu.actions() if each.text() == text).trigger()
 
-    def time_open(self, labels, out):
+    def time_open(self):
         yield
-        self.open(labels)
+        self.open(self.labels)
 
-    def time_browse(self, labels, out):
-        self.prepare(labels)
+    time_open_sleap = time_open_video = time_open
+
+    def time_browse(self):
+        self.prepare()
         yield
         for _ in range(50):
             press(self.window, "D")
             until(lambda: self.session.current.picture)
         assert self.session.navigation.position == 50
 
-    def time_import(self, labels, out):
-        self.prepare(labels.with_name("images"))
+    def time_import(self):
+        self.prepare(self.images)
         yield
-        self.window.opener.import_wanted.emit(labels)
-        self.dialog().go.click()
+        self.window.opener.import_wanted.emit(self.labels)
+        dialog().go.click()
         assert self.session.current.photo.instances
 
-    def time_export(self, labels, out):
-        self.prepare(labels)
+    def export(self, to, name):
+        self.prepare()
         yield
         press(self.window, "Ctrl+Shift+E")
-        dialog = self.dialog()
-        dialog.format.setCurrentIndex(dialog.format.findData("yolo"))
-        until(lambda: dialog.plan)
-        dialog.target.setText(str(out / "yolo"))
-        QTest.keyClick(dialog.target, "\r")
-        assert (out / "yolo").exists()
+        (export := dialog()).format.setCurrentIndex(export.format.findData(to))
+        until(lambda: export.plan)
+        export.target.setText(str(self.out / name))
+        QTest.keyClick(export.target, "\r")
+        assert (self.out / name).exists()
 
-    def time_complete(self, labels, out):
-        space = self.prepare(labels)
-        # Makes the project's file, as any earlier edit would have.
-        self.session.document.set_setting("benchmark", True)
+    time_yolo, time_sleap = (
+        partialmethod(export, "yolo", "yolo"),
+        partialmethod(export, "sleap", "labels.slp"),
+    )
+
+    def time_share(self):
+        self.prepare()
         yield
-        press(self.window, "N")
-        for point in (320, 120), (330, 110):
-            QTest.mouseClick(space.canvas, LEFT, pos=space.canvas.viewport.point(*point).toPoint())
-        until(lambda: space.editor.suggestions.on(self.session.current.instance) is not None)
+        self.choose("Share Photos…")
+        (share := dialog()).place.setText(str(self.out))
+        share.people.setText("one")
+        share.accept()
+        assert any(self.out.iterdir())
 
-    def time_check(self, labels, out):
-        queue = self.prepare(labels).review.queue
+    def time_merge(self):
+        self.prepare()
+        yield
+        with choosing("getOpenFileName", self.folder / "copy.poselets"):
+            press(self.window, "Ctrl+Shift+M")
+        dialog().accept()
+        assert self.session.document.history.done
+
+    def time_check(self):
+        queue = self.prepare().review.queue
         yield
         press(self.window, "Space")
         assert queue.checking
         until(lambda: not queue.checking)
         queue.close()  # before it searches the photos
 
-    def time_detect(self, labels, out, item="Export All Detections…"):
-        menus = self.prepare(labels.with_name("images"), "Inspect").menus
-        export = next(each for menu in menus for each in menu.actions() if each.text() == item)
-        with patch.object(QFileDialog, "getSaveFileName", return_value=(str(out / "results.json"), "")):
-            yield
-            export.trigger()
+    def time_suggest(self):
+        self.prepare()
+        yield
+        press(self.window, "Ctrl+Shift+U")
+        dialog().accept()
+        until(lambda: len(self.session.project.names) >= 20)
+
+    def time_suspects(self):
+        self.prepare()
+        yield
+        self.session.tracks.refresh()
         settle(self.window)
-        assert (out / "results.json").exists()
+        assert self.session.tracks.suspects
 
-    def time_segment(self, labels, out):
-        return self.time_detect(labels, out, "Export All with Masks…")
+    def export_tracks(self, suffix):
+        self.prepare()
+        yield
+        self.choose("Export Tracks…")
+        dialog().formats[suffix].click()
+        with choosing("getSaveFileName", file := self.out / f"tracks{suffix}"):
+            dialog().accept()
+        settle(self.window)
+        assert file.exists()
 
-    def time_propose(self, labels, out, workspace="Annotate"):
-        self.prepare(labels.with_name("images"), workspace)
+    time_tracks_to_csv = partialmethod(export_tracks, ".csv")
+    time_tracks_to_h5 = partialmethod(export_tracks, ".h5")
+    time_tracks_to_mp4 = partialmethod(export_tracks, ".mp4")
+
+    def import_tracks(self, name):
+        next(self.folder.glob("*.tracks/*.tracks")).unlink()
+        self.prepare()
+        yield
+        with choosing("getOpenFileName", self.folder / name):
+            self.choose("Import Predictions…")
+            until(lambda: self.session.tracks.file)
+
+    time_tracks_from_csv = partialmethod(import_tracks, "tracks.csv")
+    time_tracks_from_h5 = partialmethod(import_tracks, "tracks.h5")
+
+    def time_load(self):
+        self.prepare(self.images)
+        yield
+        self.session.models.use(model_path(self.task.model))
+        press(self.window, "Ctrl+4")
+        until(lambda: self.window.workspace and self.session.navigation.workspace == "Inspect")
+
+    def time_complete(self):
+        space = self.prepare()
+        self.session.document.set_setting("benchmark", True)  # makes the file, as any earlier edit would have
+        yield
+        press(self.window, "N")
+        for point in (320, 120), (330, 110):
+            QTest.mouseClick(space.canvas, LEFT, pos=space.canvas.viewport.point(*point).toPoint())
+        until(lambda: space.editor.suggestions.on(self.session.current.instance) is not None)
+
+    def time_detect(self, item="Export All Detections…"):
+        self.prepare(self.images, "Inspect")
+        yield
+        with choosing("getSaveFileName", self.out / "results.json"):
+            self.choose(item)
+        settle(self.window)
+        assert (self.out / "results.json").exists()
+
+    time_segment = partialmethod(time_detect, "Export All with Masks…")
+
+    def time_propose(self, workspace="Annotate"):
+        self.prepare(self.images, workspace)
         yield
         press(self.window, "Shift+W")
         assert self.session.jobs.active
-        settle(self.window)
 
-    def time_evaluate(self, labels, out):
-        self.prepare(labels)
+    time_scenes = partialmethod(time_propose, "Scenes")
+
+    def time_evaluate(self):
+        self.prepare()
         yield
         press(self.window, "Ctrl+5")
         settle(self.window)
         assert self.window.workspace.state.runs
 
-    def time_scenes(self, labels, out):
-        return self.time_propose(labels, out, "Scenes")
+    def time_update(self):
+        self.prepare(workspace="Inspect")
+        yield
+        press(self.window, "Shift+U")
+        update = dialog()
+        settle(self.window)
+        assert update.outcome
+        update.reject()
 
-    def time_train(self, labels, out):
-        space, models = self.prepare(labels, "Train"), self.session.models
-        space.planner.choose(preset="quick", overrides={"poselets": 8, "candidates": 16})
+    def time_track(self):
+        self.prepare()
+        yield
+        press(self.window, "F9")
+        dialog().accept()
+        until(lambda: self.session.tracks.length == self.size)
+
+    def time_sam(self):
+        space, current = self.prepare(), self.session.current
+        yield
+        space.controls.masker.use_sam(True)
+        until(lambda: space.controls.masker.uses_sam)
+        for _ in range(self.size):
+            space.editor.select(current.photo.instances[0].id)
+            press(self.window, "G")
+            until(lambda: current.instance.mask)
+            press(self.window, "D")
+            until(lambda: current.picture)
+        space.controls.masker.use_sam(False)
+
+    def time_learn(self):
+        learner = self.prepare().editor.suggestions.completers.learner
+        assert not learner.estimator
+        yield
+        press(self.window, "W")
+        until(lambda: learner.estimator)
+
+    def time_train(self):
+        space, models = self.prepare(workspace="Train"), self.session.models
+        features, overrides = models.model.extractor.name, {"poselets": 8, "candidates": 16}
+        space.planner.choose(preset="quick", features=features, overrides=overrides)
         space.planner.set_share(0)
         until(lambda: not space.planner.waiting)
         settle(self.window)
         yield
         press(self.window, "Ctrl+Return")
         until(lambda: not space.trainer.running and models.model)
-        assert models.path != PERSON_MODEL
+        assert models.path in models.trained
 
-
-def measure(trials):
-    with launched(SAMPLE) as window:
-        driver = Window(window)
-        for feature, size, labels, out in trials:
-            steps = getattr(driver, f"time_{feature}")(labels, out)
-            next(steps)
-            with Watch() as watch:
-                list(steps)
-            driver.open(SAMPLE)
-            settle(window)
-            yield (feature, size), (watch.seconds, watch.stall)
+    time_train_deep = time_train

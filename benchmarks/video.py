@@ -12,27 +12,14 @@ import shutil
 import time
 from pathlib import Path
 
-import av
 import numpy as np
 
 from poselets.assist import carry, interpolate, pair_objects
 from poselets.formats import open_project, read_dataset
 from poselets.labels import Box, Instance, Photo
 from poselets.media import Video, VideoFrame
+from rigs.videos import repeat
 from rigs.window import Watch, launched, private_folder, rest, settle, until
-
-
-def repeat(source: Path, target: Path, seconds: float) -> None:
-    with av.open(str(source)) as original, av.open(str(target), "w") as container:
-        template = original.streams.video[0]
-        stream, length = container.add_stream_from_template(template), template.duration
-        packets = [(bytes(e), e.pts, e.dts, e.is_keyframe) for e in original.demux(template) if e.size]
-        for start in range(0, round(seconds / template.time_base), length):
-            for content, pts, dts, is_keyframe in packets:
-                packet = av.Packet(content)
-                packet.pts, packet.dts, packet.is_keyframe = start + pts, start + dts, is_keyframe
-                packet.stream, packet.time_base = stream, template.time_base
-                container.mux(packet)
 
 
 def label(video: Path, numbers: np.ndarray) -> None:

@@ -2,15 +2,21 @@
 
 import json
 import os
+import shutil
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 from PIL import Image, ImageOps
 
+from poselets import read_dataset, write_dataset
 from poselets._utils.resources import SAMPLE_DATA
+from poselets.labels import Photo, with_instance
 from poselets.labels.presets import default_category
+from poselets.project import Project
 
 SIZE = 640, 480
 PEOPLE, BACKGROUNDS = ("astronaut", "camera", "grace_hopper"), ("coffee", "rocket")
@@ -87,6 +93,39 @@ def write_poses(folder: Path, photos: int, seed=0) -> None:
     """`images/`, and `labels.json` with two poses in each, which are not those of its portraits."""
     write_photos(folder / "images", photos, seed)
     write_coco(folder / "labels.json", photos, posed_objects(photos, 2 * photos))
+
+
+def write_sleap(folder: Path, photos: int, seed=0) -> None:
+    """As `write_poses`, with `labels.slp`."""
+    write_poses(folder, photos, seed)
+    write_dataset(read_dataset(folder / "labels.json"), folder / "labels.slp", "sleap")
+    (folder / "labels.json").unlink()
+
+
+def write_copies(folder: Path, photos: int, seed=0) -> None:
+    """As `write_poses`, with `labels.poselets` and `copy.poselets`.
+
+    Each has moved an object in a tenth of the photos. In a tenth of those it is the same object.
+    """
+
+    def move(project: Project, ids: list[int], index: int, pixels: int) -> None:
+        def moved(photo: Photo) -> Photo:
+            old = photo.instances[index]
+            return with_instance(
+                photo, replace(old, keypoints=(old.keypoints[0] + pixels, *old.keypoints[1:]))
+            )
+
+        project.apply(project.edit_each("move", ids, moved))
+
+    write_poses(folder, photos, seed)
+    write_dataset(read_dataset(folder / "labels.json"), file := folder / "labels.poselets", "project")
+    (folder / "labels.json").unlink()
+    copy = shutil.copyfile(file, folder / "copy.poselets")
+    with closing(Project.open(file)) as mine, closing(Project.open(copy)) as theirs:
+        ids = list(mine.names)[: photos // 10]
+        move(mine, ids, 0, 1)
+        move(theirs, ids[: photos // 100], 0, 2)
+        move(theirs, ids[photos // 100 :], 1, 2)
 
 
 def write_people(folder: Path, photos: int, seed=0) -> None:
