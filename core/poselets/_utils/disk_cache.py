@@ -2,7 +2,7 @@
 
 import os
 import threading
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from poselets._utils.files import atomic_write
@@ -13,21 +13,23 @@ _KEPT_SHARE = 0.8  # of the limit, after making room
 class DiskCache:
     """Past `limit` bytes, the least recently used files are deleted. Any thread may use it."""
 
-    def __init__(self, folder: Path, limit: int) -> None:
-        self._folder, self._limit = folder, limit
+    def __init__(self, folder: Path, limit: int, atomic: bool = True) -> None:
+        """Writing is far quicker without `atomic`, but then the reader must notice a file that is not whole."""
+        self._folder, self._limit, self._atomic = folder, limit, atomic
         self._used: int | None = None  # bytes; counted at the first write
         self._lock = threading.Lock()
 
     def get(self, name: str) -> bytes | None:
         with suppress(OSError):
-            os.utime(self._folder / name)
-            return (self._folder / name).read_bytes()
+            os.utime(file := self._folder / name)
+            return file.read_bytes()
         return None
 
     def put(self, name: str, data: bytes) -> None:
         """A full or read-only disk only means that it is computed again next time."""
         with self._lock, suppress(OSError):
-            with atomic_write(self._folder / name) as partial:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with (atomic_write if self._atomic else nullcontext)(self._folder / name) as partial:
                 partial.write_bytes(data)
             if self._used is None or self._used + len(data) > self._limit:
                 self._used = self._make_room()

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from poselets._utils.errors import UnreadablePhoto
-from poselets.analysis.diagnosis import MissEvidence, miss_evidence
+from poselets.analysis.diagnosis import MissEvidence
 from poselets.analysis.passes import DEFAULT_SCHEDULE, PhotoPass, ScanSchedule
-from poselets.analysis.photos import PhotoAnalyser, PhotoAnalysis, cached_per_analysis
+from poselets.analysis.photos import PhotoAnalyser, PhotoAnalysis
 from poselets.analysis.pose_errors import PoseErrors
 from poselets.evaluation.error_kinds import ErrorAnalysis
 from poselets.evaluation.matching import GroundTruth
@@ -36,15 +35,29 @@ class Comparison:
     problems: tuple[str, ...]  # why each unreadable photo is left out
 
 
+@dataclass(frozen=True)
+class _PhotoOutcome:
+    """All that a `Comparison` needs of one model in one photo."""
+
+    errors: ErrorAnalysis
+    without: dict[Ablation, ErrorAnalysis]
+    evidence: MissEvidence
+    poses: PoseErrors
+
+    @classmethod
+    def of(cls, analysis: PhotoAnalysis) -> "_PhotoOutcome":
+        photo, scan, truth = analysis.photo, analysis.scan, analysis.truth
+        plain, early = (
+            ErrorAnalysis.of(photo.id, e.box, e.score, truth) for e in (scan.plain, scan.unverified)
+        )
+        evidence, poses = MissEvidence.of(analysis)[truth.required], PoseErrors.of(analysis)
+        return cls(analysis.with_context, {"context": plain, "verification": early}, evidence, poses)
+
+
 class _Row(NamedTuple):
     trained_on: bool
-    analyses: tuple[PhotoAnalysis, ...] | None = None  # one for each model; None if the photo is left out
+    outcomes: tuple[_PhotoOutcome, ...] | None = None  # one for each model; None if the photo is left out
     results: ErrorAnalysis | None = None
-
-
-@cached_per_analysis
-def _details(analysis: PhotoAnalysis) -> tuple[MissEvidence, PoseErrors]:
-    return miss_evidence(analysis)[analysis.truth.required], PoseErrors.of(analysis)
 
 
 class ComparisonPass(PhotoPass[Photo, _Row]):
@@ -63,9 +76,8 @@ class ComparisonPass(PhotoPass[Photo, _Row]):
         schedule: ScanSchedule = DEFAULT_SCHEDULE,
         without: Ablation | None = "context",
     ) -> None:
-        self._ablated = without and attrgetter("plain" if without == "context" else "unverified")
         self._dataset, self._category, self._analysers = dataset, category, analysers
-        self._include_trained = include_trained
+        self._include_trained, self._without = include_trained, without
         self._grouped = None if results is None else group_by_photo(results, dataset, category)
         self._complete = [photo for photo in dataset.photos if category.id in photo.complete]
         photos = (
@@ -76,17 +88,17 @@ class ComparisonPass(PhotoPass[Photo, _Row]):
         super().__init__(list(photos), schedule)
 
     def summary(self) -> Comparison:
-        measured = [row.analyses for row in self._outcomes if row.analyses is not None]
-        models = ([each[model].with_context for each in measured] for model in range(len(self._analysers)))
-        details = [_details(each[0]) for each in measured if each]
+        measured = [row.outcomes for row in self._outcomes if row.outcomes is not None]
+        models = ([each[model].errors for each in measured] for model in range(len(self._analysers)))
+        first = [each[0] for each in measured if each]
         results = [row.results for row in self._outcomes if row.results]
         return Comparison(
             tuple(map(ErrorAnalysis.together, models)),
-            ErrorAnalysis.together([self._ablated(each[0]) for each in measured])
-            if self._ablated and self._analysers
+            ErrorAnalysis.together([each.without[self._without] for each in first])
+            if self._without and self._analysers
             else None,
-            MissEvidence.concatenate([evidence for evidence, _ in details]) if details else None,
-            PoseErrors.concatenate([poses for _, poses in details]) if details else None,
+            MissEvidence.concatenate([each.evidence for each in first]) if first else None,
+            PoseErrors.concatenate([each.poses for each in first]) if first else None,
             None if self._grouped is None else ErrorAnalysis.together(results),
             len(measured),
             len(self._complete) - self._done,
@@ -100,16 +112,14 @@ class ComparisonPass(PhotoPass[Photo, _Row]):
         trained_on = any(each.trained_on(source) for each in self._analysers)
         if trained_on and not self._include_trained:
             return _Row(trained_on)
-        analyses = tuple(each.analyse(self._dataset, photo, self._category) for each in self._analysers)
-        if analyses:
-            _details(analyses[0])  # cached now, so that a summary is quick
-            if self._ablated:
-                self._ablated(analyses[0])
+        outcomes = tuple(
+            each.outcome(self._dataset, photo, self._category, _PhotoOutcome) for each in self._analysers
+        )
         if self._grouped is None:
-            return _Row(trained_on, analyses)
-        if not analyses and (reason := file_size_mismatch(photo, source)):
+            return _Row(trained_on, outcomes)
+        if not outcomes and (reason := file_size_mismatch(photo, source)):
             raise UnreadablePhoto(reason)
         found, truth = self._grouped[photo.id], GroundTruth.of(photo.instances_of(self._category))
         corners = np.array([each.corners for each in found], float).reshape(-1, 4)
         scores = np.array([each.score for each in found], float)
-        return _Row(trained_on, analyses, ErrorAnalysis.of(photo.id, corners, scores, truth))
+        return _Row(trained_on, outcomes, ErrorAnalysis.of(photo.id, corners, scores, truth))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from poselets._utils.arrays import Table
-from poselets.analysis.photos import PhotoAnalyser, PhotoAnalysis, cached_per_analysis
+from poselets.analysis.photos import PhotoAnalyser, PhotoAnalysis
 from poselets.analysis.scans import Scan
 from poselets.evaluation.matching import MIN_OVERLAP, GroundTruth, Matches, Outcome, match
 from poselets.labels import Category, Dataset, Photo, boxes
@@ -188,16 +188,11 @@ def why_missed(
 
 def diagnose(analysis: PhotoAnalysis, threshold: float) -> list[Diagnosis]:
     """`why_missed` for a photo that has been analysed. Crowds are left out."""
-    evidence = miss_evidence(analysis)[~analysis.truth.crowd]
+    evidence = MissEvidence.of(analysis)[~analysis.truth.crowd]
     return [
         _explain(evidence[row], Cause(cause), threshold, analysis.unverified_threshold is not None)
         for row, cause in enumerate(evidence.causes(threshold))
     ]
-
-
-@cached_per_analysis
-def miss_evidence(analysis: PhotoAnalysis) -> MissEvidence:
-    return MissEvidence.of(analysis)
 
 
 def _owners(analysis: PhotoAnalysis) -> np.ndarray:

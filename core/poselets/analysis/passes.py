@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 from poselets._utils.errors import UnreadablePhoto
-from poselets._utils.parallel import CORES, map_photos
+from poselets._utils.parallel import CORES, map_photos, one_blas_thread
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -24,11 +24,12 @@ class ScanSchedule(NamedTuple):
     ) -> Iterator[Outcome | UnreadablePhoto]:
         """`map_photos` on this schedule."""
         start, quick = 0, True
-        while start < len(items):
-            batch = items[start : start + (1 if quick or self.serial() else 8 * CORES)]
-            began = time.monotonic()
-            yield from map_photos(function, batch)
-            start, quick = start + len(batch), time.monotonic() - began < _QUICK * len(batch)
+        with one_blas_thread:  # once, since setting it takes longer than a cached photo
+            while start < len(items):
+                batch = items[start : start + (1 if quick or self.serial() else 8 * CORES)]
+                began = time.monotonic()
+                yield from map_photos(function, batch)
+                start, quick = start + len(batch), time.monotonic() - began < _QUICK * len(batch)
 
 
 class PhotoPass(ABC, Generic[Item, Outcome]):

@@ -1,11 +1,11 @@
 """Scans compared with labels. A photo is scanned once, however often its labels change."""
 
-from collections.abc import Callable
+import hashlib
 from dataclasses import dataclass, replace
-from functools import cached_property, wraps
-from typing import TypeVar
-from weakref import WeakKeyDictionary
+from functools import cached_property
+from typing import Protocol, Self, TypeVar
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,8 +21,6 @@ from poselets.media.sources import ImageSource
 from poselets.models.poselet.detector import Detector
 from poselets.models.poselet.training.alignment import MIN_SHARED
 from poselets.models.poselet.training.labelling import ActivationLabels, Verdict, label_activations
-
-Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,28 +42,13 @@ class PhotoAnalysis:
             self.photo.id, self.scan.detections.box, self.scan.detections.score, self.truth
         )
 
-    @cached_property
-    def plain(self) -> ErrorAnalysis:
-        return ErrorAnalysis.of(self.photo.id, self.scan.plain.box, self.scan.plain.score, self.truth)
 
-    @cached_property
-    def unverified(self) -> ErrorAnalysis:
-        return ErrorAnalysis.of(
-            self.photo.id, self.scan.unverified.box, self.scan.unverified.score, self.truth
-        )
+class _FromAnalysis(Protocol):
+    @classmethod
+    def of(cls, analysis: PhotoAnalysis) -> Self: ...
 
 
-def cached_per_analysis(function: Callable[[PhotoAnalysis], Outcome]) -> Callable[[PhotoAnalysis], Outcome]:
-    """Keep the result for as long as its analysis lives, so that an edit costs only its own photo."""
-    known: WeakKeyDictionary[PhotoAnalysis, Outcome] = WeakKeyDictionary()
-
-    @wraps(function)
-    def cached(analysis: PhotoAnalysis) -> Outcome:
-        if analysis not in known:
-            known[analysis] = function(analysis)
-        return known[analysis]
-
-    return cached
+Outcome = TypeVar("Outcome", bound=_FromAnalysis)
 
 
 @dataclass
@@ -77,6 +60,7 @@ class _KnownPhoto:
     trained_on: bool | None = None
     scan: Scan | None = None
     analysis: PhotoAnalysis | None = None
+    outcome: tuple[Photo, Category, object] | None = None
 
 
 class PhotoAnalyser:
@@ -102,6 +86,20 @@ class PhotoAnalyser:
             known.analysis = analysis = PhotoAnalysis(photo, category, truth, scan, labels, *thresholds)
         return analysis
 
+    def outcome(self, dataset: Dataset, photo: Photo, category: Category, kind: type[Outcome]) -> Outcome:
+        """`kind.of` the photo's analysis. It is cached on disk, so the same labels need neither that nor the scan."""
+        known = self._about(source := dataset.source(photo))
+        if (last := known.outcome) and last[:2] == (photo, category) and isinstance(last[2], kind):
+            return last[2]
+        labels = kind.__name__, photo.id, photo.width, photo.height, photo.instances, photo.complete, category
+        key = f"{self._key}-{known.digest}-{hashlib.sha256(msgspec.msgpack.encode(labels)).hexdigest()[:16]}"
+        if (found := self._cache.get(key, kind) if self._cache else None) is None:
+            found = kind.of(self.analyse(dataset, photo, category))
+            if self._cache and self._about(source) is known:
+                self._cache.put(key, found)
+        known.outcome = photo, category, found
+        return found
+
     def results(self, dataset: Dataset, photo: Photo, category: Category | None) -> list[Result]:
         """The photo's detections as COCO records."""
         source = dataset.source(photo)
@@ -117,7 +115,7 @@ class PhotoAnalyser:
     def has_seen(self, source: ImageSource) -> bool:
         """Whether that photo has been scanned or found to be a training photo."""
         known = self._known.get(source)
-        return known is not None and (known.scan is not None or bool(known.trained_on))
+        return bool(known and (known.scan or known.outcome or known.trained_on))
 
     def trained_on(self, source: ImageSource) -> bool:
         known = self._about(source)
@@ -137,7 +135,7 @@ class PhotoAnalyser:
 
     def _scan(self, source: ImageSource, known: _KnownPhoto) -> Scan:
         key = f"{self._key}-{known.digest}"
-        scan = known.scan or (self._cache.get(key) if self._cache else None)
+        scan = known.scan or (self._cache.get(key, Scan) if self._cache else None)
         if scan is None:
             scan = Scan.of(self.detector, source.read())
             if self._cache and self._about(source) is known:  # it may have been replaced meanwhile

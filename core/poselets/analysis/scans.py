@@ -1,15 +1,17 @@
 """What a detector finds in a photo, whatever its labels say, and a cache of that on disk."""
 
 import hashlib
+import zlib
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from poselets._utils.arrays import Table, flatten, sigmoid, unflatten
+from poselets._utils.arrays import Table, flatten, sigmoid
 from poselets._utils.disk_cache import DiskCache
 from poselets.evaluation.matching import GroundTruth
 from poselets.labels import boxes
@@ -20,8 +22,8 @@ from poselets.models.poselet.detector import Detector
 from poselets.models.poselet.model import StageParameters
 from poselets.models.poselet.trace import interpret
 
+Record = TypeVar("Record")
 _CACHE_BYTES = 2**30
-_Packed = dict[str, tuple[str, tuple[int, ...], bytes]]  # each array's type, shape and content
 
 
 @dataclass(frozen=True)
@@ -90,36 +92,40 @@ def plain_threshold(detector: Detector) -> float:
 
 
 def detector_key(detector: Detector) -> str:
-    """Changes with anything that could change a scan."""
+    """Changes with anything that could change a scan, or how it compares with labels."""
     settings = (
         version("poselet-studio"),
         detector.scales,
         detector.scores,
         detector.model.info.skeleton,
         detector.model.extractor.name,
+        detector.model.info.visibility_weight,
     )
     digest = hashlib.sha256(repr(settings).encode())
     poselets, plain = detector.poselets, parameters_without_context(detector)
     later = detector.layers, plain, detector.verifier, detector.model.poses, detector.model.extractor
-    for record in filter(None, (poselets.filters, poselets.statistics, *later)):
+    for record in filter(None, (poselets.filters, poselets.statistics, poselets.seeds, *later)):
         for array in flatten(record, "").values():
             digest.update(array.tobytes())
     return digest.hexdigest()[:16]
 
 
 class ScanCache:
-    def __init__(self, folder: Path, limit: int = _CACHE_BYTES) -> None:
-        self._files = DiskCache(folder, limit)
+    """Scans, and what is worked out from them: any dataclass of arrays."""
 
-    def get(self, key: str) -> Scan | None:
+    def __init__(self, folder: Path, limit: int = _CACHE_BYTES) -> None:
+        self._files = DiskCache(folder, limit, atomic=False)
+
+    def get(self, key: str, kind: type[Record]) -> Record | None:
         """None if it is not there, or is damaged."""
+        stored = memoryview(self._files.get(f"{key}.scan") or b"")
+        if stored[:4] != zlib.crc32(stored[4:]).to_bytes(4):
+            return None
         try:
-            packed = msgspec.msgpack.decode(self._files.get(f"{key}.scan") or b"", type=_Packed).items()
-            arrays = {name: np.frombuffer(data, kind).reshape(shape) for name, (kind, shape, data) in packed}
-            return unflatten(Scan, arrays, "")
-        except (KeyError, TypeError, ValueError, msgspec.DecodeError):
+            return msgspec.msgpack.decode(stored[4:], type=kind, dec_hook=lambda _, parts: np.ndarray(*parts))
+        except msgspec.DecodeError:
             return None
 
-    def put(self, key: str, scan: Scan) -> None:
-        packed = {name: (a.dtype.str, a.shape, a.tobytes()) for name, a in flatten(scan, "").items()}
-        self._files.put(f"{key}.scan", msgspec.msgpack.encode(packed))
+    def put(self, key: str, record: object) -> None:
+        packed = msgspec.msgpack.encode(record, enc_hook=lambda a: (a.shape, a.dtype.str, a.tobytes()))
+        self._files.put(f"{key}.scan", zlib.crc32(packed).to_bytes(4) + packed)

@@ -128,6 +128,27 @@ def test_a_photo_is_scanned_once_for_each_model_and_content(
     assert len(scanned) == 25
 
 
+def test_a_photo_is_compared_with_its_labels_once_for_each_model_and_labels(
+    figures_model, dataset, tmp_path, monkeypatch
+):
+    analysed, analyse, cache = [], PhotoAnalyser.analyse, ScanCache(tmp_path / "cache")
+    monkeypatch.setattr(PhotoAnalyser, "analyse", lambda *given: analysed.append(1) or analyse(*given))
+
+    def counted(labels, cache=cache, **settings):
+        analysed.clear()
+        found = compare(labels, PhotoAnalyser(Detector(figures_model, **settings), cache))
+        return len(analysed), flatten((found.models, found.ablated, found.evidence, found.poses), "")
+
+    photo, other = dataset.photos[:2]
+    dataset, first = edit(dataset, photos=(photo, other)), photo.instances[0]
+    fresh = counted(dataset)[1]
+    np.testing.assert_equal(counted(dataset), (0, fresh))
+    for changed in edit(photo, id=99), edit(photo, instances=(edit(first, box=first.box._replace(x=0)),)):
+        labels = edit(dataset, photos=(changed, other))
+        np.testing.assert_equal(counted(labels), (1, counted(labels, cache=None)[1]))
+    assert counted(dataset, tau=9.0)[0] == 2
+
+
 def test_the_cache_is_bounded_and_survives_damage(detector, figures_image, tmp_path):
     scan = Scan.of(detector, figures_image)
     ScanCache(tmp_path).put("first", scan)
@@ -136,11 +157,13 @@ def test_the_cache_is_bounded_and_survives_damage(detector, figures_image, tmp_p
     for number in range(20):
         cache.put(str(number), scan)
         assert len(list(tmp_path.iterdir())) <= 5
-    assert cache.get("first") is None
-    for name, array in flatten(cache.get("19"), "").items():
+    assert cache.get("first", Scan) is None
+    for name, array in flatten(cache.get("19", Scan), "").items():
         assert np.array_equal(array, flatten(scan, "")[name])
-    (tmp_path / "19.scan").write_bytes(b"\x81\xa1")
-    assert cache.get("19") is None
+    whole = (tmp_path / "19.scan").read_bytes()
+    for damaged in b"", whole[:-1], whole[:-8] + bytes(8):
+        (tmp_path / "19.scan").write_bytes(damaged)
+        assert cache.get("19", Scan) is None
     ScanCache(tmp_path / "19.scan" / "nowhere").put("first", scan)
 
 
