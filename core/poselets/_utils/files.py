@@ -1,11 +1,13 @@
 """Atomic, durable writes of files and folders, and digests of files."""
 
+import ctypes
 import hashlib
 import os
 import shutil
 import sqlite3
+import sys
 import uuid
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from errno import EACCES, EBADF, EINVAL, ENOTSUP
@@ -16,6 +18,7 @@ from platformdirs import user_data_path
 
 _TEMPORARY = ".poselets-tmp-"
 _SYNC_THREADS = 16  # a disk commits concurrent requests together
+_MOST_SYNCED = 1000  # files; for more it is quicker to sync their whole file system, where that is possible
 _cleaned: set[Path] = set()
 
 
@@ -53,11 +56,11 @@ def atomic_write_folder(path: Path, outdated: Collection[str] = ()) -> Iterator[
         try:
             partial.mkdir()
             yield partial
-            written = [Path(folder, name) for folder, _, names in os.walk(partial) for name in names]
+            written = [f"{folder}/{name}" for folder, _, names in os.walk(partial) for name in names]
             if path.is_dir():
                 _carry_over(path, partial, "", outdated)
                 shutil.copymode(path, partial)
-            _sync_all(written + [Path(folder) for folder, _, _ in os.walk(partial)])
+            _sync_all(written + [folder for folder, _, _ in os.walk(partial)])
             if path.exists():
                 old.mkdir()
                 path.rename(old / path.name)
@@ -108,12 +111,12 @@ def _discard_folders(prefix: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _sync(path: Path) -> None:
+def _sync(path: Path | str, flush: Callable[[int], None] | None = None) -> None:
     """Waits until a file, or a folder's list of names, is on the disk."""
     try:
         descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            (flush or os.fsync)(descriptor)
         finally:
             os.close(descriptor)
     except OSError as error:
@@ -121,11 +124,20 @@ def _sync(path: Path) -> None:
             raise
 
 
-def _sync_all(paths: list[Path]) -> None:
+def _sync_all(paths: list[str]) -> None:
+    """They are all on one file system."""
+
+    def sync_file_system(descriptor: int) -> None:
+        if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
     def sync_share(start: int) -> None:
         for path in paths[start::_SYNC_THREADS]:
             _sync(path)
 
+    if sys.platform == "linux" and len(paths) > _MOST_SYNCED:
+        _sync(paths[0], sync_file_system)
+        return
     with ThreadPoolExecutor(_SYNC_THREADS) as pool:
         list(pool.map(sync_share, range(_SYNC_THREADS)))
 

@@ -57,3 +57,11 @@ def test_contents_reach_the_disk_before_their_name_does(tmp_path, monkeypatch):
     with atomic_write_folder(target := tmp_path / "set") as partial:
         (partial / "a.txt").write_text("a")
     assert existed_when_synced(target / "a.txt", target, tmp_path) == [False, False, True]
+
+
+def test_a_folder_of_many_files_is_written_whole(tmp_path):
+    with atomic_write_folder(target := tmp_path / "set") as partial:
+        for number in range(1100):
+            (partial / str(number)).write_text(str(number))
+    assert {each.name: each.read_text() for each in target.iterdir()} == {str(n): str(n) for n in range(1100)}
+    assert list(tmp_path.iterdir()) == [target]

@@ -23,6 +23,17 @@ STORED = {  # how a camera stores the upright picture under each EXIF orientatio
 }
 
 
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"comment": b"\xff\xc0" * 3000}])
+def test_a_jpeg_has_a_size_only_if_its_header_is_whole(tmp_path, options):
+    Image.fromarray(UPRIGHT).save(file := tmp_path / "a.jpg", **options)
+    assert image_size(file) == (48, 32)
+    whole = file.read_bytes()
+    for length in range(0, whole.index(b"\xff\xda"), 37):
+        file.write_bytes(whole[:length])
+        with pytest.raises(UnreadablePhoto):
+            image_size(file)
+
+
 @pytest.mark.parametrize("orientation", STORED)
 @pytest.mark.parametrize(
     ("name", "options"),

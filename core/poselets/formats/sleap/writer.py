@@ -1,5 +1,6 @@
 """Writes .slp files, which refer to videos and photos by their full paths, as SLEAP's own do."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from pathlib import Path, PurePosixPath
@@ -65,19 +66,17 @@ def _write_file(path: Path, dataset: Dataset, photos: tuple[Photo, ...], progres
         for place, photo in enumerate(members)
     ]
     tables: dict[str, list[tuple[Any, ...]]] = {name: [] for name in _TYPES}
-    frames, instances, points, _, negative = tables.values()
+    frames, instances, _, _, negative = tables.values()
+    points = array("d")  # x, y and visibility of each
     tracks: dict[str, int] = {}
     for video, number, photo in tracked(listed, progress):
         first = len(instances)
         for each in photo.instances:
-            start = len(points)
-            for x, y, state in zip(*[iter(each.keypoints)] * 3, strict=True):
-                points.append(
-                    (x - ORIGIN, y - ORIGIN, True, True) if state else (np.nan, np.nan, False, False)
-                )
+            start = len(points) // 3
+            points.extend(each.keypoints)
             track = tracks.setdefault(each.individual, len(tracks)) if each.individual else -1
             owner = len(frames), skeletons[each.category_id], track
-            instances.append((len(instances), 0, *owner, -1, np.nan, start, len(points), np.nan))
+            instances.append((len(instances), 0, *owner, -1, np.nan, start, len(points) // 3, np.nan))
         frames.append((len(frames), video, number, first, len(instances)))
         if not photo.instances:
             negative.append((video, number))
@@ -89,10 +88,17 @@ def _write_file(path: Path, dataset: Dataset, photos: tuple[Photo, ...], progres
             msgspec.json.encode(metadata | written_skeletons(posed) | {"provenance": {ROOT: root}})
         )
         for name, rows in tables.items():
-            file.create_dataset(name, data=np.array(rows, _TYPES[name]), maxshape=(None,), fletcher32=True)
+            data = _point_rows(points) if name == "points" else np.array(rows, _TYPES[name])
+            file.create_dataset(name, data=data, maxshape=(None,), fletcher32=True)
         file["videos_json"] = _json_rows({"backend": _backend(root, each)} for each in videos.values())
         file["tracks_json"] = _json_rows([0, name] for name in tracks)
         file["suggestions_json"] = _json_rows(())
+
+
+def _point_rows(points: array) -> np.ndarray:
+    x, y, state = np.frombuffer(points).reshape(-1, 3).T
+    places = (np.where(state, each - ORIGIN, np.nan) for each in (x, y))
+    return np.rec.fromarrays([*places, state > 0, state > 0], _POINT)
 
 
 def _backend(root: str, photos: list[Photo]) -> dict[str, Any]:
