@@ -64,8 +64,10 @@ def start(path: Path | None, model: Path | None = None) -> "MainWindow":
     from poselet_studio.shell.window import NAME, MainWindow
     from poselet_studio.startup.offer import offer_deep_model
     from poselet_studio.startup.precompile import start_precompiling
+    from poselet_studio.startup.stalls import TorchPreloader, collect_garbage
     from poselets._utils import RESOURCES
 
+    sys.meta_path.insert(0, TorchPreloader())
     app.setApplicationName(NAME)
     window = MainWindow(model)
     ErrorReporter(window, window.session)
@@ -76,13 +78,6 @@ def start(path: Path | None, model: Path | None = None) -> "MainWindow":
     window.show()
     start_precompiling()
     collector = QTimer(app, interval=1000)
-    collector.timeout.connect(_collect)
+    collector.timeout.connect(collect_garbage)
     collector.start()
     return window
-
-
-def _collect() -> None:
-    """Collect the oldest generation that is due, as Python itself would."""
-    counts = zip(gc.get_count(), gc.get_threshold(), strict=True)
-    if due := [generation for generation, (count, limit) in enumerate(counts) if count > limit]:
-        gc.collect(due[-1])

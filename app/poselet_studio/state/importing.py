@@ -4,7 +4,6 @@ A lock makes them take turns. Without it, Python may give the second of two thre
 half-initialised module, or raise a deadlock error.
 """
 
-import gc
 import threading
 from collections.abc import Callable, Hashable
 from importlib import import_module
@@ -29,14 +28,4 @@ def is_imported(name: str) -> bool:
 
 def import_then(jobs: Jobs, name: str, then: Callable[[], object], key: Hashable) -> None:
     """Import a module off the UI thread, and call `then` on it. A later job with the same key takes over."""
-
-    def done(_: ModuleType) -> None:
-        exempt_from_collection()
-        then()
-
-    jobs.run(lambda _: import_module_locked(name), done, key=key, lane="imports")
-
-
-def exempt_from_collection() -> None:
-    """After an import: going through the libraries' objects would stall the window for 0.1 s."""
-    gc.freeze()
+    jobs.run(lambda _: import_module_locked(name), lambda _: then(), key=key, lane="imports")

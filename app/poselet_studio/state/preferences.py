@@ -17,7 +17,8 @@ def get(key: str, default: Any = None) -> Any:
 
 def put(key: str, value: object) -> None:
     """Remember any JSON value."""
-    _settings().setValue(key, json.dumps(value))
+    if (settings := _settings()).value(key) != (text := json.dumps(value)):  # writing waits for the disk
+        settings.setValue(key, text)
 
 
 def _settings() -> QSettings:

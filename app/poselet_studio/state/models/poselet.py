@@ -9,7 +9,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QImage
 
 from poselet_studio.state.document import Document
-from poselet_studio.state.importing import IMPORT_LOCK, exempt_from_collection
+from poselet_studio.state.importing import IMPORT_LOCK
 from poselet_studio.state.jobs import Job
 from poselet_studio.state.models.slot import ModelSlot
 from poselet_studio.state.pictures import to_qimage
@@ -30,7 +30,6 @@ class PoseletModels(ModelSlot["Detector"]):
     threshold_changed = Signal()
     tuned = Signal()  # `tuning` changed
     tuning = Tuning()  # what Inspect and Evaluate run it with
-    _has_loaded = False
     _threshold: float | None = None
     _category: Category | None = None
 
@@ -150,9 +149,6 @@ class PoseletModels(ModelSlot["Detector"]):
     def _announce(self) -> None:
         if self.detector is None:
             self._threshold, self.tuning = None, Tuning(self.tuning.scores)
-        elif not self._has_loaded or self.map_names:  # a deep model has imported PyTorch
-            self._has_loaded = True
-            exempt_from_collection()
         self._category, self._patches = self.category, {}
         super()._announce()
 

@@ -1,5 +1,6 @@
 """Which model of a kind is current: choosing it, loading it and remembering the choice."""
 
+from copy import copy
 from pathlib import Path
 from typing import Generic, Literal, NamedTuple, TypeVar
 
@@ -112,7 +113,10 @@ class ModelSlot(QObject, Generic[Loaded]):
         """Run it once, so that its kernels are compiled. Called off the UI thread."""
         raise NotImplementedError
 
-    def _read(self, path: Path) -> tuple[Loaded, str]:
+    def _read(self, path: Path, last: Loaded | None, last_key: str) -> tuple[Loaded, str]:
+        """A copy of the `last` one serves if the file is the same. What was cached for that one is then dropped."""
+        if last and path.is_file() and content_digest(path) == last_key:
+            return copy(last), last_key
         with IMPORT_LOCK:
             detector = self.kind.load(path)
         self._warm_up(detector)
@@ -151,9 +155,10 @@ class ModelSlot(QObject, Generic[Loaded]):
 
         if path not in self._opened and path.parent != self.store.home.resolve():
             self._opened.append(path)
+        last = self.detector, self.key
         self.path, self.detector, self.key = path, None, ""
         self.refresh()
-        document.jobs.run(lambda _: self._read(path), loaded, key=self, failed=failed)
+        document.jobs.run(lambda _: self._read(path, *last), loaded, key=self, failed=failed)
         self._announce()
 
     def _announce(self) -> None:

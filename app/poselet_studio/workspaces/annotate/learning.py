@@ -9,7 +9,7 @@ import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from poselet_studio.state import preferences
-from poselet_studio.state.importing import IMPORT_LOCK, exempt_from_collection
+from poselet_studio.state.importing import IMPORT_LOCK
 from poselet_studio.state.jobs import Job
 from poselet_studio.state.session import Session
 from poselets.labels import Category, Instance
@@ -140,7 +140,6 @@ class Learner(QObject):
 
         def take(estimator: "Finder") -> None:
             if self.estimator is None:
-                exempt_from_collection()
                 self._session.messages.notify("Suggestions now use what the photo shows")
             self._learned[category] = estimator, now
             self.changed.emit()
