@@ -229,7 +229,7 @@ class Runner:
         space.controls.masker.use_sam(True)
         until(lambda: space.controls.masker.uses_sam)
         for _ in range(self.size):
-            space.editor.select(current.photo.instances[0].id)
+            space.editor.select(current.photo.instances[0])
             press(self.window, "G")
             until(lambda: current.instance.mask)
             press(self.window, "D")
