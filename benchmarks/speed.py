@@ -46,6 +46,7 @@ TRAIN = "train {labels} --preset quick --poselets 8 --candidates 16 --out {out}/
 CONVERT, MANY, HOUR = "convert {labels} {out}/labels", (200, 10_000), (250, 90_000)
 TASKS = (
     Task("open", "Open a COCO file", write_poses, MANY),
+    Task("tabs", "Open each tab for the first time", write_figures, (25,), warm_up=False),
     Task("open-sleap", "Open a SLEAP file", write_sleap, MANY),
     Task("browse", "Step through 50 photos", write_poses, MANY),
     Task("import", "Import COCO", write_poses, MANY, "", CONVERT + ".poselets --to project"),

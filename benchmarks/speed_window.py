@@ -72,6 +72,13 @@ class Runner:
 
     time_open_sleap = time_open_video = time_open
 
+    def time_tabs(self):
+        self.prepare()
+        yield
+        for number in range(2, 7):
+            press(self.window, f"Ctrl+{number}")
+            until(lambda: self.window.workspace)
+
     def time_browse(self):
         self.prepare()
         yield
