@@ -38,5 +38,5 @@ def _holds(file: Path, kind: Kind) -> bool:
 
         return is_our_table(file) if kind == "tracks" else is_our_video(file)
     head = head_of(file).rstrip()
-    is_scored = head.startswith(b"[") and b'"score"' in head
+    is_scored = head.startswith(b"[") and b'"score"' in head and b'"bbox":' in head
     return head == b"[]" or (is_scored and (b'"kind"' in head) == (kind == "findings"))

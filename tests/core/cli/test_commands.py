@@ -109,6 +109,13 @@ def test_no_output_replaces_the_labels_in_a_folder(run, labelled, command):
     assert status == 1 and "would overwrite" in messages and (labelled / "labels.json").read_bytes() == before
 
 
+def test_results_do_not_replace_a_list_of_labels_that_has_scores(run, tmp_path):
+    accepted = {"type": "rectanglelabels", "from_name": "bbox", "origin": "prediction", "score": 0.9}
+    tasks = json.dumps([{"data": {"image": "a.jpg"}, "annotations": [{"result": [accepted]}]}])
+    (out := tmp_path / "label-studio.json").write_text(tasks)
+    assert "would overwrite" in run("detect", PHOTO, "--out", out)[2] and out.read_text() == tasks
+
+
 def test_pictures_replace_earlier_pictures_but_no_photo(run, figures_model_path, tmp_path):
     (tmp_path / "album").mkdir()
     photo = shutil.copy(PHOTO.with_name("test_002.jpg"), tmp_path / "album" / PHOTO.name)
