@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,7 @@ from poselets.models.poselet.training.exemplars import (
 from poselets.models.recorded_photos import RecordedPhotos
 
 MOST_PHOTOS = 200  # of new labels to learn from, and again to measure on
-_ONE_IN = 4  # complete photos measures the update, where none is held out
+_ONE_IN = 4  # one in so many of the new complete photos measures the update, if none is held out
 
 
 class ChangeType(IntEnum):
@@ -85,7 +86,7 @@ def update_model(
     """A new model that has learned from the photos with corrections and, with `new_labels`, other labelled ones.
 
     It changes how hypotheses are verified, so it cannot find an object on which no poselet fires. Held-out photos
-    measure it, or else a quarter of the complete ones. What earlier updates learned from these photos is replaced.
+    measure it, or else a quarter of the new ones. What earlier updates learned from these photos is replaced.
     """
     chosen = required_category(model.info, dataset, category)
     learning, measuring = _split(model, dataset, chosen, new_labels, progress)
@@ -115,7 +116,9 @@ def update_model(
 
     def outcome(photo: DescribedPhoto) -> _Outcome:
         complete = chosen.id in photo.photo.complete
-        return _Outcome(photo.photo, complete, photo.errors(model.verifier), photo.errors(verifier))
+        return _Outcome(
+            photo.photo, complete, photo.background, photo.errors(model.verifier), photo.errors(verifier)
+        )
 
     taught, tested = list(map(outcome, learned)), list(map(outcome, described(measuring)))
     unseen, threshold = any(len(each.before.objects) for each in tested), verifier.threshold
@@ -146,20 +149,24 @@ def _split(
     def number(photo: Photo) -> int:
         return zlib.crc32(photo.name.encode(errors="surrogateescape"))
 
+    def is_new(photo: Photo) -> bool:
+        progress(0, 0)
+        return dataset.source(photo) not in original
+
     info, corrected, fresh, measuring = model.info, [], list[Photo](), list[Photo]()
     first = [each[1:] for each in info.photos if info.sources[each[0]] != LATER]
     original = RecordedPhotos(first, info.photo_sizes)
     any_held_out = any(each.held_out and category.id in each.complete for each in dataset.photos)
+    photos = sorted(dataset.photos, key=number)
     free = (
-        each
-        for each in dataset.photos
-        if category.id in each.complete and not (any_held_out or each.corrections)
+        each for each in photos if category.id in each.complete and not (any_held_out or each.corrections)
     )
+    # Photos with objects and empty ones each give their share.
     sizes = Counter(
-        bool(each.instances_of(category)) for each in free
-    )  # empty photos have a share of their own
+        bool(each.instances_of(category)) for each in islice(filter(is_new, free), _ONE_IN * MOST_PHOTOS)
+    )
     quota = Counter({occupied: round(size / _ONE_IN) for occupied, size in sizes.items()})
-    for photo in sorted(dataset.photos, key=number):
+    for photo in photos:
         progress(0, 0)
         complete, source = category.id in photo.complete, dataset.source(photo)
         occupied = bool(photo.instances_of(category))
@@ -170,7 +177,7 @@ def _split(
         elif spare and len(measuring) < MOST_PHOTOS and not model.trained_on(source):
             measuring.append(photo)
             quota[occupied] -= 1
-        elif wanted and len(fresh) < MOST_PHOTOS and source not in original:
+        elif wanted and len(fresh) < MOST_PHOTOS and is_new(photo):
             fresh.append(photo)
     return corrected + fresh, measuring
 
@@ -193,6 +200,7 @@ class _Outcome(NamedTuple):
 
     photo: Photo
     complete: bool
+    background: np.ndarray  # (n, 4) the boxes that were called background
     before: ErrorAnalysis
     after: ErrorAnalysis
 
@@ -206,7 +214,6 @@ class _Outcome(NamedTuple):
 
     def changes(self, threshold: float, learned: bool) -> Iterator[Change]:
         """In an unfinished photo, a detection is known to be false only if it was called background."""
-        background = np.array([each.box.corners for each in self.photo.corrections if each.instance is None])
         for one, other, gained, gone in (
             (self.before, self.after, ChangeType.FOUND, ChangeType.ALARM_GONE),
             (self.after, self.before, ChangeType.LOST, ChangeType.NEW_ALARM),
@@ -215,6 +222,6 @@ class _Outcome(NamedTuple):
             for box, instance in zip(objects.box.tolist(), objects.instance.tolist(), strict=True):
                 yield Change(gained, self.photo.id, tuple(box), instance, learned)
             for box in one.false_alarms(threshold).box:
-                known = self.complete or (boxes.iou(background.reshape(-1, 4), box) >= MIN_OVERLAP).any()
+                known = self.complete or (boxes.iou(self.background, box) >= MIN_OVERLAP).any()
                 if known and not (boxes.iou(other.false_alarms(threshold).box, box) >= MIN_OVERLAP).any():
                     yield Change(gone, self.photo.id, tuple(box.tolist()), None, learned)

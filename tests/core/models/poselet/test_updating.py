@@ -125,6 +125,13 @@ def test_a_quarter_of_the_new_photos_measure_every_update(figures_model, posters
     assert second.before.objects.photo[0] == first.before.objects.photo[0]
 
 
+def test_photos_from_training_do_not_enlarge_that_quarter(figures_model, posters):
+    old = read_dataset(FIGURES / "train.json")
+    new = (replace(each, id=-each.id, name=str(posters.path(each))) for each in posters.photos[:4])
+    update = update_model(figures_model, replace(old, photos=(*old.photos[:12], *new)))
+    assert (update.learned_from, update.measured_on) == (3, 1)
+
+
 def test_nothing_to_learn_is_an_error(figures_model):
     with pytest.raises(PoseletsError, match="nothing to learn"):
         trained = read_dataset(FIGURES / "train.json")

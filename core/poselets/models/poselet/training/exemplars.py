@@ -26,8 +26,8 @@ from poselets.models.poselet.training.verifier import MOVABLE, RIGHT, box_target
 from poselets.models.poselet.verification import MOVE_UNIT, Verification, verify
 from poselets.training.training_set import FOLDS
 
-_PER_PHOTO, _MOST = 16, 3000  # exemplars; the fit takes time by the cube of their number
-_HOPELESS = -4.5  # log-odds under which a hypothesis that is on no object teaches nothing
+_PER_PHOTO, _MAX_EXEMPLARS = 16, 3000  # the fit takes time by the cube of their number
+_MIN_LOG_ODDS = -4.5  # a less likely hypothesis that is on no object is left out
 _BOX_COST, _SCORE_COST = 5.0, 3.0  # of an error, against the size of the change
 _EMPHASIS = 5  # a corrected hypothesis counts this many times
 _GOOD_BOX = 0.6  # IoU. A repeat with a worse box should not gain, or it might displace the better one
@@ -95,11 +95,15 @@ class DescribedPhoto:
         kept = (found.scores >= verifier.threshold) & ~self.called_background(found.boxes)
         return np.vstack([self.truth.box, found.boxes[kept]])
 
+    @property
+    def background(self) -> np.ndarray:
+        """(n, 4) the boxes that were called background."""
+        marked = (each for each in ready_corrections(self.photo, self.category) if each.instance is None)
+        return np.reshape([each.box.corners for each in marked], (-1, 4))
+
     def called_background(self, corners: np.ndarray) -> np.ndarray:
         """(n,) for (n, 4) boxes."""
-        marked = (each for each in ready_corrections(self.photo, self.category) if each.instance is None)
-        background = np.reshape([each.box.corners for each in marked], (-1, 4))
-        return (boxes.iou(corners[:, None], background) > RIGHT[1]).any(axis=1)
+        return (boxes.iou(corners[:, None], self.background) > RIGHT[1]).any(axis=1)
 
     def errors(self, verifier: Verifier | None) -> ErrorAnalysis:
         if verifier is None:
@@ -132,7 +136,7 @@ def fit_exemplars(model: PoseletModel, verifier: Verifier, photos: dict[int, Des
     foreground = fit_foreground([(each.cells, each.objects(verifier)) for each in photos.values()])
     parts = (_Samples.of(each, verifier, foreground, appearance, index) for index, each in photos.items())
     samples = _Samples.concatenate(list(parts))
-    samples = samples[np.sort(np.argsort(-samples.priority, kind="stable")[:_MOST])]
+    samples = samples[np.sort(np.argsort(-samples.priority, kind="stable")[:_MAX_EXEMPLARS])]
     if len(verifier.score_head.weights) == 1:  # a `paper_verifier` knows no other scenes to tell these from
         samples.exemplars.scene[:] = 0
     gram, source = samples.exemplars.similarity(samples.exemplars).astype(float), samples.photo
@@ -187,7 +191,9 @@ class _Samples(Table):
                 best[row], wanted[row] = True, any(each.instance == instance for each in corrections)
         unwanted = photo.called_background(found.boxes) & ~best
         shortfall = (goal - found.boxes) / (MOVE_UNIT * np.tile(boxes.sizes(photo.box), 2))
-        likely = np.argsort(np.argsort(-found.log_odds)) < np.where(found.log_odds > _HOPELESS, _PER_PHOTO, 0)
+        likely = np.argsort(np.argsort(-found.log_odds)) < np.where(
+            found.log_odds > _MIN_LOG_ODDS, _PER_PHOTO, 0
+        )
         return cls(
             photo.box,
             found.boxes,
