@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from poselets.cli import training
+from poselets.cli.train import run_training
 from poselets.formats.reading import read_dataset
 from poselets.labels import Dataset
 from poselets.models.poselet.kind import POSELETS
@@ -36,7 +36,7 @@ if __name__ == "__main__":
     if options.photos:
         share = options.photos / sum(len(each.photos) for each in datasets)
         datasets = [sample(each, share) for each in datasets]
-    training.run(POSELETS, datasets, Settings(features=options.features), options.out, None, ())
+    run_training(POSELETS, datasets, Settings(features=options.features), options.out, None, ())
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     print(
         f"{sum(len(each.photos) for each in datasets)} photos: {time.perf_counter() - start:.0f} s "

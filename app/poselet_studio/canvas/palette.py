@@ -6,12 +6,8 @@ from PySide6.QtGui import QColor
 
 from poselets.media import colours
 
-ORANGE = QColor(colours.ORANGE)
-SKY = QColor(colours.SKY)
 GREEN = QColor(colours.GREEN)
 YELLOW = QColor(colours.YELLOW)
-BLUE = QColor(colours.BLUE)
-VERMILION = QColor(colours.VERMILION)
 PINK = QColor(colours.PINK)
 WHITE = QColor("#ffffff")
 GREY = QColor(colours.GREY)
@@ -24,7 +20,6 @@ SELECTED = YELLOW
 LABEL = WHITE  # a labelled object, beside what a model found
 BEFORE = GREY  # the result of an earlier stage, beside that of a later one
 OBJECTS = tuple(map(QColor, colours.OBJECTS))
-SERIES = (GREEN, PINK, YELLOW, BLUE, VERMILION, SKY, ORANGE)
 
 
 def object_color(index: int) -> QColor:

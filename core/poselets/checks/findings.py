@@ -78,8 +78,7 @@ class Finding(Struct, frozen=True, gc=False):
         """(4,) left, top, right and bottom of all that there is to see."""
         points = self.instance.points
         shown = [np.reshape(self.instance.box.corners, (2, 2)), points[points[:, 2] > 0, :2]]
-        places = np.vstack([*shown, [self.place]] if self.place else shown)
-        return np.append(places.min(axis=0), places.max(axis=0))
+        return boxes.extent(np.vstack([*shown, [self.place]] if self.place else shown))
 
     def stands(self, photo: Photo) -> bool:
         """Whether it still applies to its photo as that is now, and has not been dismissed."""

@@ -26,9 +26,8 @@ _SHARES = np.array([0.3, 0.07, 0.13, 0.06, 0.44])  # in training; displaced poin
 _MAX_FAULTED = 0.35  # if the person model faults more of a set, the set does not show people as it knows them
 _RECHECKED = -2  # the log likelihood ratio from which a swap is scored again, undone
 _LARGE = 1000  # poses
-_STRETCHES = (
-    16  # of video, dealt to the folds in turn. With longer ones, a rare posture is taken for a mistake
-)
+# Stretches of video are dealt to the folds in turn. With longer ones, a rare posture is taken for a mistake.
+_STRETCHES = 16
 _CHUNK = 2048
 
 

@@ -7,9 +7,11 @@ from typing import Annotated
 import typer
 
 from poselets._utils.errors import PoseletsError
-from poselets.cli import common, detecting, training
+from poselets.cli import common
+from poselets.cli.detect import Draw, Out, Paths, write_detections
+from poselets.cli.evaluate import CategoryName, Json, Results, labels_to_measure, print_report, stored_results
 from poselets.cli.outputs import check_output
-from poselets.cli.training import PresetName
+from poselets.cli.train import Datasets, ModelOut, PresetName, TrainedCategory, run_training
 from poselets.models.scene.report import SceneReport
 
 app = typer.Typer(
@@ -23,9 +25,9 @@ Seed = Annotated[int, typer.Option(min=0, help="The same seed and input give the
 
 @app.command()
 def train(
-    paths: training.Paths,
-    out: training.Out,
-    category: training.CategoryName = None,
+    paths: Datasets,
+    out: ModelOut,
+    category: TrainedCategory = None,
     negatives: Annotated[
         list[Path] | None, typer.Option(help="A photo or folder of photos without it; see --without.")
     ] = None,
@@ -58,7 +60,7 @@ def train(
         ]
     elif labelled := next((path for path in places if path.is_file() and is_dataset(path)), None):
         raise PoseletsError(f"{labelled} is a data set: say with --without which category its negatives lack")
-    observer = training.run(
+    observer = run_training(
         SCENES, datasets, SCENES.settings(preset, {"seed": seed}), out, category, photos or places
     )
     model = SCENES.load(out).model
@@ -70,10 +72,10 @@ def train(
 
 @app.command()
 def detect(
-    paths: detecting.Paths,
-    out: detecting.Out,
+    paths: Paths,
+    out: Out,
     model: ModelPath = None,
-    draw: detecting.Draw = None,
+    draw: Draw = None,
     seed: Seed = 0,
     images: common.Images = None,
 ) -> None:
@@ -83,7 +85,7 @@ def detect(
 
     detector, skips = SceneDetector(model, seed=seed), common.Skips()
     layout, run = detector.model.layout, partial(SCENES.detect, detector, draw=draw)
-    results, photos = detecting.write_detections(paths, images, layout, run, out, skips)
+    results, photos = write_detections(paths, images, layout, run, out, skips)
     common.console.print(f"Wrote {out}: {len(results)} of {layout.category!r} in {photos}")
     skips.exit()
 
@@ -92,25 +94,25 @@ def detect(
 def evaluate(
     path: common.DatasetPath,
     model: ModelPath = None,
-    results: detecting.Results = None,
-    category: detecting.CategoryName = None,
+    results: Results = None,
+    category: CategoryName = None,
     seed: Seed = 0,
     images: common.Images = None,
-    json: detecting.Json = False,
+    json: Json = False,
 ) -> None:
     """Measure precision and recall at IoU 0.3: of each detector alone, and of all combined."""
     from poselets.models.scene.detector import SceneDetector
     from poselets.models.scene.evaluation import evaluate_results, evaluate_scenes
 
     skips = common.Skips()
-    dataset = detecting.labels_to_measure(path, images, model, results, skips)
+    dataset = labels_to_measure(path, images, model, results, skips)
     if results:
-        report = evaluate_results(dataset, *detecting.stored_results(results, dataset, category))
+        report = evaluate_results(dataset, *stored_results(results, dataset, category))
     else:
         detector = SceneDetector(model, seed=seed)
         with common.watching("Detecting") as progress:
             report = evaluate_scenes(detector, dataset, category, progress=progress, skipped=skips)
-    detecting.print_report(report, _describe, json, dataset, None if results else detector.model.trained_on)
+    print_report(report, _describe, json, dataset, None if results else detector.model.trained_on)
     skips.exit()
 
 

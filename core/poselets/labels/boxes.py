@@ -3,7 +3,7 @@ and take integers or floats.
 """
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 OUTWARD = np.array([-1, -1, 1, 1])  # the sign with which each side moves as a box grows
 
@@ -27,8 +27,13 @@ def around(center: NDArray, size: NDArray) -> NDArray:
 
 
 def extent(places: NDArray) -> NDArray:
-    """The (4,) box round (n, 2) places."""
-    return np.concatenate([places.min(axis=0), places.max(axis=0)])
+    """The boxes round (..., n, 2) places."""
+    return np.concatenate([places.min(axis=-2), places.max(axis=-2)], axis=-1)
+
+
+def contain(boxes: NDArray, places: ArrayLike) -> NDArray:
+    """Whether (..., 2) places are in them, or on their edge."""
+    return ((boxes[..., :2] <= places) & (boxes[..., 2:] >= places)).all(axis=-1)
 
 
 def intersection(a: NDArray, b: NDArray) -> NDArray:

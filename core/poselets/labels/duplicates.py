@@ -1,4 +1,4 @@
-"""A model gives each pixel to one detection, so a duplicate takes part of the real object's mask."""
+"""Giving a rejected duplicate's pixels back to the real object: a model gives each pixel to one detection."""
 
 from collections.abc import Sequence
 

@@ -61,7 +61,7 @@ def shape_sizes(photo: Photo, unscaled: Mapping[str, Size] | None) -> dict[str, 
     """The size that each object and correction was made at, by `shape_key`: that in `unscaled`, or the photo's."""
     own, unscaled = labelled_size(photo), unscaled or {}
     marks = (Instance(0, 0, each.box) for each in photo.corrections)
-    keys = map(shape_key, (*photo.instances, *photo.proposals, *photo.rejected, *marks))
+    keys = map(shape_key, (*photo.all_objects, *marks))
     return {key: unscaled.get(key, own) for key in keys} if own else {}
 
 

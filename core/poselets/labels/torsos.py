@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from poselets.labels import boxes
 from poselets.labels.skeleton import Skeleton
 
 ASPECT = 1.5  # a torso's length over its width
@@ -29,5 +30,4 @@ def torso_corners(torsos: NDArray[np.floating]) -> NDArray[np.floating]:
 
 def torso_bounds(torsos: NDArray[np.floating]) -> NDArray[np.floating]:
     """The (n, 4) upright boxes round (n, 4) torsos."""
-    corners = torso_corners(torsos)
-    return np.concatenate([corners.min(axis=1), corners.max(axis=1)], axis=1)
+    return boxes.extent(torso_corners(torsos))

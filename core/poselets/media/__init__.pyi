@@ -6,11 +6,10 @@ from .fingerprints import (
     sampled_fingerprint as sampled_fingerprint,
 )
 from .images import Size as Size, crop_square as crop_square
-from .open_videos import close_videos as close_videos, indexed_video as indexed_video
+from .open_videos import indexed_video as indexed_video
 from .sources import (
     ImageSource as ImageSource,
     PhotoFile as PhotoFile,
     VideoFrame as VideoFrame,
-    source_at as source_at,
 )
 from .video import Video as Video

@@ -30,9 +30,8 @@ class Template:
     points: NDArray[np.floating]  # (K, 2)
     spans: NDArray[np.floating]  # (K, K) the mean distance between two keypoints
     turns: NDArray[np.bool_]  # () whether objects face any way, so that frames turn with them
-    steadiness: NDArray[np.floating] | None = (
-        None  # (K,) weights, so that a swinging limb does not move the frame
-    )
+    # (K,) weights, so that a swinging limb does not move the frame
+    steadiness: NDArray[np.floating] | None = None
 
     def frames(self, places: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The (...) complex factor and origin that lay it over (..., K) complex places with those weights."""

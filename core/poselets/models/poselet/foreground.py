@@ -40,9 +40,8 @@ class PhotoCells:
 
     def layout(self) -> NDArray[np.int8]:
         """The mean edges and colours in each part of the photo, as one row. It hardly changes for a fixed camera."""
-        return pool([self.level], np.array([[0.0, 0, *self.size]]), LAYOUT_GRID, 1)[..., :CHANNELS].reshape(
-            1, -1
-        )
+        whole = np.array([[0.0, 0, *self.size]])
+        return pool([self.level], whole, LAYOUT_GRID, 1)[..., :CHANNELS].reshape(1, -1)
 
     def silhouettes(self, classifier: MLP, corners: NDArray[np.floating]) -> NDArray[np.int8]:
         """The mean probability of foreground on a grid in and round (H, 4) boxes, as a row for each."""

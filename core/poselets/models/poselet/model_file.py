@@ -60,6 +60,10 @@ def load_model(path: Path | str) -> PoseletModel:
     """Read a file of `save_model`. Nothing in it can run code."""
     with read_archive(path, Header(_KIND, FORMAT_VERSION)) as (text, arrays):
         metadata = msgspec.json.decode(text, type=_Metadata)
+        if metadata.extractor not in _EXTRACTORS:
+            raise PoseletsError(
+                f"{path} uses {metadata.extractor!r} features; upgrade Poselet Studio to use it"
+            )
         if metadata.version == 1:
             arrays = {_key_since_version_2(key): array for key, array in arrays.items()}
         layers = {key: unflatten(StageParameters, arrays, _layers_name(*key)) for key in metadata.layers}
@@ -69,10 +73,6 @@ def load_model(path: Path | str) -> PoseletModel:
         parts: dict[str, Any] = {
             name: unflatten(kind, arrays, name) for name, kind in kinds.items() if name in present
         }
-        if metadata.extractor not in _EXTRACTORS:
-            raise PoseletsError(
-                f"{path} uses {metadata.extractor!r} features; upgrade Poselet Studio to use it"
-            )
         parts["extractor"] = unflatten(_EXTRACTORS[metadata.extractor], arrays, "extractor")
         return _checked(PoseletModel(metadata.info, unflatten(Poselets, arrays, "poselets"), layers, **parts))
 

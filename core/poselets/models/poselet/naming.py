@@ -50,16 +50,8 @@ def _parts(skeleton: Skeleton, inside: np.ndarray, head: np.ndarray) -> str:
         shown = ["torso" if part == "shoulder" else part for part in shown if part not in ("arm", "hip")]
     elif len(shown) > 2:
         shown = [part for part in shown if part != "arm"]
-    words = [
-        part
-        + "s"
-        * (
-            part not in ("head", "torso")
-            and (len(sides[part]) > 1 or part in _PLURAL)
-            and not part.endswith("s")
-        )
-        for part in shown
-    ]
+    plural = {part for part, its in sides.items() if len(its) > 1}.union(_PLURAL) - {"head", "torso"}
+    words = [f"{part.removesuffix('s')}s" if part in plural else part for part in shown]
     return " and ".join(words) if len(words) <= 2 else f"{words[0]} to {words[-1]}"
 
 

@@ -15,7 +15,7 @@ from poselets.models.poselet.scoring import rivals
 
 MOVE_UNIT = 0.25  # of the box's size
 # Of two like boxes, the one with more activations should stay: it has the better pose and mask.
-_SENIORITY = 0.1
+_STRENGTH_POWER = 0.1
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def verify(
         moved = move_sides(corners, MOVE_UNIT * (moves + learned[:, 1:]), photo_size)
     log_odds = verifier.score_head(inputs.T).mean(axis=0, dtype=float)[0] + learned[:, 0]
     probability = sigmoid(log_odds) + 1e-12
-    rival, damping = rivals(moved, probability * (total + 1e-6) ** _SENIORITY)
+    rival, damping = rivals(moved, probability * (total + 1e-6) ** _STRENGTH_POWER)
     return Verification(
         inputs, learned, moved, log_odds, rival, damping, np.minimum(probability * damping, 1)
     )

@@ -19,7 +19,7 @@ from poselets.models.scene.responses import Responses
 FULL_SIZE = 56  # pixels: from here on, the grid has nearly all the positions at which parts are detected
 
 
-class SceneInfo(Struct, frozen=True):
+class SceneMetadata(Struct, frozen=True):
     layout: Layout
     objects: int  # with keypoints, in its training photos
     photos: tuple[tuple[str, str], ...]  # the name and identity of each training photo
@@ -49,7 +49,7 @@ class Acceptance(Table):
 
 @dataclass(frozen=True)
 class SceneModel:
-    info: SceneInfo
+    info: SceneMetadata
     cascades: Cascades
     responses: Responses
     prior: ScenePrior

@@ -10,7 +10,7 @@ from poselets._utils.arrays import flatten, unflatten
 from poselets.models.archive import Header, read_archive, write_archive
 from poselets.models.scene.cascades import DEPTH, SCREEN_DEPTH, Trees
 from poselets.models.scene.channels import CHANNELS
-from poselets.models.scene.model import SceneInfo, SceneModel
+from poselets.models.scene.model import SceneMetadata, SceneModel
 from poselets.models.scene.responses import BINS
 
 KIND, FORMAT_VERSION = "scenes", 1
@@ -19,7 +19,7 @@ _MOST_CELLS = 32  # along a window
 
 
 class _SceneHeader(Header):
-    info: SceneInfo
+    info: SceneMetadata
 
 
 def save_scene_model(model: SceneModel, path: Path | str) -> None:

@@ -122,9 +122,8 @@ def _extent(points: np.ndarray, template: Template, fixed: tuple[complex, comple
     places, present = as_complex(points), points[..., 2] > 0
     factor, origin = (np.reshape(each, (-1, 1)) for each in fixed or template.frames(places, present))
     blocks = as_pairs(((places - origin) / factor)[present]) / (STEP * SAMPLES)
-    spared = (
-        0.1 if template.turns else 1.5
-    )  # per cent; from above, a rare place is a limb that is stretched out
+    # In per cent. From above, a rare place is a limb that is stretched out.
+    spared = 0.1 if template.turns else 1.5
     low, high = np.percentile(blocks, (spared, 100 - spared), axis=0)
     margin = 2.3 if fixed else 1.3  # a fixed window cannot follow a part
     return np.concatenate([low - margin, high + margin]).round().clip(-MAX_REACH, MAX_REACH).astype(int)

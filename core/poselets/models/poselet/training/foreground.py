@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from poselets.features.pyramid import PADDING
+from poselets.labels import boxes
 from poselets.learning.mlp import MLP
 from poselets.learning.mlp_training import Hyperparameters, fit_mlp, log_loss
 from poselets.models.poselet.foreground import PhotoCells
@@ -21,13 +22,11 @@ def fit_foreground(photos: Sequence[tuple[PhotoCells, np.ndarray]]) -> MLP:
         rows, columns, _ = cells.level.features.shape
         row, column = np.divmod(random.permutation(rows * columns)[: _CELLS // len(photos)], columns)
         centres = (np.column_stack([column, row])[:, None] + 0.5 - PADDING) * cells.level.cell
-        labels.append(((corners[:, :2] < centres) & (centres < corners[:, 2:])).all(axis=2).any(axis=1))
+        labels.append(boxes.contain(corners, centres).any(axis=1))
         fields.append(cells.fields[row, column].reshape(len(row), -1))
     inputs, inside = np.concatenate(fields), np.concatenate(labels)
-    mean, deviation = (
-        inputs.mean(axis=0, dtype=np.float32),
-        inputs.std(axis=0, dtype=np.float32) + _LEAST_DEVIATION,
-    )
+    mean = (inputs.mean(axis=0, dtype=np.float32))
+    deviation = (inputs.std(axis=0, dtype=np.float32) + _LEAST_DEVIATION)
     loss, every = log_loss(inside, np.ones(len(inside))), np.arange(len(inside))
     fitted = fit_mlp(lambda rows: (inputs[rows] - mean) / deviation, every, loss, _CLASSIFIER)
     return fitted.for_raw_inputs(mean, deviation).rounded()

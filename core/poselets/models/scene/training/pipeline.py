@@ -14,7 +14,7 @@ from poselets.labels import Dataset, boxes
 from poselets.media.sources import ImageSource
 from poselets.models.scene.grid import SMALLEST
 from poselets.models.scene.layout import Layout, Scene
-from poselets.models.scene.model import Acceptance, SceneInfo, SceneModel
+from poselets.models.scene.model import Acceptance, SceneMetadata, SceneModel
 from poselets.models.scene.model_file import FORMAT_VERSION
 from poselets.models.scene.prior import ScenePrior, fit_prior
 from poselets.models.scene.training.rounds import ROUNDS, CascadeData, train_cascades
@@ -66,7 +66,7 @@ def train_scene_model(
     responses = measure_responses(unseen[: held_out.sum()], layout, cascades)
     photos = tuple((photo.name, photo.digest) for photo in training_set.photos)
     sizes = tuple(photo.size for photo in training_set.photos)
-    info = SceneInfo(layout, int(training_set.objects.posed.sum()), photos, sizes)
+    info = SceneMetadata(layout, int(training_set.objects.posed.sum()), photos, sizes)
     unfitted = Acceptance(np.ones((len(cascades), 2)), np.ones(len(cascades)))
     model = SceneModel(info, cascades, responses, prior, unfitted[0], unfitted)
     variants = [model, *map(model.only, range(len(cascades)))]
