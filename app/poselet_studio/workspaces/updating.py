@@ -69,10 +69,8 @@ class UpdateDialog(Dialog):
     def _updated(self, update: ModelUpdate) -> None:
         photos = count(update.measured_on, "photo")
         if update.ap is None:
-            title, text = (
-                "The model is updated",
-                ["There is no AP, because no complete photo shows an object."],
-            )
+            title = "The model is updated"
+            text = ["There is no AP, because no complete photo shows an object."]
         else:
             title = f"AP {100 * update.ap[0]:.1f} → {100 * update.ap[1]:.1f}"
             title += f" on {photos} that it {'did not learn' if update.unseen else 'learned'} from"
@@ -123,10 +121,8 @@ class UpdateDialog(Dialog):
 
         def tile(index: int) -> Tile:
             change = changes[index]
-            source, marks = (
-                self._session.project.source(change.photo),
-                [(np.array(change.box), _CHANGES[change.kind][1])],
-            )
+            source = self._session.project.source(change.photo)
+            marks = [(np.array(change.box), _CHANGES[change.kind][1])]
             if change.learned:
                 return boxes_tile(source, marks, "Learned from", "The update learned from this photo")
             return boxes_tile(source, marks, "Test photo", "The update did not learn from this photo")

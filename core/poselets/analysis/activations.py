@@ -88,8 +88,8 @@ class AnalysisPass(PhotoPass[Photo, tuple[PhotoAnalysis, bool]]):
         self._dataset, self._category, self._analyser = dataset, category, analyser
 
     def summary(self) -> AnalysedPhotos:
-        analyses = (tuple(each for each, _ in self._outcomes))
-        trained_on = (sum(seen for _, seen in self._outcomes))
+        analyses = tuple(each for each, _ in self._outcomes)
+        trained_on = sum(seen for _, seen in self._outcomes)
         return AnalysedPhotos(
             analyses, len(self._dataset.photos) - self._done, trained_on, len(self._problems)
         )

@@ -74,8 +74,8 @@ class ExampleSources:
             check()
             with suppress(UnreadablePhoto):
                 scan = analyser.analyse(dataset, photo, self._category).scan
-                found = (scan.activations)
-                detected = (np.flatnonzero(scan.detections.score >= self._detector.threshold))
+                found = scan.activations
+                detected = np.flatnonzero(scan.detections.score >= self._detector.threshold)
                 for row in np.flatnonzero(found.poselet == poselet):
                     yield _Match(
                         photo, found.window[row], float(found.q[row]), found.detection[row] in detected

@@ -58,8 +58,8 @@ def score_breakdown(
 ) -> ScoreBreakdown | None:
     """The mean over its best activation in each photo, weighted by q. None if it has no activation."""
     filters, statistics = detector.poselets.filters[poselet : poselet + 1], detector.poselets.statistics
-    bank = (FilterBank(filters.weights, filters.bias, filters.shape))
-    rows, columns = (filters.shape[0].tolist())
+    bank = FilterBank(filters.weights, filters.bias, filters.shape)
+    rows, columns = filters.shape[0].tolist()
     gains, margins = [], []
     for image in images:
         features = detector.model.extractor.of(ImagePyramid(image))

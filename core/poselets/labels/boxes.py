@@ -33,7 +33,7 @@ def extent(places: NDArray) -> NDArray:
 
 def contain(boxes: NDArray, places: ArrayLike) -> NDArray:
     """Whether (..., 2) places are in them, or on their edge."""
-    return ((boxes[..., :2] <= places) & (boxes[..., 2:] >= places)).all(axis=-1)
+    return np.asarray(((boxes[..., :2] <= places) & (boxes[..., 2:] >= places)).all(axis=-1))
 
 
 def intersection(a: NDArray, b: NDArray) -> NDArray:

@@ -154,8 +154,8 @@ class TrackFile:
                     put_labels(found, number, self.labels[number], number in self.complete)
                 else:  # which pose a label stands for depends on all of them
                     whole, row = self.read(number, number + 1), number - low
-                    found.keypoints[row] = (whole.keypoints[0, chosen])
-                    found.scores[row] = (whole.scores[0, chosen])
+                    found.keypoints[row] = whole.keypoints[0, chosen]
+                    found.scores[row] = whole.scores[0, chosen]
                     found.labelled[row] = whole.labelled[0, chosen]
         return found.smoothed(smooth).between(start, stop)
 

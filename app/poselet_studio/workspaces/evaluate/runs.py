@@ -1,5 +1,6 @@
 """What the evaluations of all kinds of model share: their curves, and the threshold on the chosen one."""
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from poselet_studio.state.scanning import PassRunner, Plan
 from poselet_studio.state.session import Session
-from poselets.analysis import Comparison, PhotoAnalyser, SceneAnalyser
+from poselets.analysis import Comparison, ComparisonPass, PhotoAnalyser, SceneAnalyser, SceneComparisonPass
 from poselets.evaluation import MIN_OVERLAP, ErrorAnalysis
 from poselets.labels import Category
 from poselets.models import ModelCategory
@@ -35,6 +36,25 @@ class Run(NamedTuple):
 class Measured(NamedTuple):
     comparison: Comparison
     runs: list[Run]  # the current model's comes first, if the project has its category
+
+
+class MeasuringPass:
+    """A comparison's pass over the photos, whose summary is ready to draw."""
+
+    def __init__(
+        self, comparing: ComparisonPass | SceneComparisonPass, runs: Callable[[Comparison], list[Run]]
+    ) -> None:
+        self._pass, self._runs = comparing, runs
+
+    def __len__(self) -> int:
+        return len(self._pass)
+
+    def __iter__(self) -> Iterator[None]:
+        return iter(self._pass)
+
+    def summary(self) -> Measured:
+        runs = self._runs(found := self._pass.summary())
+        return Measured(found, runs if runs and len(runs[0].errors.objects) else [])
 
 
 def cannot_compare(name: str, theirs: ModelCategory, ours: ModelCategory) -> str:

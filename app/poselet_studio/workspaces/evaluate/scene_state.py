@@ -1,6 +1,5 @@
 """The current scene model, measured against one of its detectors alone or another scene model."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from poselet_studio.state.scanning import Plan
 from poselet_studio.state.session import Session
-from poselet_studio.workspaces.evaluate.runs import Evaluation, Measured, Run, cannot_compare
+from poselet_studio.workspaces.evaluate.runs import Evaluation, Measured, MeasuringPass, Run, cannot_compare
 from poselets.analysis import SceneAnalyser, SceneComparisonPass
 from poselets.labels import Category
 from poselets.models import found_category
@@ -111,27 +110,7 @@ class SceneEvaluation(Evaluation):
         include_trained, (path, other) = self.include_trained, self.other or (None, None)
         alone = (f"{name[:1].upper()}{name[1:]} alone" for name in analyser.detector.model.layout.detectors)
         names = ("Scene model", *alone) if path is None else (self.models.path.stem, *alone, path.stem)
-        return lambda _, schedule: _SceneScan(
+        return lambda _, schedule: MeasuringPass(
             SceneComparisonPass(project.dataset(), category, analyser, include_trained, schedule, other),
-            names,
-        )
-
-
-class _SceneScan:
-    """A `SceneComparisonPass` whose summary is ready to draw."""
-
-    def __init__(self, comparison_pass: SceneComparisonPass, names: tuple[str, ...]) -> None:
-        self._pass, self._names = comparison_pass, names
-
-    def __len__(self) -> int:
-        return len(self._pass)
-
-    def __iter__(self) -> Iterator[None]:
-        return iter(self._pass)
-
-    def summary(self) -> Measured:
-        found = self._pass.summary()
-        models = found.models if found.models and len(found.models[0].objects) else ()
-        return Measured(
-            found, [Run.of(name, each, None) for name, each in zip(self._names, models, strict=False)]
+            lambda found: [Run.of(*each, None) for each in zip(names, found.models, strict=False)],
         )

@@ -1,7 +1,7 @@
 """The current poselet model, what it is measured against, and at which threshold."""
 
-from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -11,19 +11,18 @@ from PySide6.QtWidgets import QWidget
 from poselet_studio.state.jobs import Job
 from poselet_studio.state.scanning import Plan
 from poselet_studio.state.session import Session
-from poselet_studio.workspaces.evaluate.runs import Evaluation, Measured, Run, cannot_compare
+from poselet_studio.workspaces.evaluate.runs import Evaluation, Measured, MeasuringPass, Run, cannot_compare
 from poselet_studio.workspaces.exporting import Outcomes, detecting, export_detections
 from poselets._utils import PoseletsError
-from poselets.analysis import ComparisonPass, PhotoAnalyser, ScanSchedule, plain_threshold
+from poselets.analysis import Comparison, ComparisonPass, PhotoAnalyser, ScanSchedule, plain_threshold
 from poselets.evaluation import likely_category
 from poselets.formats import Result, read_results
 from poselets.labels import Category
 from poselets.models import found_category
 from poselets.models.poselet import Detector, ModelMetadata, Tuning, load_metadata
 
-Variant = Literal[
-    "context", "verification", "settings"
-]  # what the model is without, when held against itself
+# What the model is without, when it is compared with itself.
+Variant = Literal["context", "verification", "settings"]
 
 
 class Baseline(NamedTuple):
@@ -228,48 +227,27 @@ class PoseletEvaluation(Evaluation):
         analysers = [each for each in (analyser, baseline and baseline.analyser) if each and category]
         project, include_trained = self.session.project, self.include_trained
 
-        def plan(_: Job, schedule: ScanSchedule) -> _ComparisonScan:
+        def plan(_: Job, schedule: ScanSchedule) -> MeasuringPass:
             dataset = project.dataset()
             chosen = category or likely_category(dataset, results or ())
             comparison_pass = ComparisonPass(
                 dataset, chosen, analysers, results, include_trained, schedule, without
             )
-            return _ComparisonScan(comparison_pass, name, analyser.detector, baseline, variant)
+            return MeasuringPass(comparison_pass, partial(_runs, name, analyser.detector, baseline, variant))
 
         return plan
 
 
-class _ComparisonScan:
-    """A `ComparisonPass` whose summary is ready to draw."""
-
-    def __init__(
-        self,
-        comparison_pass: ComparisonPass,
-        name: str,
-        detector: Detector,
-        baseline: Baseline | None,
-        variant: Variant,
-    ) -> None:
-        self._variant = variant
-        self._pass, self._name, self._detector, self._baseline = comparison_pass, name, detector, baseline
-
-    def __len__(self) -> int:
-        return len(self._pass)
-
-    def __iter__(self) -> Iterator[None]:
-        return iter(self._pass)
-
-    def summary(self) -> Measured:
-        found, detector, baseline = self._pass.summary(), self._detector, self._baseline
-        runs = []
-        if found.models:
-            runs.append(Run.of(self._name, found.models[0], detector.threshold))
-        if baseline and found.results:
-            runs.append(Run.of(baseline.name, found.results, None))
-        elif baseline and baseline.analyser:
-            runs.append(Run.of(baseline.name, found.models[1], baseline.analyser.detector.threshold))
-        elif found.ablated and self._variant == "verification":
-            runs.append(Run.of("Without, as in the paper", found.ablated, detector.layers.threshold))
-        elif found.ablated:
-            runs.append(Run.of("Without context (q)", found.ablated, plain_threshold(detector)))
-        return Measured(found, runs if len(runs[0].errors.objects) else [])
+def _runs(
+    name: str, detector: Detector, baseline: Baseline | None, variant: Variant, found: Comparison
+) -> list[Run]:
+    runs = [Run.of(name, each, detector.threshold) for each in found.models[:1]]
+    if baseline and found.results:
+        runs.append(Run.of(baseline.name, found.results, None))
+    elif baseline and baseline.analyser:
+        runs.append(Run.of(baseline.name, found.models[1], baseline.analyser.detector.threshold))
+    elif found.ablated and variant == "verification":
+        runs.append(Run.of("Without, as in the paper", found.ablated, detector.layers.threshold))
+    elif found.ablated:
+        runs.append(Run.of("Without context (q)", found.ablated, plain_threshold(detector)))
+    return runs

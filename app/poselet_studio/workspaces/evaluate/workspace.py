@@ -53,9 +53,8 @@ class EvaluateWorkspace(Workspace):
         self._menu, self._fix = self.add_menu("Eval&uate"), self.add_menu("Fi&x")
         self._pages = stack(page := QWidget())
         self.scenes: ScenePage | None = None  # built when it is first wanted
-        self._chosen_for: tuple[object, Path] | None = (
-            None  # the project and poselet model when a page was chosen
-        )
+        # The project and poselet model when a page was chosen.
+        self._chosen_for: tuple[object, Path] | None = None
         self.state = state = PoseletEvaluation(session, page)
         self.outcomes = PhotoOutcomes(state, page)
         self.canvas = OutcomeCanvas(state, self.outcomes)

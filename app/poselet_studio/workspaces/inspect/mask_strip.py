@@ -53,10 +53,8 @@ class StageStrip(TileGrid):
     def _draw_next(self) -> None:
         if not (self._paint and self._waiting):
             return
-        index, image = (
-            self._waiting.pop(),
-            QImage(self.picture_rect(0).size() * _SHARPNESS, QImage.Format.Format_RGB32),
-        )
+        index = self._waiting.pop()
+        image = QImage(self.picture_rect(0).size() * _SHARPNESS, QImage.Format.Format_RGB32)
         shape = np.array([image.width(), image.height()])
         size = 1.1 * shape * (boxes.sizes(self._corners).clip(1) / shape).max()
         region = Box.from_corners(*boxes.around(boxes.centers(self._corners), size))

@@ -58,9 +58,7 @@ class DrawingPage(QWidget):
         self._drawn: tuple[int, np.ndarray] | None = None  # a photo's id, and the corners as dragged
         self.match: _Match | None = None
         self._train_asked = False
-        self._adding: int | None = (
-            None  # the number that the poselet will have in the model that is being saved
-        )
+        self._adding: int | None = None  # the poselet's number in the model that is being saved
         self._floor = _SURE  # the least margin that is drawn on the photo
         self.canvas = WindowCanvas(session)
         self.canvas.drawn.connect(self._draw)
@@ -82,10 +80,8 @@ class DrawingPage(QWidget):
     def add_to_model(self) -> None:
         models, result = self._session.models, self.runner.result
         if self._add.isEnabled() and result and models.model:
-            model, advice = (
-                models.tuned_model(),
-                "Your poselet is its last one. Update Model teaches it how far to trust it",
-            )
+            model = models.tuned_model()
+            advice = "Your poselet is its last one. Update Model teaches it how far to trust it"
             self._adding = len(model.poselets)
             models.keep(lambda: result.added_to(model), "extended", advice)
         else:

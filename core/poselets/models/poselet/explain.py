@@ -69,8 +69,8 @@ def attribution(trace: Trace, hypothesis: int) -> Attribution:
     """Exact, since an MLP is linear while the same units are active. The trace must be verified."""
     assert trace.verifier and trace.verification
     inputs, box = trace.verification.inputs[hypothesis], trace.bounds.boxes[hypothesis]
-    stacks = ((trace.verifier.score_head, trace.verifier.box_regressor))
-    unit = (np.append(1, MOVE_UNIT * np.tile(boxes.sizes(box), 2)))
+    stacks = (trace.verifier.score_head, trace.verifier.box_regressor)
+    unit = np.append(1, MOVE_UNIT * np.tile(boxes.sizes(box), 2))
     outputs = unit * np.concatenate([each(inputs[:, None]).mean(axis=0)[:, 0] for each in stacks])
     terms = unit[:, None] * inputs * np.concatenate([each.jacobian(inputs).mean(axis=0) for each in stacks])
     sizes = group_sizes(trace.verifier.poselets, trace.levels[0].features.shape[2])

@@ -109,8 +109,8 @@ def interpret(
 
 def verified(trace: Trace, verifier: Verifier) -> Trace:
     """The trace with the verifier's boxes and scores in place of the paper's."""
-    descriptions = (describe_hypotheses(trace, verifier.poselets))
-    total = (trace.scoring.contributions.sum(axis=1))
+    descriptions = describe_hypotheses(trace, verifier.poselets)
+    total = trace.scoring.contributions.sum(axis=1)
     found = verify(descriptions, trace.bounds.boxes, total, trace.photo_size, verifier, trace.levels)
     hypotheses = replace(trace.hypotheses, box=found.boxes, score=found.scores)
     return replace(trace, hypotheses=hypotheses, verifier=verifier, verification=found)

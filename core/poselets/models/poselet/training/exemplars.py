@@ -103,7 +103,7 @@ class DescribedPhoto:
 
     def called_background(self, corners: np.ndarray) -> np.ndarray:
         """(n,) for (n, 4) boxes."""
-        return (boxes.iou(corners[:, None], self.background) > RIGHT[1]).any(axis=1)
+        return boxes.iou(corners[:, None], self.background).max(axis=1, initial=0) > RIGHT[1]
 
     def errors(self, verifier: Verifier | None) -> ErrorAnalysis:
         if verifier is None:

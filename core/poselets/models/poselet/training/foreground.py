@@ -25,8 +25,8 @@ def fit_foreground(photos: Sequence[tuple[PhotoCells, np.ndarray]]) -> MLP:
         labels.append(boxes.contain(corners, centres).any(axis=1))
         fields.append(cells.fields[row, column].reshape(len(row), -1))
     inputs, inside = np.concatenate(fields), np.concatenate(labels)
-    mean = (inputs.mean(axis=0, dtype=np.float32))
-    deviation = (inputs.std(axis=0, dtype=np.float32) + _LEAST_DEVIATION)
+    mean = inputs.mean(axis=0, dtype=np.float32)
+    deviation = inputs.std(axis=0, dtype=np.float32) + _LEAST_DEVIATION
     loss, every = log_loss(inside, np.ones(len(inside))), np.arange(len(inside))
     fitted = fit_mlp(lambda rows: (inputs[rows] - mean) / deviation, every, loss, _CLASSIFIER)
     return fitted.for_raw_inputs(mean, deviation).rounded()

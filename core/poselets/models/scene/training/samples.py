@@ -123,8 +123,8 @@ def _jittered(
 
 def _tone_curves(count: int, rng: np.random.Generator) -> np.ndarray:
     """(count, 256) uint8 tables that change gamma and contrast."""
-    gamma = (np.exp(rng.normal(0, 0.25, (count, 1))))
-    contrast = (np.minimum(rng.uniform(0.45, 1.5, (count, 1)), 1))
+    gamma = np.exp(rng.normal(0, 0.25, (count, 1)))
+    contrast = np.minimum(rng.uniform(0.45, 1.5, (count, 1)), 1)
     floor = (1 - contrast) * rng.uniform(0, 0.6, (count, 1))
     return np.rint(255 * (contrast * np.linspace(0, 1, 256) ** gamma + floor)).astype(np.uint8)
 
