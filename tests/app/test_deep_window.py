@@ -151,9 +151,9 @@ def test_inspect_part_maps_and_proposals_work_off_the_ui_thread(backbone_threads
         assert studio.workspace.view.ready
     view = studio.workspace.view
     assert [each.text for each in view.bars.rows] == names
-    assert names[view.chosen] == "mask"  # which covers the most
-    studio.press("Left")
-    assert view.chosen == names.index("mask") - 1
+    assert (first := view.chosen) < names.index("centre of box")  # a keypoint's
+    studio.press("Right")
+    assert view.chosen == first + 1
     poselet = int(view.trace.activations.poselet[0])
 
     browser = studio.window.show_workspace("Poselets").browser

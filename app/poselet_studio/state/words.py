@@ -8,6 +8,7 @@ ABOUT_SCORES = (
     "q is the chance that an activation is right, judged from its own window alone. "
     "Q also uses context: the other activations that predict the same keypoints."
 )
+EVIDENCE_SCALE = "A total of 0 is a score of 0.50, +3 is 0.95, and −3 is 0.05."
 ABOUT_TAU = "Two activations agree if the distance between their predicted keypoints is less than τ."
 ABOUT_IOU = "Overlap (IoU) is the area that two shapes share, divided by the area that they cover together."
 

@@ -28,7 +28,7 @@ class Bars(RowList[Bar]):
     _span: tuple[float, float] = (0, 1)
     _limit: float | None = None
     _number_width = 0
-    _named = False  # rows with a poselet's picture have long names, so their bars go under the text
+    _named = False  # rows with a poselet's picture have long names, so their bars and numbers go under them
 
     def present(
         self,
@@ -43,7 +43,7 @@ class Bars(RowList[Bar]):
         longest = max(("−00.00", *(each.number for each in rows)), key=len)
         self._number_width = self.fontMetrics().horizontalAdvance(longest) + 6
         self._named = any(isinstance(each.mark, QImage) for each in rows)
-        self.row_height = self.fontMetrics().height() + (16 if self._named else 8)
+        self.row_height = self.fontMetrics().height() * (1 + self._named) + 8
         self.set_rows(rows)
         if rewind:
             self.verticalScrollBar().setValue(0)
@@ -51,9 +51,9 @@ class Bars(RowList[Bar]):
     def paint_row(self, painter: QPainter, rect: QRectF, bar: Bar) -> None:
         look, metrics, middle = theme.colors(), self.fontMetrics(), Qt.AlignmentFlag.AlignVCenter
         painter.setPen(Qt.PenStyle.NoPen)
-        painter.setOpacity(0.55 if bar.faint else 1)
+        painter.setOpacity(0.7 if bar.faint else 1)
         rect, y = rect.adjusted(4, 0, -6, 0), rect.center().y()
-        side = self.row_height - 3
+        side = self.row_height - (6 if self._named else 3)
         if bar.mark is not None:
             self._paint_mark(painter, QPointF(rect.left() + side / 2 - 1, y), bar.mark, side)
         if bar.mark is not None or self._named:
@@ -61,9 +61,15 @@ class Bars(RowList[Bar]):
         right = rect.right() - self._number_width
         track = QRectF(QPointF(right - _BAR_SHARE * self.viewport().width(), y - 4), QPointF(right, y + 4))
         room = int(track.left() - rect.left() - 4)
+        beside = QRectF(rect)  # the bar's line
         if self._named:
-            rect.adjust(0, 0, 0, -7)
-            track, room = QRectF(rect.left(), rect.bottom() - 1, rect.width(), 4), int(right - rect.left())
+            rect.setTop(rect.top() + 2)
+            rect.setBottom(y + 1)
+            beside.adjust(0, self.row_height / 2 - 2, 0, -5)
+            track, room = (
+                QRectF(rect.left(), beside.center().y() - 3, right - rect.left(), 6),
+                int(rect.width()),
+            )
         start, end = sorted((self._along(track, 0), self._along(track, bar.value)))
         painter.fillRect(track.toRect(), QColor(look.hover))
         filled = QRectF(start, track.toRect().top(), end - start, track.height())
@@ -72,7 +78,7 @@ class Bars(RowList[Bar]):
         if self._limit is not None:
             x = int(self._along(track, self._limit)) + 0.5
             painter.drawLine(QLineF(x, y - 7, x, y + 7))
-        painter.drawText(rect, middle | Qt.AlignmentFlag.AlignRight, bar.number)
+        painter.drawText(beside, middle | Qt.AlignmentFlag.AlignRight, bar.number)
         painter.drawText(rect, middle, metrics.elidedText(bar.text, Qt.TextElideMode.ElideRight, room))
         used = metrics.horizontalAdvance(bar.text) + 6 if bar.note else 0
         if used and used + metrics.horizontalAdvance(bar.note) <= room:

@@ -28,7 +28,7 @@ def boxes_tile(
 ) -> Tile:
     def draw(painter: QPainter, viewport: Viewport) -> None:
         for corners, style in marks:
-            width = 1.2 if style is LABEL else 2
+            width = 1.5 if style is LABEL else 2
             draw_frame(painter, viewport, corners, style.color, width=width, dashed=style.mark == "dashed")
 
     return square_tile(source, np.array([corners for corners, _ in marks]).reshape(-1, 2), caption, tip, draw)

@@ -16,6 +16,7 @@ MIN_RADIUS = 2.0  # of the weakest blobs
 _SMOOTH = 100  # the largest blobs are antialiased, and the others stamped
 _MAX_COVER = 0.7  # blobs shrink until their areas add up to this share of the most crowded square
 _SQUARES = 6  # along the photo's longer side
+_SHORTEST_ARROW = 8
 _RIM = palette.SHADOW.rgba()
 
 
@@ -25,6 +26,7 @@ class Frame(NamedTuple):
     text: str = ""
     width: float = 2
     dashed: bool = False
+    below: bool = False  # where its tag goes
 
 
 def by_sign(amount: float) -> QColor:
@@ -109,9 +111,18 @@ def draw_frames(painter: QPainter, viewport: Viewport, frames: Sequence[Frame]) 
     """Boxes whose tags keep clear of each other. The first is on top."""
     for each in reversed(frames):
         draw_frame(painter, viewport, each.corners, each.color, width=each.width, dashed=each.dashed)
+    line = painter.fontMetrics().height() + 6
+    lowest = viewport.height - 2 * line - 12  # with room for a second tag above the legend
     rects = (viewport.rect(Box.from_corners(*each.corners)) for each in frames)
     tags = [
-        (rect.topLeft() - QPointF(0, 2), each.text, each.color)
+        (
+            QPointF(
+                rect.left(),
+                rect.bottom() + line if each.below and rect.bottom() + line < lowest else rect.top() - 2,
+            ),
+            each.text,
+            each.color,
+        )
         for each, rect in zip(frames, rects, strict=True)
         if each.text and rect.intersects(viewport.bounds)
     ]
@@ -175,7 +186,9 @@ def draw_moves(painter: QPainter, viewport: Viewport, before: np.ndarray, after:
     """An arrow for each side of a box, between its (4,) corners before and after."""
     arrows = np.tile(boxes.centers(after), (4, 2, 1))
     arrows[np.arange(4), :, np.arange(4) % 2] = np.column_stack([before, after])
-    draw_arrows(painter, viewport, arrows, palette.WHITE, 2)
+    draw_arrows(
+        painter, viewport, arrows[abs(after - before) * viewport.scale > _SHORTEST_ARROW], palette.WHITE, 2
+    )
 
 
 def draw_gaussian(

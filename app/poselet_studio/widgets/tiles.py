@@ -153,7 +153,7 @@ class TileGrid(QAbstractScrollArea):
             painter.drawImage(fitted, image)
             _decorate(painter, tile, fitted)
         painter.setOpacity(1)
-        painter.setPen(QColor(look.muted))
+        painter.setPen(QColor(look.text if index in self.selected else look.muted))
         caption = "Unreadable" if image is not None and image.isNull() else tile.caption
         elide, room = self.fontMetrics().elidedText, cell.width() - _GAP
         text = "\n".join(elide(line, Qt.TextElideMode.ElideMiddle, room) for line in caption.split("\n"))

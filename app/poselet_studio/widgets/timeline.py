@@ -18,6 +18,7 @@ from poselet_studio.widgets.builders import action, column, label, toolbar, tool
 from poselet_studio.widgets.inputs import combo_box
 
 _SPEEDS = (2, 10, 50)  # steps a second
+_OTHERS = LegendEntry("Of other detections", palette.GREY.darker(200))
 _ALL_STEPS = 10**6
 STEP_COMMANDS = (  # text, steps and key
     ("Next Step", 1, "Right"),
@@ -41,7 +42,7 @@ class Timeline(QWidget):
 
     moved = Signal(int)
 
-    def __init__(self, tip: str) -> None:
+    def __init__(self, tip: str, title: str = "") -> None:
         super().__init__()
         self.position, self._stops = 0, np.zeros(1, int)
         self.track = _Track()
@@ -50,10 +51,10 @@ class Timeline(QWidget):
         self._timer = QTimer(self, interval=1000 // _SPEEDS[0])
         self._timer.timeout.connect(self._advance)
         self._play = action(self, "Play", self.play, icon="play", tip="Play or pause  (Space)")
-        speed = combo_box("Speed", "Steps per second", [f"{each} / s" for each in _SPEEDS])
+        speed = combo_box("Speed", "Steps per second", [f"{each} steps/s" for each in _SPEEDS])
         speed.activated.connect(lambda index: self._timer.setInterval(1000 // _SPEEDS[index]))
         self.counter = label(tip="The step that is shown")
-        self.counter.setFixedWidth(self.fontMetrics().horizontalAdvance("   Step 0,000 of 0,000  "))
+        self.counter.setFixedWidth(self.fontMetrics().horizontalAdvance("   Step 0,000 of 0,000 "))
         bar = toolbar(
             action(self, "First", lambda: self.step(-_ALL_STEPS), icon="first", tip="First step  (Home)"),
             action(self, "Previous", lambda: self.step(-1), icon="previous", tip="Previous step  (Left)"),
@@ -62,6 +63,7 @@ class Timeline(QWidget):
             action(self, "Last", lambda: self.step(_ALL_STEPS), icon="last", tip="Final result  (End)"),
             speed,
             self.counter,
+            label(title, "muted"),
         )
         self.setLayout(column(bar, self.track, spacing=0))
 
@@ -197,17 +199,17 @@ class _Track(QWidget):
         painter.setPen(pen(QColor(look.muted), 1, dashed=True))
         painter.drawLine(QLineF(area.left() - 6, y, area.right(), y))
         x = area.left()
-        for entry in history.legend:
+        for entry in [*history.legend, *[_OTHERS] * (len(history.stops) < total)]:
             draw_keypoint(painter, QPointF(x, metrics.height() / 2 + 4), entry.color, 3.5)
             painter.setPen(QColor(look.muted))
             painter.drawText(QPointF(x + 9, metrics.ascent() + 4), entry.text)
             x += metrics.horizontalAdvance(entry.text) + 26
         places = self.place(np.arange(total), history.heights)
         plain = Viewport(1, 0, 0, self.width(), self.height())
-        radii = np.where(np.arange(total) < 150, 3, marks.MIN_RADIUS)
+        radii = np.full(total, 3 if total < 150 else marks.MIN_RADIUS)
         colors = [each.color for each in history.legend]
         if len(history.stops) < total:
-            painter.setOpacity(0.15)
+            painter.setOpacity(0.3)
             marks.draw_blobs(painter, plain, places, radii, history.kinds, [palette.GREY])
             painter.setOpacity(1)
         marks.draw_blobs(

@@ -219,9 +219,11 @@ def _explain(evidence: MissEvidence, cause: Cause, threshold: float, verifies: b
         found = evidence.cluster
     score, needed = _apart(found.score, threshold)
     texts = (
-        f"{evidence.activations} on it, best q {evidence.q:.2f}" if evidence.activations else "none",
+        f"{evidence.activations} found, best score {evidence.q:.2f}" if evidence.activations else "none",
         f"q {evidence.q:.2f} → Q {evidence.Q:.2f}" if evidence.activations else "–",
-        "a neighbour's" if evidence.merged and found is evidence.cluster else "its own",
+        "mixed with a neighbour"
+        if evidence.merged and found is evidence.cluster
+        else "not mixed with others",
         f"overlap {_apart(found.early_overlap, MIN_OVERLAP)[0]}",
         f"{found.early_score:.2f} before verification" if verifies else f"{score}, needs {needed}",
         f"overlap {_apart(found.overlap, MIN_OVERLAP)[0]}, score {score}",

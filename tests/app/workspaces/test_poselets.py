@@ -82,7 +82,7 @@ def test_a_training_example_leads_to_its_object(gallery, figures_model):
 def test_best_matches_stand_in_until_the_training_photos_are_located(gallery, photo_folder):
     studio, space = gallery()
     pane = space.browser.examples
-    assert "training photos are not here" in pane.note.text()
+    assert "locate the training photos" in pane.note.text()
     assert pane.examples and all(each.source.name.startswith("test") for each in pane.examples)
     pane.locate(photo_folder)
     studio.settle()

@@ -44,7 +44,7 @@ def pose_crop(source: ImageSource, pose: PoseErrors, skeleton: Skeleton) -> Tile
     return square_tile(
         source,
         np.vstack([pose.box.reshape(2, 2), pose.labelled[placed, :2], pose.found[placed]]),
-        f"Off by {pose_pixels(pose):,.0f} px",
+        f"{pose_pixels(pose):,.0f} px, {pose.error:.0%} of size",
         describe_pose(pose, skeleton),
-        lambda painter, viewport: draw_pose(painter, viewport, pose, skeleton, radius=2.5),
+        lambda painter, viewport: draw_pose(painter, viewport, pose, skeleton, radius=2.5, worst=3),
     )

@@ -103,7 +103,7 @@ class CurvesPanel(QWidget):
             else "Precision –"
         )
         self.recall.setText(f"Recall: finds {recall:.0%}")
-        self._rate.setText(f"{false_alarms / state.comparison.photos:.2f} false alarms a photo")
+        self._rate.setText(f"{false_alarms / state.comparison.photos:.2f} false alarms per photo")
 
     def _clicked(self, recall: float, precision: float) -> None:
         state, nearest = self._state, []

@@ -4,6 +4,7 @@ from functools import partial
 from itertools import zip_longest
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QIcon, QPixmap
 from PySide6.QtWidgets import QGridLayout, QToolButton, QWidget
 
 from poselet_studio.state import theme
@@ -37,7 +38,7 @@ _STAGES: tuple[tuple[Stage, str, str], ...] = (  # in the order of `Cause`
         "The box and score after the model's second check. They decide the result",
     ),
 )
-_MARKS = {True: ("done", "good"), False: ("close", "error"), None: ("unticked", "disabled")}
+_MARKS = {True: ("done", "good"), False: ("close", "error")}
 _ADVICE = "Select a miss in the gallery, or any labelled object under This Photo, to see which stage lost it."
 
 
@@ -63,6 +64,8 @@ class DiagnosisCard(QWidget):
         grid.setVerticalSpacing(0)
         grid.setColumnStretch(1, 1)
         self._rows = []
+        (blank := QPixmap(32, 32)).fill(Qt.GlobalColor.transparent)
+        self._undecided = QIcon(blank)  # keeps the names in line
         for index, (_, name, tip) in enumerate(_STAGES):
             link, fact = QToolButton(), label(role="muted", tip=tip)
             link.setText(f" {name}")
@@ -150,5 +153,5 @@ class DiagnosisCard(QWidget):
             link.setVisible(fact is not None)
             text.setVisible(fact is not None)
             if fact:
-                link.setIcon(theme.icon(*_MARKS[fact.passed]))
+                link.setIcon(self._undecided if fact.passed is None else theme.icon(*_MARKS[fact.passed]))
                 text.setText(fact.text)

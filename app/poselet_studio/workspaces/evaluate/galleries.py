@@ -6,7 +6,6 @@ import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QButtonGroup, QToolButton, QWidget
 
-from poselet_studio.canvas.legend import SIDES
 from poselet_studio.state.selection import AlarmRef, ObjectRef
 from poselet_studio.widgets.box_tiles import FALSE_ALARM, HIT, LABEL, MISS
 from poselet_studio.widgets.builders import boxed, column, label, row, stack, tabs, tooltip
@@ -32,7 +31,7 @@ _TAB_TIPS = (
     "Detections that match a labelled object, highest score first",
     "Detections that match no label, or one that is already found; highest score first",
     "Labelled objects that the model did not find, largest first",
-    "The hits whose keypoints are furthest off for their size. The model or the label may be wrong",
+    "The hits that are furthest off for their size, each with its three worst points",
     "The current photo. Click any labelled object to see why it was found or missed",
 )
 _ALL = 100  # the id of the button that filters nothing out
@@ -70,7 +69,7 @@ class Galleries(QWidget):
         self.grid = CropGrid(self._session.jobs, 118, selectable=True)
         self.grid.clicked.connect(self._choose)
         self.grid.double_clicked.connect(lambda _: self.opened.emit())
-        keys = [HIT, LABEL], [FALSE_ALARM, LABEL], [MISS, *[NEAR_MISS] * near_misses], [*POSE, *SIDES]
+        keys = [HIT, LABEL], [FALSE_ALARM, LABEL], [MISS, *[NEAR_MISS] * near_misses], [*POSE]
         self._legends, self._about = [LegendBar(each) for each in keys], label(role="muted", wrap=True)
         self._about.setContentsMargins(8, 4, 0, 2)
         legend = row(*self._legends, None, margin=6)
@@ -170,7 +169,7 @@ class Galleries(QWidget):
             group = self._filters.id(chip)
             name, tip = names.get(group, ("All", ""))
             chip.setVisible(group == _ALL or group in names)
-            chip.setText(name if group == _ALL else f"{name} {(groups == group).sum():,}")
+            chip.setText(name if group == _ALL else f"{name}: {(groups == group).sum():,}")
             chip.setToolTip(tooltip(tip))
 
     def _tile(self, index: int) -> Tile:

@@ -8,13 +8,17 @@ from PySide6.QtWidgets import QHeaderView, QSizePolicy, QTreeWidget, QTreeWidget
 from poselet_studio.state.words import count
 from poselet_studio.widgets.builders import column, grow, label, row, spoken, tooltip
 from poselet_studio.widgets.figure_table import ABOUT_KEYPOINT_ERROR, ABOUT_PCK, error_cells, figure_table
-from poselets.evaluation import KeypointErrors
+from poselets.evaluation import TOLERANCE, KeypointErrors
 
 _FIGURES = {"Mean": ABOUT_KEYPOINT_ERROR, "Median": ABOUT_KEYPOINT_ERROR, "Correct": ABOUT_PCK}
 _CONFIDENCE = {
     "Confidence": "The model's estimate of the chance that a point is right. Each row leaves out the less sure points.",
-    "Kept": "The share of the points that are at least this sure.",
+    "Points": "The share of the points that are at least this sure.",
 }
+_OVERALL = (
+    "Keypoints are off by {} on average (median {}). {} are correct: "
+    f"within {TOLERANCE:.0%} of the object's length of their label."
+)
 _ROWS_IN_VIEW = 5
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
@@ -35,11 +39,7 @@ class KeypointErrorTables(QWidget):
         if errors is None:
             return
         points = errors.overall.points
-        self.overall.setText(
-            "Keypoints are off by {} on average (median {}); {} are correct (PCK)".format(
-                *error_cells(errors.overall)
-            )
-        )
+        self.overall.setText(_OVERALL.format(*error_cells(errors.overall)))
         self._scope.setText(f"{count(points, 'point')}")
         worst_first = sorted(errors.by_keypoint.items(), key=lambda item: -item[1].mean)
         _fill(self.by_keypoint, ([spoken(name), *error_cells(each)] for name, each in worst_first))

@@ -2,10 +2,11 @@
 
 import math
 
+import numpy as np
 from PySide6.QtGui import QPainter
 
 from poselet_studio.canvas import palette
-from poselet_studio.canvas.drawing import draw_skeleton, draw_suggested_point, pen, side_colors
+from poselet_studio.canvas.drawing import draw_keypoint, draw_skeleton, draw_suggested_point, pen
 from poselet_studio.canvas.legend import LegendEntry
 from poselet_studio.state.selection import AlarmRef
 from poselet_studio.state.viewport import Viewport
@@ -17,8 +18,8 @@ from poselets.labels import Skeleton
 UNLABELLED = LegendEntry("Unlabelled detection", palette.GREY, "box")  # in a photo that is not complete
 NEAR_MISS = LegendEntry("Nearest detection", palette.BEFORE, "box")
 POSE = (
-    LegendEntry("Labelled keypoint", palette.MIDDLE, "dot"),
-    LegendEntry("Predicted", palette.MIDDLE, "diamond"),
+    LegendEntry("Labelled keypoint", palette.LABEL, "dot"),
+    LegendEntry("Predicted", palette.FALSE, "diamond"),
     LegendEntry("Error", palette.FALSE, "line"),
 )
 
@@ -65,14 +66,23 @@ def describe_pose(pose: PoseErrors, skeleton: Skeleton) -> str:
 
 
 def draw_pose(
-    painter: QPainter, viewport: Viewport, pose: PoseErrors, skeleton: Skeleton, radius: float
+    painter: QPainter,
+    viewport: Viewport,
+    pose: PoseErrors,
+    skeleton: Skeleton,
+    radius: float,
+    worst: int | None = None,
 ) -> None:
-    """The labelled keypoints of one row, each joined to where the model puts it."""
-    draw_skeleton(painter, viewport, skeleton, pose.labelled, radius=radius, width=1)
-    for (x, y, state), found, color in zip(
-        pose.labelled, pose.found.tolist(), side_colors(skeleton), strict=True
-    ):
-        if state:
-            painter.setPen(pen(palette.FALSE, 0.6 * radius))
-            painter.drawLine(viewport.point(x, y), viewport.point(*found))
-            draw_suggested_point(painter, viewport.point(*found), color, radius)
+    """One row's labelled pose. Its keypoints, or only the `worst` few, are joined to where the model puts them."""
+    draw_skeleton(painter, viewport, skeleton, pose.labelled, palette.LABEL, radius=0, width=1.2)
+    placed = np.flatnonzero(pose.labelled[:, 2])
+    errors = np.hypot(*(pose.labelled[placed, :2] - pose.found[placed]).T)
+    for k in placed[np.argsort(-errors)[:worst]]:
+        labelled, found = (
+            viewport.point(*pose.labelled[k, :2].tolist()),
+            viewport.point(*pose.found[k].tolist()),
+        )
+        painter.setPen(pen(palette.FALSE, 0.7 * radius))
+        painter.drawLine(labelled, found)
+        draw_keypoint(painter, labelled, palette.LABEL, radius)
+        draw_suggested_point(painter, found, palette.FALSE, radius)

@@ -5,14 +5,14 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
-from poselet_studio.canvas import palette
 from poselet_studio.canvas.legend import LegendEntry
 from poselet_studio.canvas.widget import PhotoCanvas
 from poselet_studio.state.jobs import Job
 from poselet_studio.state.selection import AlarmRef, ObjectRef
 from poselet_studio.state.viewport import Viewport
+from poselet_studio.state.words import count
 from poselet_studio.widgets.box_tiles import FALSE_ALARM, HIT, LABEL, MISS
-from poselet_studio.widgets.marks import Frame, draw_frames
+from poselet_studio.widgets.marks import Frame, dim, draw_frames
 from poselet_studio.workspaces.evaluate.marks import (
     KINDS,
     POSE,
@@ -151,9 +151,8 @@ class OutcomeCanvas(PhotoCanvas):
         drawn = [frame._replace(width=3.5) for frame, is_its in frames if is_its]
         others = [frame for frame, is_its in frames if not is_its]
         if drawn:  # the selection stands out
-            others = [
-                each._replace(color=palette.faded(each.color, 0.6), text="", width=1) for each in others
-            ]
+            others = [each._replace(text="", width=1.2) for each in others]
+        dim(painter, viewport, self.photo_size or (1, 1), 0.3)
         draw_frames(painter, viewport, drawn + others)
         if (pose := self._outcomes.pose) is not None and (finds := self._state.finds):
             draw_pose(painter, viewport, pose, finds.skeleton, radius=4)
@@ -178,8 +177,12 @@ class OutcomeCanvas(PhotoCanvas):
             self.caption = f"This model finds “{state.finds.category}”, and the project has no such category"
         elif not self._outcomes.is_complete:
             self.caption = "Not marked complete, so an unmatched detection may be a real object"
-        else:
-            self.caption = ""
+        elif errors := self._outcomes.errors:
+            hits, false_alarms = errors.counts(state.threshold)
+            missed = len(errors.objects) - hits
+            self.caption = (
+                f"In this photo: {hits} found, {missed} missed, {count(false_alarms, 'false alarm')}"
+            )
         self.legend = HIT, self._unmatched, MISS, LABEL, *(() if self._outcomes.pose is None else POSE)
         self.refresh()
 

@@ -125,7 +125,7 @@ class ScenePage(QWidget):
         """Each detector's precision where it finds as many as the scene model does."""
         state, bars = self.state, []
         self.against.setCurrentIndex(state.detector)
-        self.recall.setText(f"Precision of others at {state.recall:.0%} recall" if state.runs else " ")
+        self.recall.setText("Precision of others at the same recall" if state.runs else " ")
         for detector, run in enumerate(state.runner.result.runs[1:] if state.runner.result else ()):
             bar, curve = partial(Bar, detector, run.name, color=run_color(1)), run.errors.curve
             if equal := curve.precision_at(state.recall):

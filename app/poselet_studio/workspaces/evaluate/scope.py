@@ -49,6 +49,10 @@ class ScopePanel(QWidget):
         objects = len(state.runs[0].errors.objects) if state.runs else 0
         text = f"{count(objects, 'object')} in {count(found.photos, 'photo')}"
         text += f" so far; {found.waiting:,} to go." if found.waiting else "."
+        if len(state.runs) == 2 and not found.waiting:
+            worse, better = sorted(state.runs, key=lambda run: run.ap)
+            gap = round(100 * better.ap, 1) - round(100 * worse.ap, 1)
+            text += f" “{better.name}” is better here, by {gap:.1f} AP." * (gap > 0)
         if found.trained_on and state.include_trained:
             text += f" The model was trained on {found.trained_on:,} of them, which flatters the result."
         left_out = {

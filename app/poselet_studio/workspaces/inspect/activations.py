@@ -4,6 +4,7 @@ from functools import partial
 from itertools import islice
 
 import numpy as np
+from PySide6.QtCore import QPointF
 from PySide6.QtGui import QPainter
 
 from poselet_studio.canvas import palette
@@ -13,6 +14,7 @@ from poselet_studio.state.viewport import Viewport
 from poselet_studio.state.words import (
     ABOUT_POSELET,
     ABOUT_SCORES,
+    EVIDENCE_SCALE,
     count,
     format_score,
     signed,
@@ -134,8 +136,9 @@ class ActivationsView(StageView):
             self.scatter.present(found.q, rescored, self.shown)
             self._list_poselets()
         self.answer.setText(
-            f"Context raised {len(raised):,} of the {count(owned.sum(), 'activation')} in detections, and lowered "
-            f"{len(lowered):,} of the other {(~owned).sum():,}. These changed most:"
+            f"Context raised {len(raised) / max(owned.sum(), 1):.0%} of the activations in detections, and lowered "
+            f"{len(lowered) / max((~owned).sum(), 1):.0%} of the rest. The photo shows each detection's best "
+            "few, and the largest changes."
             if owned.any()
             else f"Nothing is detected here. Context lowered {len(lowered):,} of {count(len(found), 'activation')}."
         )
@@ -222,34 +225,34 @@ class ActivationsView(StageView):
         bias = float(trace.context.bias[activation])
         q, rescored = trace.activations.q[activation], trace.context.Q[activation]
         self.reason.setText(
-            f"{count(len(self._others), 'other activation')} fit the same object, and context "
-            f"{'raised' if rescored > q else 'lowered'} its score. "
-            f"The evidence for (+) and against (−) it sums to {signed(bias + contributions.sum())}:"
+            f"Context {'raised' if rescored > q else 'lowered'} its score: "
+            f"{count(len(self._others), 'other activation')} fit the same object. "
+            f"The evidence below totals {signed(bias + contributions.sum())}. {EVIDENCE_SCALE}"
         )
         tip = "What this activation's own filter response, size and position add, before any context"
-        rows = [Bar(None, "Starting value", bias, signed(bias), marks.by_sign(bias), tip)]
+        rows = [Bar(None, "Its poselet's baseline", bias, signed(bias), marks.by_sign(bias), tip)]
         for neighbour, amount in zip(neighbours[order].tolist(), contributions[order].tolist(), strict=True):
             tip = f"Its weight times the square root of its q, which is {trace.activations.q[neighbour]:.3f}."
             bar = self.activation_bar(
                 neighbour, amount, f"{tip} Click to show it; double-click to select it."
             )
             is_own = trace.activations.poselet[neighbour] == trace.activations.poselet[activation]
-            name = "Its own poselet's best match here" if is_own else bar.text
+            name = "How well its own poselet matches" if is_own else bar.text
             rows.append(bar._replace(text=name, number=signed(amount), color=marks.by_sign(amount)))
         self.neighbours.present(rows)
         self.neighbours.choose(None)
 
     def _write_legends(self) -> None:
         keys = [
-            LegendEntry("Activation, in its detection's colour", OWNERS[0]),
-            LegendEntry("In none", OWNERS[-1]),
+            LegendEntry("Activation in a detection", OWNERS[0]),
+            LegendEntry("In no detection", OWNERS[-1]),
         ]
         if self.state.partner is not None:
             marked = [*comparison.LEGEND]
         elif self.state.activation is not None:
             marked = [
-                LegendEntry("Raises its score", palette.TRUE, "line"),
-                LegendEntry("Lowers it", palette.FALSE, "line"),
+                LegendEntry("Raises its score most", palette.TRUE, "ring"),
+                LegendEntry("Lowers it", palette.FALSE, "ring"),
             ]
         else:
             marked = [
@@ -289,19 +292,28 @@ class ActivationsView(StageView):
             painter, viewport, centers, factor * self._radii[side][shown], self._owners[shown], OWNERS
         )
 
+    def _paint_examples(self, painter: QPainter, viewport: Viewport) -> None:
+        """The largest changes, and beside the best dot of each detection, its number."""
+        trace, tags = self.trace, []
+        for rank, hypothesis in enumerate(self.found.hypothesis):
+            at = viewport.point(*self._centers[explain.members(trace, hypothesis)[0]].tolist())
+            tags.append((at + QPointF(8, 10), str(rank + 1), palette.object_color(rank)))
+        marks.draw_tags(painter, viewport, tags)
+        frames = [
+            self.part_frame(
+                each,
+                marks.by_sign(trace.context.Q[each] - trace.activations.q[each]),
+                f"{self.part_name(each)} {self._change(each)}",
+            )
+            for each in self._examples
+        ]
+        marks.draw_frames(painter, viewport, frames)
+
     def _paint_selected(self, side: int, painter: QPainter, viewport: Viewport) -> None:
-        activation, found = self.state.activation, self.trace.activations
+        activation = self.state.activation
         if activation is None:
-            frames = [
-                marks.Frame(
-                    found.window[each],
-                    marks.by_sign(self.trace.context.Q[each] - found.q[each]),
-                    f"{self.part_name(each)} {self._change(each)}",
-                    1.5,
-                )
-                for each in self._examples
-            ]
-            marks.draw_frames(painter, viewport, frames if side and not self._is_full else ())
+            if side and not self._is_full:
+                self._paint_examples(painter, viewport)
         elif self.state.partner is not None:
             self.comparison.paint(painter, viewport)
         else:

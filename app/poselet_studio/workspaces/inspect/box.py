@@ -22,7 +22,7 @@ _SIDES = ("Left", "Top", "Right", "Bottom")
 _WRONG = ("too far left", "too far right"), ("too high", "too low")
 _CLOSE = 0.05  # of the label's width or height: a side this near is right
 _SAMPLES, _FRAMING = 100, 8  # points along the plot, and the sharpest votes, which set its range
-_DRAWN = 12  # the strongest votes, on the photo
+_DRAWN = 5  # the strongest votes, on the photo
 
 
 class BoxView(StageView):
@@ -41,7 +41,7 @@ class BoxView(StageView):
             )
         )
         self.plot.getAxis("left").setTicks([[]])
-        self.plot.add_legend()
+        self.plot.add_legend((-6, 1)).setColumnCount(3)
         self._stems = self.plot.line([], [], palette.GREY, 1)
         self._density = self.plot.line(
             [], [], palette.GREY, 1, fillLevel=0, brush=palette.faded(palette.GREY, 0.25)
@@ -58,15 +58,11 @@ class BoxView(StageView):
         )
         self.votes = Bars()
         self.votes.chosen.connect(self.on(self._point))
-        correction = label(
-            "Each side: voted → final, in pixels",
-            "heading",
-            tip="A learnt correction and verification move each side from the peak of its votes. Click a side.",
-        )
+        self.compared = label(role="heading")
         details = column(
             self.title,
             self.answer,
-            correction,
+            self.compared,
             self.sides,
             self.heading,
             grow(self.votes),
@@ -85,28 +81,34 @@ class BoxView(StageView):
         self._describe()
         mode, box = trace.bounds.modes[hypothesis], trace.hypotheses.box[hypothesis]
         self.title.setText(self.name(hypothesis))
-        tip = "The peak of the votes, kept within the photo, and how far it was moved"
-        widest = max(abs(box - mode).max(), 1)
+        self.compared.setText(
+            "Each side against the label, in pixels"
+            if self._truth
+            else "Each side's move from the peak of its votes"
+        )
+        errors = box - (self._truth or mode)
+        notes = [
+            _WRONG[side % 2][int(each > 0)] * bool(self._truth and round(each))
+            for side, each in enumerate(errors.tolist())
+        ]
         rows = [
             Bar(
-                index,
-                _SIDES[index],
-                new - old,
-                signed(new - old, 1),
-                None,
-                tip,
-                note=f"{old:.0f} → {new:.0f}",
+                index, _SIDES[index], each, signed(each, 0), None, "Click to see its votes", note=notes[index]
             )
-            for index, (old, new) in enumerate(zip(mode, box, strict=True))
+            for index, each in enumerate(errors.tolist())
         ]
-        self.sides.present(rows, (-widest, widest))
+        self.sides.present(rows, (-(widest := max(abs(errors).max(), 1)), widest))
         self.sides.choose(side)
         found, scores = trace.activations, trace.activation_scores[members].astype(float)
         votes, variances = found.bounds[members, side], found.bounds_variance[members, side]
-        self.heading.setText(f"{count(len(members), 'vote')} for the {_SIDES[side].lower()} side, in pixels")
+        self.heading.setText(
+            f"{count(len(members), 'vote')} for the {_SIDES[side].lower()} side (bar: score)"
+        )
         tip = f"An activation's vote in pixels. The bar is its score {trace.scores}. Click to show it on the photo."
         rows = [
-            self.activation_bar(member, score, tip)._replace(number=with_minus(f"{vote:z.0f} ± {spread:.0f}"))
+            self.activation_bar(member, score, tip)._replace(
+                number=with_minus(f"{vote:z.0f} ± {spread:.0f} px")
+            )
             for member, score, vote, spread in zip(
                 members.tolist(), scores, votes, np.sqrt(variances), strict=True
             )
@@ -155,7 +157,11 @@ class BoxView(StageView):
                 "votes disagree most" if side == doubts.argmax() else count(len(self._members), "vote")
             )
             text = f"The votes disagree most about the {_SIDES[doubts.argmax()].lower()} side."
-        self.answer.setText(f"Every part that was found votes for the sides. {text}")
+        voted = trace.bounds.modes[hypothesis, side]
+        moved = f", and learnt corrections moved it to {final:.0f}" * (round(voted) != round(final))
+        self.answer.setText(
+            f"{text} The parts' votes for that side peak at {'xy'[side % 2]} = {voted:.0f}{moved}."
+        )
         color = self.color(hypothesis)
         self.canvas.legend = [
             LegendEntry("Strongest votes", palette.faded(color, 0.6), "line"),
@@ -183,7 +189,7 @@ class BoxView(StageView):
         self._mode.setData([mode, mode], [0, 1.1], pen=plot_pen(look.muted))
         self._final.setData([final, final], [0, 1.1], pen=plot_pen(color, 3))
         self._label.setData(2 * truth, [0, 1.1] * len(truth), pen=plot_pen(look.text, dashed=True))
-        self.plot.setRange(xRange=(low, high), yRange=(0, 1.1), padding=0.01)
+        self.plot.setRange(xRange=(low, high), yRange=(0, 1.6), padding=0.01)
         self.plot.set_labels(
             f"{_SIDES[self.side]} of the box: {'xy'[self.side % 2]} in pixels", "Weight of votes"
         )
@@ -215,12 +221,13 @@ class BoxView(StageView):
         votes, color = trace.activations.bounds[:, side], self.color(self.hypothesis)
         strongest = members[np.argsort(-trace.bounds.weights[members])[:_DRAWN]]
         marks.draw_lines(painter, viewport, self._across(votes[strongest], box), palette.faded(color, 0.6))
-        marks.draw_lines(painter, viewport, self._across(mode[[side]], box), palette.BEFORE, 2)
         if self._truth:
             marks.draw_frame(painter, viewport, self._truth, palette.LABEL, width=1.5, dashed=True)
         marks.draw_frame(painter, viewport, box, color)
         chosen = self._across(box[[side]], box)
-        marks.draw_lines(painter, viewport, chosen, color, 5)
+        marks.draw_lines(painter, viewport, chosen, color, 4)
+        longer = boxes.around(boxes.centers(box), 1.15 * boxes.sizes(box))  # so that it shows beside the side
+        marks.draw_lines(painter, viewport, self._across(mode[[side]], longer), palette.BEFORE, 2)
         at = viewport.point(*(chosen[0, 1] if side % 2 else chosen[0].mean(axis=0)).tolist()) + QPointF(8, 0)
         marks.draw_tags(painter, viewport, [(at, f"{_SIDES[side]}: {self._verdict}", palette.SELECTED)])
         if (member := self.votes.current) is not None:

@@ -31,9 +31,9 @@ from poselets.labels import boxes
 from poselets.models.poselet import DROPPED, MAX_CLUSTERS, explain
 
 _OUTCOMES = {
-    explain.JOINS: LegendEntry("Joins the nearest cluster", AGREES),
-    explain.STARTS: LegendEntry("Starts a cluster", DISAGREES),
-    explain.DROPS: LegendEntry("Dropped", palette.GREY),
+    explain.JOINS: LegendEntry("Near a cluster: joins it", AGREES),
+    explain.STARTS: LegendEntry("Far from all: starts one", DISAGREES),
+    explain.DROPS: LegendEntry(f"Dropped: {MAX_CLUSTERS} is the limit", palette.GREY),
 }
 _DRAWN = 10  # the strongest activations of a cluster
 _CLUSTERS = 3  # that are drawn for the selected detection
@@ -48,7 +48,8 @@ class ClustersView(StageView):
         self.canvas = self.add_canvas(partial(self.darken, opacity=0.45), self._paint)
         self.canvas.clicked.connect(self.on(self._click))
         self.timeline = Timeline(
-            "Each activation's distance to the nearest cluster, strongest first. Drag to step through them."
+            "Each activation's distance to the nearest cluster, strongest first. Drag to step through them.",
+            "Distance to the nearest cluster",
         )
         self.timeline.moved.connect(self.on(self._go))
         self.card = ActivationCard(state)
@@ -165,7 +166,7 @@ class ClustersView(StageView):
         text = f"{count(len(self._members), 'activation')} formed {clusters}"
         if hypothesis is None:
             text += f". Of those, {len(strong)} became the {count(len(self.found), 'detection')}. "
-            text += "The photo shows the strongest cluster of each."
+            text += f"The photo shows the best {_DRAWN} activations of each one's main cluster."
         else:
             text += ", which were merged because their torsos overlap." if len(listed) > 1 else "."
         self.answer.setText(text)

@@ -1,7 +1,7 @@
 """What the detector found, and the poselets behind the selected detection."""
 
 import numpy as np
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QWidget
 
 from poselet_studio.canvas import palette
@@ -11,7 +11,7 @@ from poselet_studio.state.viewport import Viewport
 from poselet_studio.state.words import ABOUT_POSELET, count, format_score
 from poselet_studio.widgets import marks
 from poselet_studio.widgets.bars import Bar, Bars
-from poselet_studio.widgets.box_tiles import LABEL, MISS
+from poselet_studio.widgets.box_tiles import FALSE_ALARM, LABEL, MISS
 from poselet_studio.widgets.builders import button, column, grow, label, row, stack, tooltip
 from poselet_studio.widgets.inputs import check_box_for
 from poselet_studio.workspaces.inspect.parts import PartList, part_headings
@@ -24,7 +24,7 @@ from poselets.labels import boxes, torso_corners
 from poselets.models.poselet import explain
 
 _LAYERS = ("boxes", "skeletons", "torsos", "misses", "labels")
-_CROWD = 5  # with more detections than this, their tags are only numbers
+_CROWD = 7  # with more detections and misses than this, tags are only numbers, and skeletons only lines
 _WEAK_ROWS = 5  # detections under the threshold that are listed
 
 
@@ -68,7 +68,7 @@ class DetectionsView(StageView):
         self.poses.ask(self._shown)
         rows = []
         for rank, score in enumerate(found.score[: len(self._shown) + _WEAK_ROWS].tolist()):
-            weak, color = rank >= len(self._shown), palette.object_color(rank)
+            weak = rank >= len(self._shown)
             note = (
                 "too weak"
                 if weak
@@ -77,7 +77,7 @@ class DetectionsView(StageView):
                 else "false alarm" * bool(matches.false[rank])
             )
             key, name = int(found.hypothesis[rank]), f"Detection {rank + 1}"
-            mark = palette.GREY if weak else color
+            mark = palette.GREY if weak else self._color(rank)
             rows.append(
                 Bar(key, name, score, format_score(score), None, "Click to see its parts", mark, note, weak)
             )
@@ -104,10 +104,13 @@ class DetectionsView(StageView):
             "torsos": [LegendEntry("Torso", palette.object_color(0), "fill")],
             "labels": [LABEL] if self.labelled() else [],
         }
+        keys_of["boxes"] += [FALSE_ALARM] * bool(self.matches.false.any())
+        if chosen is None and self._is_crowded:
+            keys_of["skeletons"] = [each._replace(mark="line") for each in keys_of["skeletons"][:-1]]
         keys_of["misses"] = [MISS] * bool(len(self.matches.missed))
         if chosen is not None:
             keys_of["misses"], keys_of["boxes"] = [], [LegendEntry("Detection", self.color(chosen), "box")]
-        picked = [LegendEntry("Chosen part", palette.SELECTED, "box")]
+        picked = [LegendEntry("Chosen part and its usual outline", palette.SELECTED, "box")]
         picked += [LABEL] * (self._nearest_label is not None and not self._shows("labels"))
         layers = (key for name, its in keys_of.items() if self._shows(name) for key in its)
         self.canvas.legend = self.legend(*layers, *picked * (chosen is not None))
@@ -193,6 +196,14 @@ class DetectionsView(StageView):
     def _explain_score(self) -> None:
         self.view_requested.emit("Verification" if self.trace.verification else "Score")
 
+    @property
+    def _is_crowded(self) -> bool:
+        return len(self._shown) + len(self.matches.missed) > _CROWD
+
+    def _color(self, rank: int) -> QColor:
+        """That of a box among all the others."""
+        return FALSE_ALARM.color if self.matches.false[rank] else palette.object_color(rank)
+
     def _shows(self, layer: str) -> bool:
         return self.commands[layer].isChecked()
 
@@ -212,18 +223,19 @@ class DetectionsView(StageView):
                 viewport,
                 trace.skeleton,
                 poses if chosen is None else poses[poses.hypothesis == chosen],
+                lines_only=chosen is None and self._is_crowded,
             )
         if chosen is not None:
             frames += self._paint_part(painter, viewport, chosen)
         for rank, corners in enumerate(self._shown.box if self._shows("boxes") else ()):
-            text = marks.tag(rank, self._shown.score[rank]) if len(self._shown) <= _CROWD else str(rank + 1)
-            text += " false alarm" * bool(self.matches.false[rank])
-            color = palette.object_color(rank)
+            text = marks.tag(rank, self._shown.score[rank]) if not self._is_crowded else str(rank + 1)
+            text += " false alarm" * bool(self.matches.false[rank] and not self._is_crowded)
+            color = self._color(rank)
             faint = marks.Frame(corners, palette.faded(color, 0.5), width=1)
-            frames.append(marks.Frame(corners, color, text) if chosen is None else faint)
+            frames.append(marks.Frame(corners, color, text, 2.5) if chosen is None else faint)
         if self._shows("misses") and chosen is None:
-            text = MISS.text * (len(self.matches.missed) + len(found) <= _CROWD)
-            frames += [marks.Frame(each, MISS.color, text, 2, True) for each in self.matches.missed]
+            width = 1 if self._is_crowded else 2
+            frames += [marks.Frame(each, MISS.color, "", width, True) for each in self.matches.missed]
         if nearest := self._nearest_label:
             frames.append(marks.Frame(nearest, palette.LABEL, "", 1.5, True))
         if self._shows("labels"):
@@ -238,5 +250,5 @@ class DetectionsView(StageView):
             marks.draw_outline(painter, viewport, curve, palette.SELECTED, 1, fill=0.12)
         return [
             marks.Frame(trace.hypotheses.box[hypothesis], self.color(hypothesis), self.name(hypothesis), 3),
-            marks.Frame(trace.activations.window[part], palette.SELECTED, self.state.activation_name(part)),
+            self.part_frame(part, palette.SELECTED, self.state.activation_name(part)),
         ]

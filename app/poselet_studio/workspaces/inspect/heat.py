@@ -53,9 +53,7 @@ def heat_image(heat: np.ndarray) -> QImage:
 
 
 def heat_legend(heats: dict[str, float]) -> list[LegendEntry]:
-    return [
-        LegendEntry(text, QColor(*_COLORS[int(255 * heat)].tolist()), "fill") for text, heat in heats.items()
-    ]
+    return [LegendEntry(text, QColor(*_COLORS[int(255 * heat)].tolist())) for text, heat in heats.items()]
 
 
 def _level(q: np.ndarray | float) -> np.ndarray:

@@ -44,7 +44,7 @@ class KeypointsView(StageView):
         self.canvas, self.list = self.add_canvas(self._paint), Bars("Placing the keypoints…")
         self.canvas.clicked.connect(self.on(self._click))
         self.list.chosen.connect(self.on(self._choose))
-        heading = label("Confidence of each keypoint", "heading", tip=_ABOUT_CONFIDENCE)
+        heading = label("Confidence; left of the line is doubtful", "heading", tip=_ABOUT_CONFIDENCE)
         how = hint("Click a keypoint to see its own heat map.")
         details = column(self.title, self.answer, heading, grow(self.list), spacing=4)
         self.arrange([*self.detection_tools(), how], details)
@@ -68,7 +68,7 @@ class KeypointsView(StageView):
         if self.pose:
             self._describe(self.pose)
         self.canvas.legend = self.legend(
-            *pose_legend(trace.skeleton), *heat_legend({"Unlikely place": 0.3, "Likely place": 1})
+            *pose_legend(trace.skeleton), *heat_legend({"Unlikely": 0.3, "Likely place": 0.85})
         )
         self.canvas.refresh()
 
@@ -112,9 +112,9 @@ class KeypointsView(StageView):
         mean = float(confidence[shown].mean()) if shown.any() else 0
         rows = [Bar(_ALL, "All keypoints", mean, f"{mean:.2f}", None, "The mean of those in view")]
         for k, value in enumerate(confidence.tolist()):
-            note = "" if shown[k] else "not in view"
+            bar = Bar(k, names[k], value, f"{value:.2f}", None, _ABOUT_CONFIDENCE, colors[k])
             rows.append(
-                Bar(k, names[k], value, f"{value:.2f}", None, _ABOUT_CONFIDENCE, colors[k], note, bool(note))
+                bar if shown[k] else bar._replace(value=0, number="–", note="not in view", faint=True)
             )
         self.list.present(rows, (0, 1), DOUBTFUL, rewind=False)
         self.list.choose(self.keypoint)

@@ -5,7 +5,7 @@ from PySide6.QtGui import QPainter
 
 from poselet_studio.state.viewport import Viewport
 from poselet_studio.widgets.bars import Bar, Bars
-from poselet_studio.widgets.builders import column, label
+from poselet_studio.widgets.builders import column, grow, label
 from poselet_studio.workspaces.inspect.heat import heat_image, heat_legend
 from poselet_studio.workspaces.inspect.state import InspectState
 from poselet_studio.workspaces.inspect.view import Commands, StageView, hint
@@ -13,8 +13,8 @@ from poselets.analysis import photo_maps
 from poselets.labels import Box
 
 _ABOUT = (
-    "Each map says how likely each place is to show one part of the object. The poselets scan them together with "
-    "edges and colour. A bar is the map's highest value in this photo."
+    "A pretrained network marks where each part may be, and the poselets use these maps. Twelve of them divide "
+    "an object's box into four rows and three columns."
 )
 
 
@@ -24,12 +24,17 @@ class MapsView(StageView):
     def __init__(self, state: InspectState, commands: Commands) -> None:
         super().__init__(state, commands)
         self.maps: np.ndarray | None = None  # (M, rows, columns) probabilities
-        self.chosen = -1  # until the first maps arrive, when it is the one that covers the most
+        self.chosen = -1  # until the first maps arrive, when it is that of the clearest keypoint
         self._of: object = None  # the activations that they belong to
         self.canvas, self.bars = self.add_canvas(self._paint), Bars("Reading the maps…")
         self.bars.chosen.connect(self._choose)
-        details = column(label("Part maps", "title"), label(_ABOUT, "muted", wrap=True), self.bars)
-        details.setStretch(2, 1)
+        details = column(
+            label("Part maps", "title"),
+            label(_ABOUT, "muted", wrap=True),
+            self.answer,
+            label("Each map's highest value here", "heading"),
+            grow(self.bars),
+        )
         self.arrange([hint("Click a map in the list, or press the left and right arrow keys.")], details)
 
     @property
@@ -46,8 +51,12 @@ class MapsView(StageView):
             self.bars.present(())
             self.session.jobs.run(lambda _: photo_maps(model, pixels), self._take, key=self)
         if self.maps is not None:
-            self.canvas.caption = f"Part map: {self.state.models.map_names[self.chosen]}"
-            self.canvas.legend = self.legend(*heat_legend({"Unlikely": 0.3, "Likely": 1}))
+            name, peak = self.state.models.map_names[self.chosen], self.maps[self.chosen].max()
+            self.canvas.caption = f"Part map: {name}"
+            self.answer.setText(
+                f"Bright spots are where it sees “{name}”, with a chance of up to {peak:.0%}."
+            )
+            self.canvas.legend = self.legend(*heat_legend({"Unlikely": 0.3, "Possible": 0.65, "Likely": 1}))
 
     def step(self, steps: int) -> None:
         if self.maps is not None:
@@ -58,7 +67,8 @@ class MapsView(StageView):
             self.maps, names, peaks = maps, self.state.models.map_names, maps.max(axis=(1, 2)).tolist()
             rows = [Bar(index, names[index], peak, f"{peak:.2f}", None) for index, peak in enumerate(peaks)]
             self.bars.present(rows, (0, 1))
-            self._choose(self.chosen if 0 <= self.chosen < len(maps) else int(maps.sum(axis=(1, 2)).argmax()))
+            clearest = int(np.argmax(peaks[: names.index("centre of box")]))
+            self._choose(self.chosen if 0 <= self.chosen < len(maps) else clearest)
 
     def _choose(self, index: int) -> None:
         self.chosen = index

@@ -92,11 +92,11 @@ class MaskView(StageView):
             primary=True,
             tip="Add the final mask, box and keypoints as a proposal (M)",
         )
-        tip = "The higher α is, the less the outline bends to fit the photo's edges"
-        self.alpha = Slider("Stiffness α", 1, 2, tip, log=True, form=".3g")
+        tip = "The higher this is (α in the paper), the less the outline bends to fit the photo's edges"
+        self.alpha = Slider("Outline stiffness", 1, 2, tip, log=True, form=".3g")
         tip = "Pixels where the combined mask is above this count as the object"
         self.threshold = Slider("Mask cut-off", 1, 2, tip, log=True, form=".3f")
-        self.alpha.name.setFixedWidth(self.threshold.name.sizeHint().width())
+        self.threshold.name.setFixedWidth(self.alpha.name.sizeHint().width())
         self.alpha.moved.connect(partial(self._tune, "_alpha"))
         self.threshold.moved.connect(partial(self._tune, "_threshold"))
         self.reset_button = button(
@@ -106,7 +106,7 @@ class MaskView(StageView):
         self.levels = AlignmentLevels()
         self.levels.slider.valueChanged.connect(lambda _: self.refresh_selection())
         measures = column(
-            label("Each stage's overlap with the label", "heading"),
+            label("Overlap with the label, by main stage", "heading"),
             self.overlaps,
             grow(self.levels, 100),
             None,
@@ -218,7 +218,11 @@ class MaskView(StageView):
         for other, share in final.taken.items():
             shares[self.name(other).lower() if other in strong else "detections under the threshold"] += share
         parts = [f"{share:.0%} went to {name}" for name, share in shares.items() if share >= _LEAST_TAKEN]
-        return f"Each pixel goes to only one detection. Of this mask, {', '.join(parts)}." if parts else ""
+        return (
+            f"The grey areas were in this mask at first, but fit other detections better: {', '.join(parts)}."
+            if parts
+            else ""
+        )
 
     def _forget_settings(self) -> None:
         self._alpha = self._threshold = None

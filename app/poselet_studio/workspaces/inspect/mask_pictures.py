@@ -19,6 +19,7 @@ from poselets.models.segmentation import MaskTrace, explain
 
 BEFORE = palette.BEFORE
 OWN = QColor()  # in a legend, it stands for the colour of the detection
+_LOST = palette.GREY.darker(180)  # unlike the white of a label
 _SPACING = 7  # frame pixels between arrows or grid lines
 
 
@@ -98,7 +99,7 @@ def _grid(draw: MaskPainter) -> None:
 
 def _final(draw: MaskPainter) -> None:
     if draw.final.lost:
-        draw_mask(draw.painter, draw.viewport, draw.final.lost, BEFORE, 0.3)
+        draw_mask(draw.painter, draw.viewport, draw.final.lost, _LOST, 0.6)
     draw_mask(draw.painter, draw.viewport, draw.final.mask, draw.color, 0.4)
 
 
@@ -154,7 +155,7 @@ PICTURES = {
             LegendEntry("A square grid, moved", palette.WHITE, "line"),
             LegendEntry("After alignment", OWN, "line"),
         ),
-        "The same warp, applied to a square grid. A higher α keeps it stiffer.",
+        "The same warp, applied to a square grid.",
     ),
     "Aligned": MaskPicture(
         MaskPainter.before_and_after,
@@ -165,7 +166,7 @@ PICTURES = {
     "Final": MaskPicture(
         _final,
         0.15,
-        (LegendEntry("Final mask", OWN, "fill"), LegendEntry("Taken by other detections", BEFORE, "fill")),
+        (LegendEntry("Final mask", OWN, "fill"), LegendEntry("Given up to other detections", _LOST, "fill")),
         "The poselets' masks were combined, bent to fit the photo's edges, and refined by its colours.",
         has_levels=False,
     ),

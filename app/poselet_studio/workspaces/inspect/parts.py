@@ -65,9 +65,7 @@ class PartList(RowList[Part]):
         if trace and model and hypothesis is not None:
             for each in top_parts(trace, hypothesis, model.names, _PARTS):
                 found, score = trace.activations, format_score(trace.activation_scores[each])
-                rows.append(
-                    Part(each, int(found.poselet[each]), found.window[each], f"score {trace.scores} {score}")
-                )
+                rows.append(Part(each, int(found.poselet[each]), found.window[each], f"score {score}"))
         if [each.key for each in rows] != [each.key for each in self.rows]:
             self.verticalScrollBar().setValue(0)
         self.set_rows(rows)

@@ -63,11 +63,13 @@ def pose_legend(skeleton: Skeleton) -> list[LegendEntry]:
     sides = SIDES if skeleton.mirror_pairs else [LegendEntry("Keypoint", palette.MIDDLE)]
     return [
         *(each._replace(mark="diamond") for each in sides),
-        LegendEntry("Doubtful point", palette.WHITE, "hollow"),
+        LegendEntry("Hollow: doubtful", palette.WHITE, "hollow"),
     ]
 
 
-def draw_poses(painter: QPainter, viewport: Viewport, skeleton: Skeleton, found: Detections) -> None:
+def draw_poses(
+    painter: QPainter, viewport: Viewport, skeleton: Skeleton, found: Detections, lines_only: bool = False
+) -> None:
     radii, colors = (
         np.clip(boxes.sizes(found.box).max(axis=1) * viewport.scale / 110, 1.5, 3.5),
         side_colors(skeleton),
@@ -76,7 +78,7 @@ def draw_poses(painter: QPainter, viewport: Viewport, skeleton: Skeleton, found:
         found.keypoints, found.shown, found.confidence, radii, strict=True
     ):
         states = np.column_stack([points[:, :2], shown * Visibility.VISIBLE])
-        draw_skeleton(painter, viewport, skeleton, states, radius=0)
-        for k in np.flatnonzero(shown):
+        draw_skeleton(painter, viewport, skeleton, states, radius=0, width=1 if lines_only else 2)
+        for k in np.flatnonzero(shown & (not lines_only)):
             at = viewport.point(*points[k, :2].tolist())
             draw_suggested_point(painter, at, colors[k], radius, doubtful=confidence[k] < DOUBTFUL)

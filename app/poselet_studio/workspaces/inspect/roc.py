@@ -20,7 +20,7 @@ class TorsoRocPane(QWidget):
 
     def __init__(self, state: InspectState) -> None:
         super().__init__()
-        self._state, self.plot = state, Plot("False alarms a photo", "Torsos found")
+        self._state, self.plot = state, Plot("False alarms per photo", "Torsos found")
         self.plot.setRange(xRange=(0, _MAX_RATE), yRange=(0, 1), padding=0.02)
         self.plot.getAxis("left").setTicks([[(share, f"{share:.0%}") for share in np.linspace(0, 1, 5)]])
         self.plot.setToolTip(
@@ -63,6 +63,7 @@ class TorsoRocPane(QWidget):
         self.curve.setData(rates[near], found[near], pen=plot_pen(theme.colors().accent))
         self._dot.setData([rates[at]], [found[at]])
         self.summary.setText(
-            f"In {count(roc.photos, 'photo')}, it finds {found[at]:.0%} of the {count(curve.objects, 'labelled torso')}"
-            f", with {rates[at]:.2f} false alarms a photo."
+            f"Over all {count(roc.photos, 'photo')}, it finds {found[at]:.0%} of the "
+            f"{count(curve.objects, 'labelled torso')}, with {rates[at]:.2f} false alarms per photo. "
+            "The dot marks this, at the present threshold."
         )

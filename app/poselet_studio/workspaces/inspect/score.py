@@ -18,11 +18,11 @@ from poselet_studio.workspaces.inspect.state import InspectState
 from poselet_studio.workspaces.inspect.view import Commands, StageView, hint
 from poselets.models.poselet import explain
 
-_WINDOWS = 3  # the poselets that count most are framed
+_WINDOWS = 2  # the parts that count most are framed
 _TERMS = (
     ("Sum over poselets", "Each poselet's best score in this detection, times a learnt weight"),
     (
-        "Overlap penalty",
+        "Penalty as a duplicate",
         "A box that repeats a stronger one, or lies inside it, keeps only this share of the sum",
     ),
     (
@@ -135,9 +135,11 @@ class ScoreView(StageView):
         frames = [
             marks.Frame(trace.bounds.boxes[hypothesis], self.color(hypothesis), self.name(hypothesis), 3)
         ]
-        for member, share in zip(self._scorers[: _WINDOWS * (chosen is None)], self._shares, strict=False):
-            text = f"{self.part_name(member)} +{format_score(share)}"
-            frames.append(marks.Frame(trace.activations.window[member], palette.TRUE, text, 1.5))
+        best: dict[str, marks.Frame] = {}  # of each part
+        for member, share in zip(self._scorers, self._shares, strict=False):
+            name = self.part_name(member)
+            best.setdefault(name, self.part_frame(member, palette.TRUE, f"{name} +{share:.2f}"))
+        frames += list(best.values())[: _WINDOWS * (chosen is None)]
         if self._suppressor >= 0:
             rival = self._suppressor
             frames.append(marks.Frame(trace.bounds.boxes[rival], self.color(rival), self.name(rival)))

@@ -32,13 +32,16 @@ class TorsosView(StageView):
         super().__init__(state, commands)
         self.canvas = self.add_canvas(partial(self.darken, opacity=0.5), self._paint)
         self.canvas.clicked.connect(self.on(lambda x, y: state.pick(self.detection_at(x, y))))
-        self.timeline = Timeline("The overlap of the two torsos at each merge. Drag to step through them.")
+        self.timeline = Timeline(
+            "The overlap of the two torsos at each merge. Drag to step through them.",
+            "Overlap of the two torsos",
+        )
         self.timeline.moved.connect(self.on(self._go))
         self.list = Bars(
             "No torsos overlap enough to merge. Lower the torso overlap below to see some that would."
         )
         self.list.chosen.connect(self.on(self._go))
-        self.roc, self.tabs = TorsoRocPane(state), tabs("Merges", "ROC Curve")
+        self.roc, self.tabs = TorsoRocPane(state), tabs("Overlap of Each Merge", "ROC Curve")
         self.tabs.setTabToolTip(
             1, "How many of the project's labelled torsos are found, against false alarms"
         )
@@ -59,23 +62,18 @@ class TorsosView(StageView):
         strong = self.shows_all | (self._owners < len(OWNERS) - 1)
         self._wanted = strong if hypothesis is None else merges.hypothesis == hypothesis
         stops = np.flatnonzero(self._wanted[merges.steps[:, 0]])
-        legend = [
-            LegendEntry(
-                "Overlap of the two torsos at each merge; the line is the least allowed", palette.TRUE
-            )
-        ]
+        legend = [LegendEntry("A merge; the line is the least overlap allowed", palette.TRUE)]
         kinds, ticks = np.zeros(len(merges.overlaps), int), ("0", f"{limit:.2f}", "1")
         self.timeline.present(TimelineSteps(merges.overlaps, kinds, legend, limit, ticks, stops))
         tip = f"The overlap of the boxes round their torsos. The line is the minimum for a merge. {ABOUT_IOU}"
         rows = [
             Bar(
                 step,
-                f"Cluster {joins + 1} into {stays + 1}",
+                f"Clusters {stays + 1} and {joins + 1}",
                 overlap,
                 f"{overlap:.2f}",
                 palette.TRUE,
                 tip,
-                note="overlap",
             )
             for step, (stays, joins), overlap in zip(
                 stops.tolist(), merges.steps[stops].tolist(), merges.overlaps[stops].tolist(), strict=True
@@ -106,7 +104,7 @@ class TorsosView(StageView):
             self.answer.setText(
                 "Each cluster of parts predicts a torso. Clusters whose torsos overlap are merged into one detection. "
                 f"Here {count(clusters, 'cluster')} gave {count(torsos, 'torso')}."
-                + f" Not shown: {hidden} under the threshold."
+                + f" Not shown: {count(hidden, 'torso')} under the threshold."
                 * bool(hidden)
             )
             keys = [
@@ -123,9 +121,7 @@ class TorsosView(StageView):
         clusters, own = np.arange(len(owner)), torso_corners(merges.cluster_torsos)
         strong = self._wanted & (self._owners < len(OWNERS) - 1)
         for cluster in clusters[strong & finished & (rank_within(owner, -clusters) < _CLUSTERS)]:
-            marks.draw_outline(
-                painter, viewport, own[cluster], palette.faded(OWNERS[self._owners[cluster]], 0.6), 1
-            )
+            marks.draw_outline(painter, viewport, own[cluster], OWNERS[self._owners[cluster]], 1)
         for cluster in clusters[self._wanted & (owner == clusters)][::-1]:
             color, bold = OWNERS[self._owners[cluster]], finished and strong[cluster]
             marks.draw_outline(

@@ -1,14 +1,14 @@
 """Why verification gave a detection its score, and why it moved each side of the box."""
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPointF
 from PySide6.QtGui import QPainter
 
 from poselet_studio.canvas import palette
 from poselet_studio.canvas.drawing import pen
 from poselet_studio.canvas.legend import LegendEntry
 from poselet_studio.state.viewport import Viewport
-from poselet_studio.state.words import format_score, signed
+from poselet_studio.state.words import EVIDENCE_SCALE, format_score, signed
 from poselet_studio.widgets import marks
 from poselet_studio.widgets.bars import Bar, Bars
 from poselet_studio.widgets.builders import column, grow, label, tabs, tooltip
@@ -23,7 +23,7 @@ _GROUPS = {
     "appearance": ("How it looks", "Edges, texture, colour and any part maps in the grid on the photo"),
     "poselets": ("Which parts were found", "The poselets that are in it, and those that are missing"),
     "strength": (
-        "The first score",
+        "Its score before",
         "The score before verification, and the number and scores of its activations",
     ),
     "place": ("Its size and position", "The box's shape, and its size and position in the photo"),
@@ -32,13 +32,12 @@ _GROUPS = {
     "neighbours": ("Detections nearby", "Other detections on, around, inside and beside it"),
     "corrections": ("Your corrections", "What Update Model learnt from detections and scenes like this one"),
     "base": (
-        "Starting value",
+        "Baseline for any detection",
         "The value for an average detection. The other rows show how this one differs.",
     ),
 }
-_POSELETS = 3  # listed
 _CELLS = 6  # of the grid: those that count most are drawn
-_NOTABLE = 0.2  # a cell or part that adds less is not drawn
+_NOTABLE = 0.2  # a cell that adds less is not drawn
 
 
 class VerificationView(StageView):
@@ -59,15 +58,23 @@ class VerificationView(StageView):
         self.outputs.currentChanged.connect(self.on(lambda _: self.refresh_selection()))
         self.heading = label(
             role="heading",
-            tip="The rows add up to the score's log-odds, or to the move. Faint rows show single poselets.",
+            tip="The rows add up to the score's log-odds, or to the move.",
         )
         about = label(
             "Verification is a second look at the whole box, which corrects its score and sides.",
             "muted",
             wrap=True,
         )
+        self.scale = label(EVIDENCE_SCALE, "muted", wrap=True)
         details = column(
-            self.title, about, self.answer, self.outputs, self.heading, grow(self.reasons), spacing=3
+            self.title,
+            about,
+            self.answer,
+            self.outputs,
+            self.heading,
+            self.scale,
+            grow(self.reasons),
+            spacing=3,
         )
         self.arrange(self.detection_tools(), details)
 
@@ -100,6 +107,10 @@ class VerificationView(StageView):
             text += f" The main reason is {_GROUPS[max(terms, key=terms.__getitem__)][0].lower()}."
         if rival >= 0:
             text += f" Overlap with {self.name(rival).lower()} cost it {1 - found.damping[hypothesis]:.0%}."
+        moves = trace.hypotheses.box[hypothesis] - trace.bounds.boxes[hypothesis]
+        if round(move := moves[side := int(abs(moves).argmax())]):
+            way = _DIRECTIONS[1 + side][int(move < 0)]
+            text += f" The {_OUTPUTS[1 + side].lower()} side moved most: {abs(move):.0f} px {way}."
         self.title.setText(self.scored_name(hypothesis))
         self.answer.setText(text)
         self._list(reasons)
@@ -120,26 +131,26 @@ class VerificationView(StageView):
         self.heading.setText(
             f"Why this side moved {abs(total):.1f} px {more if total > 0 else less}"
             if output
-            else "Evidence for (+) and against (−)"
+            else f"Evidence for and against, in total {signed(total, 1)}"
         )
+        areas = [
+            LegendEntry(
+                f"This area moves it {more}" if output else "This area looks right", palette.TRUE, "fill"
+            ),
+            LegendEntry(less.capitalize() if output else "Looks wrong", palette.FALSE, "fill"),
+        ]
         self.canvas.legend = self.legend(
-            LegendEntry(f"Moves the side {more}" if output else "Evidence for", palette.TRUE, "fill"),
-            LegendEntry(less.capitalize() if output else "Against", palette.FALSE, "fill"),
+            *areas * bool(abs(reasons.appearance[output]).max() >= _NOTABLE),
             LegendEntry("Box before", palette.BEFORE, "box"),
             LegendEntry("Box after", self.color(self.hypothesis), "box"),
         )
 
-        def bar(text: str, tip: str, value: float) -> Bar:
-            return Bar(None, text, value, signed(value, 1), marks.by_sign(value), tip)
-
-        rows, shares, present = [], reasons.poselets[output], self.trace.scoring.features[self.hypothesis] > 0
-        for group in sorted(values, key=lambda each: -abs(values[each])):
-            rows.append(bar(*_GROUPS[group], values[group]))
-            for p in np.argsort(-abs(shares))[: _POSELETS * (group == "poselets")].tolist():
-                name = self.state.models.poselet_name(p)
-                text = f"   {name}" if present[p] else f"   No {name.lower()}"
-                rows.append(bar(text, f"{name}: its share of the row above", shares[p])._replace(faint=True))
+        rows = [
+            Bar(None, _GROUPS[group][0], value, signed(value, 1), marks.by_sign(value), _GROUPS[group][1])
+            for group, value in sorted(values.items(), key=lambda each: -abs(each[1]))
+        ]
         self.reasons.present(rows)
+        self.scale.setVisible(not output)
 
     def _paint(self, painter: QPainter, viewport: Viewport) -> None:
         values, cells = self._reasons.appearance[self.output].ravel(), self._reasons.grid.reshape(-1, 4)
@@ -150,22 +161,14 @@ class VerificationView(StageView):
             painter.setPen(pen(color, 1))
             painter.setBrush(palette.faded(color, 0.15 + 0.35 * abs(values[cell]) / abs(values).max()))
             painter.drawRect(rect)
-            painter.setPen(palette.WHITE)
-            painter.drawText(
-                rect, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, signed(values[cell], 1)
-            )
         before, after = self.trace.bounds.boxes[self.hypothesis], self.trace.hypotheses.box[self.hypothesis]
         marks.draw_frame(painter, viewport, before, palette.BEFORE, width=1.5)
         scores = (
             format_score(each[self.hypothesis])
             for each in (self.trace.scoring.scores, self.trace.hypotheses.score)
         )
-        frames = [marks.Frame(after, self.color(self.hypothesis), f"Score {' → '.join(scores)}")]
-        found, members = self.trace.activations, explain.scorers(self.trace, self.hypothesis)
-        shares = self._reasons.poselets[self.output]
-        best = max(members.tolist(), key=lambda each: abs(shares[found.poselet[each]]))
-        if abs(share := shares[found.poselet[best]]) >= _NOTABLE:
-            text = f"{self.part_name(best)} {signed(share, 1)}"
-            frames.append(marks.Frame(found.window[best], marks.by_sign(share), text, 1.5))
         marks.draw_moves(painter, viewport, before, after)
-        marks.draw_frames(painter, viewport, frames)
+        color, text = self.color(self.hypothesis), f"Score {' → '.join(scores)}"
+        marks.draw_frame(painter, viewport, after, color)
+        corner = viewport.point(*np.minimum(before, after)[:2].tolist()) - QPointF(0, 3)
+        marks.draw_tags(painter, viewport, [(corner, text, color)])

@@ -39,7 +39,12 @@ class StageCanvas(PhotoCanvas):
 
     @property
     def viewport(self) -> Viewport:
-        return self.view.viewport(self.photo_size or (1, 1), self.width(), self.height(), self._subject)
+        """What is fitted to the height keeps clear of the legend."""
+        full, clear = (
+            self.view.viewport(self.photo_size or (1, 1), self.width(), height, self._subject)
+            for height in (self.height(), self.height() - self.fontMetrics().height() - 8)
+        )
+        return clear._replace(height=full.height) if clear.scale < full.scale else full
 
     def close_in_on(self, corners: np.ndarray | None) -> None:
         """Show a box and its surroundings in place of the whole photo, for as long as the user has not zoomed."""
@@ -235,10 +240,15 @@ class StageView(QWidget):
         """Its poselet's name without facing or number, such as "Head and shoulders"."""
         return self.state.activation_name(activation).rpartition(" #")[0].partition(",")[0]
 
+    def part_frame(self, activation: int, color: QColor, text: str) -> marks.Frame:
+        """Its window, within the photo. The tag goes below, where it seldom hides a face."""
+        window = boxes.clip(self.trace.activations.window[activation], self.trace.photo_size)
+        return marks.Frame(window, color, text, 1.5, below=True)
+
     def poselet_bar(self, poselet: int, value: float, tip: str) -> Bar:
         """A row with the name and picture of a poselet."""
         name, patch = self.state.models.poselet_name(poselet), self.state.models.patch(poselet)
-        return Bar(poselet, name, float(value), format_score(value), None, tip, patch)
+        return Bar(poselet, name, float(value), f"{value:.2f}", None, tip, patch)
 
     def activation_bar(self, activation: int, value: float, tip: str) -> Bar:
         poselet = int(self.trace.activations.poselet[activation])
@@ -251,7 +261,7 @@ class StageView(QWidget):
         """A slot that does nothing while there is no trace."""
         return lambda *arguments: self._if_ready(slot, *arguments)
 
-    def detection_tools(self, everything: str = "") -> list[QWidget]:
+    def detection_tools(self, everything: str = "") -> list[QWidget | None]:
         """A list of the detections, and the close-up. `everything` names a first entry that selects none."""
         chooser = combo_box("Detection", "The detection to explain, with its score. Press O for the next.")
         self._chooser, self._everything = chooser, everything
@@ -259,7 +269,7 @@ class StageView(QWidget):
         chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         chooser.setMinimumContentsLength(15)
         chooser.activated.connect(lambda: self.state.pick(None if (h := chooser.currentData()) < 0 else h))
-        return [chooser, check_box_for(self.commands["close"])]
+        return [chooser, None, check_box_for(self.commands["close"])]
 
     def arrange(
         self,

@@ -266,7 +266,7 @@ class InspectWorkspace(Workspace):
             ("labels", "Detections", "Labels", "L", "The boxes of all labelled objects", False),
             ("all", "", "Weak Ones Too", "W", "Every activation, cluster and torso, however weak", False),
             ("close", "", "Close-Up", "V", "Fill the view with the detection that it explains", True),
-            ("sides", "Activations", "q Beside Q", "C", "The scores without and with context, side by side", False),
+            ("sides", "Activations", "Before and After", "C", "Scores without and with context, side by side", False),
             ("heat", "Activations", "Heat Map", "H", "One poselet's score q everywhere in the photo", False),
             ("truth", "Mask", "Labelled Mask", "G", "The labelled mask, where there is one", True),
         ):  # fmt: skip

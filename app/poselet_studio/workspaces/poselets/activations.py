@@ -150,7 +150,7 @@ class ActivationsPane(QWidget):
             empty = "No activations yet." if self.runner.is_running else "No activations in these photos."
             self.grids[score].present(len(activations), partial(tile, score), shape[0] / shape[1], empty)
             top = activations.verdict[:_TOP]
-            mistakes = f"  ·  {(top == Verdict.FALSE).sum()} wrong in the top {len(top)}"
+            mistakes = f"  ·  {(top == Verdict.FALSE).sum()} of its best {len(top)} are wrong"
             self._headings[score].setText(_HEADINGS[score] + mistakes * bool((top != Verdict.UNKNOWN).any()))
             if roc:
                 rows, (color, dashed) = (

@@ -22,7 +22,7 @@ from poselet_studio.workspaces.poselets.part_maps import ABOUT_PART_MAPS, PartMa
 from poselet_studio.workspaces.poselets.tiles import jump_from, poselet_caption
 from poselets.analysis import mask_picture
 
-ORDERS = "Selection order", "Coverage", "Precision"
+ORDERS = "Usefulness", "Coverage", "Precision"
 _COVERAGE = "Coverage: the share of the training objects with keypoints in which it found its part"
 _PRECISION = "Precision: the share of its activations in training that were true, not counting unclear ones"
 
@@ -38,7 +38,7 @@ class PoseletBrowser(QSplitter):
         self.grid = CropGrid(session.jobs, 116, selectable=True)
         self.grid.clicked.connect(lambda index: self.choose(int(self.order[index])))
         self.grid.double_clicked.connect(lambda _: self.inspect())
-        tip = "Selection order: each poselet finds the most objects that the earlier ones miss"
+        tip = "Usefulness: each poselet finds the most objects that the earlier ones miss"
         self.sorting = combo_box("Sort by", f"{tip}\n{_COVERAGE}\n{_PRECISION}", ORDERS)
         self.sorting.currentIndexChanged.connect(self._sort)
         self.show_masks = check_box("Masks", "Show each poselet's average mask, in which white is the object")
@@ -181,8 +181,10 @@ class PoseletBrowser(QSplitter):
         )
         rows, columns = poselet.filters.shape.tolist()
         self._name_poselet()
-        self._coverage.setText(f"Coverage: finds {poselet.statistics.coverage:.0%} of objects")
-        self._precision.setText(f"Precision: {poselet.statistics.precision:.0%} of its matches are right")
+        self._coverage.setText(f"Coverage: in training it found {poselet.statistics.coverage:.0%} of objects")
+        self._precision.setText(
+            f"Precision: {poselet.statistics.precision:.0%} of all its matches were right"
+        )
         self._filter.present(patch, poselet.filters, poselet.seeds.points, skeleton)
         self.keypoints.show_poselet(patch, (rows, columns), poselet.statistics, skeleton)
         self._mask.show_poselet(self._masks[index] if self._masks else None, (rows, columns))

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from poselet_studio.state.navigation import Place
 from poselet_studio.state.selection import PoseletRef
 from poselet_studio.state.session import Session
-from poselet_studio.state.words import ABOUT_SCORES, signed
+from poselet_studio.state.words import ABOUT_SCORES, EVIDENCE_SCALE, signed
 from poselet_studio.widgets.builders import column, label, row
 from poselet_studio.widgets.crops import CropGrid
 from poselet_studio.widgets.tiles import Tile
@@ -24,7 +24,7 @@ class ContextPane(QWidget):
         self._poselet = 0
         self._others: dict[int, np.ndarray] = {}
         self.grids = {sign: CropGrid(session.jobs, 116) for sign in (1, -1)}
-        self._note = label(role="muted", wrap=True)
+        self._note = label(wrap=True)
         sides = row(spacing=10)
         for (sign, grid), heading in zip(
             self.grids.items(),
@@ -34,8 +34,8 @@ class ContextPane(QWidget):
             grid.caption_lines = 3
             grid.clicked.connect(partial(self._open, sign))
             sides.addLayout(column(label(heading, "heading", tip=ABOUT_SCORES), grid, spacing=2))
-        layout = column(sides, self._note, margin=8)
-        layout.setStretch(0, 1)
+        layout = column(self._note, sides, margin=8)
+        layout.setStretch(1, 1)
         self.setLayout(layout)
 
     def show_poselet(self, poselet: int, weights: np.ndarray) -> None:
@@ -58,9 +58,11 @@ class ContextPane(QWidget):
             grid.present(len(self._others[sign]), partial(tile, sign), 0.6, "None.")
             grid.rewind()
         self._note.setText(
-            "When one of these poselets predicts the same keypoints as this one, it changes this one's score Q. "
-            "The number under each is its weight. "
-            f"This poselet's own weight is {signed(weights[poselet])}, and its baseline is {signed(weights[-1])}."
+            "When one of these poselets finds a part of the same object, it adds evidence: at most the amount "
+            "under it. "
+            f"This poselet starts from a baseline of {signed(weights[-1])}, and its own match adds at most "
+            f"{signed(weights[poselet])}. {EVIDENCE_SCALE} The amounts are learnt together, so similar poselets "
+            "can offset each other."
         )
 
     def _open(self, sign: int, index: int) -> None:

@@ -103,15 +103,15 @@ class ExamplesPane(QWidget):
         self.examples = examples = self._lists[self.source.currentIndex()]
         unlabelled = any(each.instance is None for each in examples)
         if unlabelled:
-            note = "The training photos are not here, so these are its best matches in the open photos."
-            note += " Weak ones are likely wrong."
+            note = "Its best matches in the open photos. Weak ones are likely wrong."
         elif examples is not trained:
-            note = "These are" if trained else "The training photos are not here, so these are"
-            note += f" the {len(examples)} closest poses in your labels."
+            note = f"The {len(examples)} closest poses in your labels. An identical one would differ by 0."
         elif len(trained) < total:
             note = f"{len(trained)} of its {total} training examples. The others' photos are not here."
         else:
             note = f"Its {count(total, 'training example')}, closest pose first."
+        if not trained:
+            note += " To see what it learnt from, locate the training photos."
         if any(each.points is None for each in examples) and not unlabelled:
             note += " Locate their data set to see their keypoints."
         self.note.setText(note if examples else "The training photos are not here.")

@@ -96,7 +96,7 @@ class FilterFigures:
 class MaskFigure(PoseletFigure):
     def __init__(self) -> None:
         super().__init__(
-            "Average mask",
+            "Mask, with its window",
             "The average mask of its examples: the whiter a pixel, the more often it was on the object. "
             "The box is the poselet's window",
         )
@@ -122,7 +122,7 @@ class KeypointFigure(PoseletFigure):
 
     def __init__(self) -> None:
         super().__init__(
-            "Predicted keypoints",
+            "Keypoints and their spread",
             "Where each keypoint lay when this poselet was right. An ellipse is one standard deviation: "
             "the smaller, the surer. Point at one for its name; click to zoom out or in",
         )

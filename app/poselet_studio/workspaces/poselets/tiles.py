@@ -28,7 +28,7 @@ EXAMPLE_LEGEND = (*SIDES, LegendEntry("Difference from the poselet's pose", pale
 VERDICTS = {
     Verdict.TRUE: LegendEntry("✓ Right", palette.TRUE, "box"),
     Verdict.FALSE: LegendEntry("✗ Wrong", palette.FALSE, "box"),
-    Verdict.UNKNOWN: LegendEntry("? Labels cannot tell", palette.GREY, "box"),
+    Verdict.UNKNOWN: LegendEntry("? Only roughly alike, or unlabelled", palette.GREY, "box"),
 }
 _MEANINGS = {
     Verdict.TRUE: "Right: a labelled object matches it.",

@@ -9,7 +9,7 @@ from poselet_studio.canvas.drawing import draw_ring
 from poselet_studio.canvas.legend import LegendEntry
 from poselet_studio.canvas.widget import PhotoCanvas
 from poselet_studio.state.viewport import Viewport
-from poselet_studio.state.words import count, signed
+from poselet_studio.state.words import count
 from poselet_studio.widgets.box_tiles import FALSE_ALARM, LABEL, MISS
 from poselet_studio.widgets.marks import dim, draw_frame
 from poselet_studio.workspaces.scenes import marks
@@ -94,9 +94,9 @@ class SceneCanvas(PhotoCanvas):
                 dashed=True,
                 below=True,
             )
-        for row, (gain, style) in enumerate(zip(shown.gains, self._styles, strict=False)):
+        for row, style in enumerate(self._styles[: len(shown.scene)]):
             tagged = style is _SELECTED or shown.scene.pose[row, 0, 2] * viewport.scale > _LEAST_TAGGED
-            text = f"{row + 1}: {signed(gain, 0)}" if tagged else ""
+            text = f"{layout.category} {row + 1}" if tagged else ""
             text += " false" * (style is FALSE_ALARM) + " overlaps" * (style is _OVERLAPPING)
             marks.draw_object(painter, viewport, layout, shown.scene, row, style.color, text.strip())
         if state.pick and state.pick.element:

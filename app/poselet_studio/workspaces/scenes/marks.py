@@ -31,7 +31,7 @@ def legend(layout: Layout) -> list[LegendEntry]:
 def raw_legend(layout: Layout, counts: np.ndarray) -> list[LegendEntry]:
     """With the (detectors,) numbers of detections."""
     return [
-        LegendEntry(f"{name} {counts[d]:,}", color(d), _mark(d)) for d, name in enumerate(layout.detectors)
+        LegendEntry(f"{name} ×{counts[d]:,}", color(d), _mark(d)) for d, name in enumerate(layout.detectors)
     ]
 
 

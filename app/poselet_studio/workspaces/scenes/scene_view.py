@@ -41,22 +41,24 @@ class SceneView(QWidget):
         self._state = state
         self.raw, self.canvas = RawCanvas(state), SceneCanvas(state)
         self.timeline = Timeline(
-            "The scene's log likelihood after each step of the search. The line marks the final value."
+            "The scene's log likelihood after each step of the search. The line marks the final value.",
+            "Total evidence as the search goes on",
         )
         self.timeline.setFixedHeight(_TIMELINE_HEIGHT)
         self.title, self.explanation = label(role="title", wrap=True), label(role="muted", lines=4)
         self.likelihood, self.prior = label(tip=_ABOUT_LIKELIHOOD), label(tip=_ABOUT_PRIOR)
         self.objects = Bars("Double-click the scene to add an object.")
         self.parts = Bars("Select an object to see what each of its parts adds.")
+        self._parts_heading = label("Evidence from each part", "heading")
         self.figure = boxed(row(self.raw, self.canvas, spacing=1))
         details = column(
             self.title,
             self.explanation,
-            row(label("Total evidence (log likelihood)", tip=_ABOUT_LIKELIHOOD), None, self.likelihood),
+            row(label("Total evidence", tip=_ABOUT_LIKELIHOOD), None, self.likelihood),
             row(label("How typical (log prior)", tip=_ABOUT_PRIOR), None, self.prior),
             label("Evidence for each object", "heading"),
             self.objects,
-            label("Evidence from each part", "heading"),
+            self._parts_heading,
             self.parts,
             margin=10,
         )
@@ -116,6 +118,8 @@ class SceneView(QWidget):
         self.objects.present(_object_bars(trace, shown), rewind=False)
         self.objects.choose(state.pick.row if state.pick else None)
         self.parts.present(_part_bars(trace, shown, state.pick.row) if state.pick else [])
+        owner = f" of {trace.model.layout.category} {state.pick.row + 1}" if state.pick else ""
+        self._parts_heading.setText(f"Evidence from each part{owner}")
         self.parts.choose(state.pick.element if state.pick else None)
         self.parts.setFixedHeight(min(len(trace.model.layout.elements), 7) * self.parts.row_height)
 
@@ -127,10 +131,9 @@ class SceneView(QWidget):
             difference = shown.gain - search.cumulative_gain[-1]
             return f"Your scene's log likelihood differs from the search's result by {signed(difference, 1)}."
         if state.position >= len(search.steps):
-            advice = "Drag an object or a part" if len(shown.scene) else "Add an object"
             return (
-                "Simple detectors gave the marks on the left. The scene on the right explains them best, "
-                f"of {search.proposals:,} candidates. {advice} to test it."
+                "Simple detectors gave the marks on the left. An object's evidence is how much better the marks are "
+                "explained with it than without. Those with enough are kept."
             )
         step = search.steps[state.position]
         if step.kind == "add":
@@ -155,7 +158,7 @@ def _object_bars(trace: SceneTrace, shown: SceneScore) -> list[Bar]:
             palette.TRUE if gain > margin else palette.FALSE,
             f"Its evidence is what it adds to the log likelihood: {gain:,.1f}. It needs {margin:,.0f} to be kept. "
             f"Its score, the chance that it is real, is {score:.1%}.",
-            note=f"score {score:.2f}",
+            note=f"needs {margin:,.0f}",
         )
         for number, (gain, margin, score) in enumerate(
             zip(shown.gains, shown.margins, shown.detections.score, strict=True)

@@ -43,7 +43,9 @@ def test_the_keypoints_are_those_that_are_exported(open_studio):
     view = space.view
     found = view.pose.found
     assert found.keypoints[0, :, :2] == pytest.approx(exported.points[:, :2], abs=0.01)
-    assert [row.value for row in view.list.rows[1:]] == pytest.approx(found.confidence[0].tolist())
+    assert [row.value for row in view.list.rows[1:]] == pytest.approx(
+        (found.confidence * found.shown)[0].tolist()
+    )
     assert found.confidence[0, view.keypoint] == found.confidence[found.shown].min()
 
     studio.click(*found.keypoints[0, 0, :2])

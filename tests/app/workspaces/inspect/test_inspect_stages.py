@@ -52,7 +52,7 @@ def test_filters_and_the_heat_map(studio):
     view, change = studio.workspace.view, trace.context.Q - trace.activations.q
     on_it = trace.merges.assignment == trace.detections.hypothesis[0]
     assert 0 < len(view.shown) < 10 and not view.strip.isVisible()
-    assert f"raised {(change[on_it] > 0).sum()} of the {on_it.sum()}" in view.answer.text()
+    assert f"raised {(change[on_it] > 0).mean():.0%} of the activations" in view.answer.text()
     assert view.changes.rows[0].value == change[on_it].max()
     studio.press("W")
     view.min_score.handle.setValue(130)
