@@ -83,10 +83,8 @@ class Annotator:
         started_by_click, label_id = self.placing, self.editor.active.id
         while True:
             self.studio.settle()
-            if (
-                getattr(self.editor.active, "id", None) != label_id
-            ):  # its last click went on to the next photo
-                return label_id
+            if getattr(self.editor.active, "id", None) != label_id:
+                return label_id  # its last click went on to the next photo
             shown = self.shown()
             if shown is None:
                 self.answer(truth)

@@ -175,9 +175,8 @@ class PhotoList(QWidget):
     def _edited(self, change: ProjectChange) -> None:
         """A photo that no longer passes the filter stays listed, so that the list never shifts underfoot."""
         if change.listing:
-            if (
-                change.links or not change.photos
-            ):  # not for each newly labelled frame, since frames are slow to read
+            # Not for each newly labelled frame, since frames are slow to read.
+            if change.links or not change.photos:
                 self._delegate.thumbnails.clear()
             self._refill()
         self.table.viewport().update()

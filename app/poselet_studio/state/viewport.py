@@ -72,9 +72,8 @@ class ViewState(QObject):
         x, y, across, down = self._region or subject or Box(0, 0, *photo_size)
         scale = min(max(width - 2 * _MARGIN, 1) / across, max(height - 2 * _MARGIN, 1) / down, MAX_SCALE)
         middle = np.array([x + across / 2, y + down / 2])
-        if (
-            subject and not self._region
-        ):  # slid so that the photo fills the view, and never shown smaller than whole
+        if subject and not self._region:
+            # It is slid so that the photo fills the view, and is never shown smaller than whole.
             scale = max(scale, self.viewport(photo_size, width, height).scale)
             half = np.minimum((np.array([width, height]) / 2 - 2 * _MARGIN) / scale, np.divide(photo_size, 2))
             middle = middle.clip(half, photo_size - half)

@@ -25,10 +25,8 @@ from poselets.project.reviews import ReviewState, review_state
 
 SUFFIX = ".poselets"
 TIME_FORMAT = "%Y%m%d-%H%M%S.%f"  # in the names of backups
-READ_ONLY_CODES = (
-    sqlite3.SQLITE_READONLY,
-    sqlite3.SQLITE_CANTOPEN,
-)  # of a write to such a file, or in such a folder
+# What a write to a read-only file, or in a read-only folder, raises.
+READ_ONLY_CODES = sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN
 
 
 class StoreError(PoseletsError):

@@ -102,9 +102,8 @@ class KeypointNetwork:
         """(K, rows, columns) how much likelier the window looks with a keypoint at each sample than without it."""
         inside = window.inside[None]
         near = {each: neighbours(inside, each) for each in set(DILATIONS)}
-        logits = self.layers(block_inputs(window.features[None], inside), [near[each] for each in DILATIONS])[
-            -1
-        ]
+        inputs = block_inputs(window.features[None], inside)
+        logits = self.layers(inputs, [near[each] for each in DILATIONS])[-1]
         rows, columns = window.inside.shape
         ratios = np.zeros((rows, columns, logits.shape[1]), np.float32)
         ratios[window.inside] = np.exp(logits.clip(-20, 20))

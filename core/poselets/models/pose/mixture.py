@@ -21,12 +21,12 @@ from poselets.models.pose.statistics import MIN_SIZE
 from poselets.models.pose.weights import MixturePoseWeights
 
 _CLICK_NOISE = 0.25  # pixels²
-_VOTE_DOUBT = 4.0  # on the variance of votes, whose errors go together
-_FADE = 0.5  # and how much more with each click
+_VOTE_INFLATION = 4.0  # a factor on the variance of votes, whose errors go together
+_CLICK_INFLATION = 0.5  # and how much more with each click
 _SWAP = 0.3  # the odds that the votes have left and right the wrong way round
 _SHORTLIST = 3  # components for each side when only votes are known; few, so that the photo gets to see both
 _KEPT = 5  # components that are held against the photo
-_LOOKS, _WELL_FRAMED = 3, 0.25  # look again, up to so often, if the window turns out to be this far off
+_ATTEMPTS, _WELL_FRAMED = 3, 0.25  # windows that are cut at most, until one is less than this far off
 _MODE_REACH = 0.15  # components further than this from the best, relative to its size, are another mode
 _CLEAR = 1.0  # evidence that an object is there, or that one fit is better than another
 _BOX_ANGLES, _FILLED = 6, 0.8  # directions that are tried in a box, and the keypoints' share of its diagonal
@@ -153,7 +153,7 @@ class MixturePoseEstimator(PoseEstimator):
             factor, origin = self._frame(prompt.votes, prompt.votes[:, 2], 0 * states)
         else:
             factor, origin = self._frame(_mode(before)[0], before.weight @ before.presence, states)
-        for _ in range(_LOOKS):
+        for _ in range(_ATTEMPTS):
             window = KeypointWindow.cut(features, network.extent, factor, origin)
             maps = network.maps(window)
             order = np.argsort(-maps.max(axis=(1, 2)))
@@ -173,10 +173,10 @@ class MixturePoseEstimator(PoseEstimator):
         places = weigh_by_maps(alone, *evidence)[0].mean[0]
 
         # A Gaussian rules out a pose that no label had, so a clear peak elsewhere has the last word.
-        step, doubt = abs(window.step), own.diagonal().reshape(-1, 2).sum(axis=1)
-        reach = float(tolerance(np.column_stack([places, _told(shown, states) > 0.3])))
+        step, variance = abs(window.step), own.diagonal().reshape(-1, 2).sum(axis=1)
+        reach = float(tolerance(np.column_stack([places, _known_presence(shown, states) > 0.3])))
         at = (as_complex(places) - window.origin) / window.step
-        peaks, masses = read_peaks(maps, at, doubt / step**2 + self._stray / STEP**2, reach / step)
+        peaks, masses = read_peaks(maps, at, variance / step**2 + self._stray / STEP**2, reach / step)
         moves = self._trusts_maps & (masses[:, 0] > _CLEAR_PEAK * (masses[:, 2] + _NO_PEAK))
         places = np.where(moves[:, None], as_pairs(window.origin + window.step * peaks), places)
         near, total = np.where(moves, masses[:, 0], masses[:, 1]), masses[:, 2]
@@ -194,7 +194,7 @@ class MixturePoseEstimator(PoseEstimator):
             weights @ sharpness,
             seen / 2,
             weights @ seen / 2,
-            np.log(np.sqrt(doubt) / reach + 0.1),
+            np.log(np.sqrt(variance) / reach + 0.1),
             np.log(abs(peaks - at) * step / reach + 0.3),
             np.log(abs(factor) / reach / _USUAL_SIZE),
             2 * shown - 1,
@@ -207,7 +207,7 @@ class MixturePoseEstimator(PoseEstimator):
         return prompt.settle(fit.places, presence, self.poses.confidence(fit.confidence_cues))
 
     def _frame(self, places: np.ndarray, presence: np.ndarray, states: np.ndarray) -> tuple[complex, complex]:
-        weights = _told(presence, states) + 0.01
+        weights = _known_presence(presence, states) + 0.01
         factor, origin = map(complex, self.poses.template.frames(as_complex(places), weights))
         return factor * max(MIN_SIZE / abs(factor), 1), origin
 
@@ -216,7 +216,9 @@ class MixturePoseEstimator(PoseEstimator):
         if prompt.votes is None:
             return prior.given(prompt.placed[:, :2], noise)
         variance = (
-            self.poses.misfit(prompt.votes, prompt.placed)[1] * _VOTE_DOUBT * (1 + _FADE * placed.sum())
+            self.poses.misfit(prompt.votes, prompt.placed)[1]
+            * _VOTE_INFLATION
+            * (1 + _CLICK_INFLATION * placed.sum())
         )
         most = None if prompt.states.any() else _SHORTLIST
 
@@ -252,6 +254,6 @@ def _mode(beliefs: PoseMixture) -> tuple[np.ndarray, np.ndarray]:
     return as_pairs(share @ poses), share
 
 
-def _told(presence: np.ndarray, states: np.ndarray) -> np.ndarray:
+def _known_presence(presence: np.ndarray, states: np.ndarray) -> np.ndarray:
     """(K,) how likely each keypoint is to be there, which is certain where the user has said."""
     return np.where(states, states > 0, presence)

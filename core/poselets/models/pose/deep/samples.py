@@ -15,7 +15,7 @@ from poselets.models.pose.training.prior import usable
 from poselets.training.training_set import TrainingPhoto
 
 _LEAN = 0.3  # radians; the standard deviation, for the three crops in five that lean
-_SLOPPINESS = 0.02, 0.06, 0.12  # how far a box's sides move, over its size; each crop draws one
+_BOX_JITTER = 0.02, 0.06, 0.12  # how far a box's sides move, over its size; each crop draws one
 _GREY = 0.08  # the share of crops
 
 
@@ -62,7 +62,7 @@ class CropAugmentation:
             linear, margins = linear * (-1, 1), margins[[2, 1, 0, 3]] * (-1, 1, -1, 1)
         box = keypoint_extent(np.column_stack([points[:, :2] @ linear.T, points[:, 2]])) + margins
         size = boxes.sizes(box).clip(1)
-        shifts = random.normal(size=4).clip(-2, 2) * random.choice(_SLOPPINESS)
+        shifts = random.normal(size=4).clip(-2, 2) * random.choice(_BOX_JITTER)
         return Crop.around(box + shifts * np.tile(np.sqrt(size * size.max()), 2), linear)
 
 

@@ -111,7 +111,7 @@ class _Trainer:
             progress.report(done, count)
 
 
-def _told(points: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _random_states(points: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """(n, K) `states` of prompts, as they might be part of the way through labelling (n, K, 3) poses."""
     share = (random.random(len(points)) < _PROMPTED) * 0.6 * random.random(len(points)) ** 1.5
     return (random.random(points.shape[:2]) < share[:, None]) * np.where(points[..., 2] > 0, 1, -1)
@@ -122,7 +122,7 @@ def _loss(
 ) -> torch.Tensor:
     """The cross-entropy of the keypoints that are not given, and not outside the crop."""
     points, (rows, columns) = np.stack([each.points for each in batch]), batch[0].crop.shape
-    states, present = _told(points, random), points[..., 2] > 0
+    states, present = _random_states(points, random), points[..., 2] > 0
     inside = np.stack([each.crop.holds(each.points[:, :2]) for each in batch])
     tokens = as_floats(np.stack([each.tokens for each in batch]))
     arrays = (
@@ -151,7 +151,7 @@ def _calibration(
     weights: Sequence[torch.Tensor], samples: list[PoseSample], weight: float, random: np.random.Generator
 ) -> Calibration:
     truth = np.stack([each.points for each in samples])
-    states, same = _told(truth, random), list(range(truth.shape[1]))
+    states, same = _random_states(truth, random), list(range(truth.shape[1]))
     prompts = (
         PosePrompt(points * (own > 0)[:, None], own < 0) for points, own in zip(truth, states, strict=True)
     )

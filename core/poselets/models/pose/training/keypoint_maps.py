@@ -74,7 +74,9 @@ def gradients(
     odds = np.exp(logits.clip(-20, 20)).reshape(len(window), SAMPLES, SAMPLES, -1) * baseline[row, column]
     places, present = samples.places[rows][window], samples.present[rows]
     down, across = (
-        _bell(block[:, None, None] * SAMPLES + np.arange(SAMPLES)[:, None] - at[:, None], _BLUR).astype("f")
+        _gaussian(block[:, None, None] * SAMPLES + np.arange(SAMPLES)[:, None] - at[:, None], _BLUR).astype(
+            "f"
+        )
         for block, at in ((row, places.imag), (column, places.real))
     )
     down *= present[window, None]
@@ -117,16 +119,16 @@ def _baseline(samples: TrainingSamples) -> np.ndarray:
     """
     present = samples.present
     weights = (present + 1e-6) / (present + 1e-6).sum(axis=0)
-    bells = []
+    gaussians = []
     for at, blocks in zip((samples.places.imag, samples.places.real), samples.inside.shape[1:], strict=True):
         at = at.clip(0, blocks * SAMPLES)
         middle = (weights * at).sum(axis=0)
         spread = np.sqrt(1.5 * (weights * (at - middle) ** 2).sum(axis=0) + 4)
-        bells.append(_bell(np.arange(blocks * SAMPLES).reshape(-1, SAMPLES, 1) - middle, spread))
+        gaussians.append(_gaussian(np.arange(blocks * SAMPLES).reshape(-1, SAMPLES, 1) - middle, spread))
     share = present.mean(axis=0).clip(0.02, 0.98)
-    return (bells[0][:, None, :, None] * bells[1][:, None] * share / (1 - share)).astype("f")
+    return (gaussians[0][:, None, :, None] * gaussians[1][:, None] * share / (1 - share)).astype("f")
 
 
-def _bell(offsets: np.ndarray, spread: np.ndarray | float) -> np.ndarray:
+def _gaussian(offsets: np.ndarray, spread: np.ndarray | float) -> np.ndarray:
     """A normal density, whose tails stop before float32 arithmetic on them turns slow."""
     return np.exp(-0.5 * np.minimum((offsets / spread) ** 2, 36)) / (spread * np.sqrt(2 * np.pi))

@@ -129,6 +129,6 @@ def _moments(
     gain = covariance @ (np.linalg.inv(np.where(both, steady, np.eye(len(mean)))) * both)
     filled = np.where(known, poses, mean + (gain[pattern] @ (poses - mean)[..., None])[..., 0])
     unseen = ~known[first, :, None] & ~known[first, None]
-    doubt = np.tensordot(uses, (covariance - gain @ covariance) * unseen, 1)
+    uncertainty = np.tensordot(uses, (covariance - gain @ covariance) * unseen, 1)
     centred = filled - filled.mean(axis=0)
-    return filled.mean(axis=0), centred.T @ centred + doubt
+    return filled.mean(axis=0), centred.T @ centred + uncertainty

@@ -77,9 +77,8 @@ def cut_samples(
             miss = varied and not fixed and random.random() < _MISSES
             factor, origin = _misplaced(factor, origin, bool(template.turns), miss, random)
             places = (places - origin) / (factor * STEP) - SAMPLES * complex(*extent[:2]) - (0.5 + 0.5j)
-            if (
-                varied and type(features) is PhotoFeatures
-            ):  # other features do not come from these pixels alone
+            # Other features do not come from these pixels alone.
+            if varied and type(features) is PhotoFeatures:
                 corner = (2 * CELL + _PIXELS / 2 - 0.5) * (1 + 1j)
                 neighbour = not (fixed or miss) and random.random() < _NEIGHBOURS
                 change = Augmentation(corner + _PIXELS * places, present, neighbour, random)

@@ -38,11 +38,11 @@ def fit_view(photos: Sequence[TrainingPhoto], read: FeatureReader) -> FixedView 
     if any(len(photo.truth) > 1 for photo in photos):
         return None
 
-    def glance(photo: TrainingPhoto) -> tuple[tuple[int, int], np.ndarray]:
+    def thumbnail(photo: TrainingPhoto) -> tuple[tuple[int, int], np.ndarray]:
         image = read(photo).photo.image
         return image.shape[1::-1], cv2.resize(image, (32, 32), interpolation=cv2.INTER_AREA).ravel()
 
-    sizes, thumbnails = zip(*parallel_map(glance, photos[:_PHOTOS]), strict=True)
+    sizes, thumbnails = zip(*parallel_map(thumbnail, photos[:_PHOTOS]), strict=True)
     points = np.concatenate([photo.truth.points for photo in photos])
     present = points[..., 2] > 0
     span = np.median([np.ptp(each[each[:, 2] > 0, :2], axis=0).max() for each in points])
