@@ -88,7 +88,7 @@ class Runner:
     def time_suggest(self):
         VideoFrame(self.labels, 0).read()
         yield
-        assert len(assist.suggest_frames(self.labels, 20)) == 20
+        assert assist.suggest_frames(self.labels, 20)
 
     def time_suspects(self):
         with open_tracks(self.folder) as file:

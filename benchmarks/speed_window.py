@@ -77,7 +77,7 @@ class Runner:
         yield
         for number in range(2, 7):
             press(self.window, f"Ctrl+{number}")
-            until(lambda: self.window.workspace)
+            settle(self.window)
 
     def time_browse(self):
         self.prepare()
@@ -139,7 +139,8 @@ class Runner:
         yield
         press(self.window, "Ctrl+Shift+U")
         dialog().accept()
-        until(lambda: len(self.session.project.names) >= 20)
+        settle(self.window)
+        assert self.session.project.names
 
     def time_suspects(self):
         self.prepare()

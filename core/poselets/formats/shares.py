@@ -64,10 +64,11 @@ def write_share(
     folder.parent.mkdir(parents=True, exist_ok=True)
     name = folder.name.lstrip(".") + SUFFIX
     with atomic_write_folder(folder) as partial:
+        for parent in {each.rpartition("/")[0] for each in copies.values()}:
+            (partial / parent).mkdir(parents=True, exist_ok=True)
         for file in tracked(files, progress):
             if not (project.root / file).is_file():
                 raise PoseletsError(f"{file} is missing; locate it, or leave it out of the share")
-            (partial / copies[file]).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(project.root / file, partial / copies[file])
         listed = tuple(replace(each, name=renamed(each.name)) for each in photos)
         dataset = Dataset(partial, project.categories, listed, project.extra)

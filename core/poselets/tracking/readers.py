@@ -20,7 +20,7 @@ from poselets.formats.common.parsing import MAX_SET_BYTES, count_remarks, error_
 from poselets.formats.cvat import format as cvat
 from poselets.formats.dlc.config import SINGLE
 from poselets.formats.dlc.format import as_csv
-from poselets.formats.dlc.table import HEADER, KeypointTable
+from poselets.formats.dlc.table import AXES, HEADER, KeypointTable
 from poselets.formats.sleap import format as sleap
 from poselets.formats.sleap.skeletons import NamedSkeleton
 from poselets.formats.sleap.tables import ORIGIN, SleapFile, as_poses
@@ -29,6 +29,9 @@ from poselets.tracking.tracks import label_pose
 
 _MAX_ANALYSIS_BYTES = 16 * 2**30  # unpacked; most of a file with many short tracks is NaN, and is not kept
 _STEP_VALUES = 2**22  # that are read at once
+_Rows = tuple[
+    np.ndarray, np.ndarray, np.ndarray, int
+]  # the frames, tracks, keypoints and length of a `PoseTable`
 _OTHER_KINDS = "Poses of another kind than most, which were not read"
 
 
@@ -138,26 +141,46 @@ def _deeplabcut(source: Path, progress: Progress) -> PoseTable:
         names = [who for who in table.individuals if who != SINGLE] or [SINGLE]
         parts = list(dict.fromkeys(part for who in names for part in table.individuals[who]))
         check_keypoint_count(len(parts))
-        numbers, absent = {who: number for number, who in enumerate(names)}, (np.nan,) * 3
-        frames, tracks, poses, length = [], [], [], 0
-        for done, (name, cells) in enumerate(table.rows()):
-            progress(done, table.line_count)
-            if not name.isdecimal() or len(name) > 9:
-                raise PoseletsError(f"has {name[:80]!r} where a video's table has a frame number")
-            length = max(length, int(name) + 1)
-            for who, pose in table.poses(cells).items():
-                if who in numbers:
-                    frames.append(int(name))
-                    tracks.append(numbers[who])
-                    poses.append(np.array([pose.get(part, absent) for part in parts], np.float32))
-        values = np.reshape(poses, (-1, len(parts), 3))
+        try:
+            frames, tracks, values, length = _table_by_blocks(table, names, parts, progress)
+        except ValueError:
+            frames, tracks, values, length = _table_by_rows(table, names, parts, progress)
         values[values[..., 2] < 0] = np.nan  # DeepLabCut fills the columns of an absent animal with -1
-    found = np.array(frames, int), np.array(tracks, int), as_poses(values[..., :2], values[..., 2])
+    found = frames, tracks, as_poses(values[..., :2], values[..., 2])
     unique = len(table.individuals[SINGLE]) if len(names) < len(table.individuals) else 0
     remarks = list(count_remarks({"Unique body parts, which were not read": unique}))
     return PoseTable(
         ANIMAL, Skeleton.from_names(parts), names, *found, length, 1 if names == [""] else None, remarks
     )
+
+
+def _table_by_blocks(table: KeypointTable, names: list[str], parts: list[str], progress: Progress) -> _Rows:
+    places = (table.individuals[who].get(part, {}) for who in names for part in parts)
+    columns = np.reshape([[each.get(axis, -1) for axis in AXES] for each in places], (len(names), -1, 3))
+    found, length = [], 0
+    for frames, cells in table.blocks():
+        progress(min(length, table.line_count), table.line_count)
+        poses = np.where(columns < 0, np.nan, cells.astype(np.float32)[:, columns])
+        at, length = np.nonzero(~np.isnan(poses[..., 0]).all(axis=2)), int(frames[-1]) + 1
+        found.append((frames[at[0]], at[1], poses[at]))
+    frames, tracks, poses = map(np.concatenate, zip(*found, strict=True))
+    return frames, tracks, poses, length
+
+
+def _table_by_rows(table: KeypointTable, names: list[str], parts: list[str], progress: Progress) -> _Rows:
+    numbers, absent = {who: number for number, who in enumerate(names)}, (np.nan,) * 3
+    frames, tracks, poses, length = [], [], [], 0
+    for done, (name, cells) in enumerate(table.rows()):
+        progress(done, table.line_count)
+        if not name.isdecimal() or len(name) > 9:
+            raise PoseletsError(f"has {name[:80]!r} where a video's table has a frame number")
+        length = max(length, int(name) + 1)
+        for who, pose in table.poses(cells).items():
+            if who in numbers:
+                frames.append(int(name))
+                tracks.append(numbers[who])
+                poses.append(np.array([pose.get(part, absent) for part in parts], np.float32))
+    return np.array(frames, int), np.array(tracks, int), np.reshape(poses, (-1, len(parts), 3)), length
 
 
 def _cvat(source: Path, video: Path, progress: Progress) -> PoseTable:

@@ -91,3 +91,20 @@ def test_a_bad_file_leaves_the_tracks_as_they_were(tmp_path, clip, name, text, m
     with pytest.raises(PoseletsError, match=message):
         import_tracks(tmp_path / name, out, clip)
     assert out.read_bytes() == before
+
+
+def test_a_plain_table_reads_the_same_as_one_with_semicolons_and_rows_out_of_order(tmp_path, clip):
+    random = np.random.default_rng(0)
+    cells = random.uniform(0, 1, (60, 3, 3)).round(3).astype(str)
+    cells[random.random((60, 3)) < 0.4], cells[::7, :, 2], cells[5, 0] = "", "", "-1"
+    header = ["scorer" + ",m" * 9, "individuals" + ",p" * 6 + ",q" * 3, "bodyparts,a,a,a" + ",b" * 6]
+    header.append("coords" + ",x,y,likelihood" * 3)
+    rows, found = [",".join([str(number), *row.ravel()]) for number, row in enumerate(cells)], []
+    for text in "\r\n".join(header + rows), "\n".join(header + rows[::-1]).replace(",", ";"):
+        (tmp_path / "a.csv").write_bytes(text.encode())
+        with import_tracks(tmp_path / "a.csv", tmp_path / "a.tracks", clip) as file:
+            found.append(file.read().keypoints)
+    assert_array_equal(*found)
+    assert np.isfinite(found[0][..., 0]).sum() == np.count_nonzero(
+        (cells[..., 0] != "") & (cells[..., 0] != "-1")
+    )

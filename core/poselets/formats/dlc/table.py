@@ -1,16 +1,27 @@
 """One DeepLabCut table: its header of individuals and body parts, and the keypoints in each row."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
 
 from poselets._utils.cells import unescaped
 from poselets._utils.errors import PoseletsError
-from poselets.formats.common.parsing import MAX_SET_BYTES, error_context, parse_number, read_text
+from poselets.formats.common.parsing import (
+    MAX_COORDINATE,
+    MAX_SET_BYTES,
+    error_context,
+    parse_number,
+    read_text,
+)
 
 HEADER = re.compile(r'^"?scorer"? *([,;\t])', re.IGNORECASE | re.MULTILINE)
+AXES = "x", "y", "likelihood"
+_BLOCK = 50_000  # cells
 _ABSENT = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none"})
 
 Parts = dict[str, dict[str, int]]  # for each body part, the column of "x", "y" and perhaps "likelihood"
@@ -24,10 +35,11 @@ class KeypointTable:
         text = read_text(path, MAX_SET_BYTES)
         if not (start := HEADER.search(text)):
             raise PoseletsError("has no row that starts with 'scorer'")
-        self._skipped, self._delimiter = text.count("\n", 0, start.start()), start[1]
-        self._ends_whole = text.endswith("\n")
+        self._start, self._delimiter = start.start(), start[1]
+        self._skipped = text.count("\n", 0, self._start)
+        self._text, self._ends_whole = text, text.endswith("\n")
         self._reader = csv.reader(
-            io.StringIO(text[start.start() :]), delimiter=self._delimiter, skipinitialspace=True, strict=True
+            self._text_lines(), delimiter=self._delimiter, skipinitialspace=True, strict=True
         )
         self._lines = self._filled_rows()
         self._decimal_marks: set[str] = set()
@@ -62,6 +74,38 @@ class KeypointTable:
             cells = cells + [""] * (self._width - len(cells))
             return {who: pose for who in present if (pose := _pose(cells, self.individuals[who]))}
 
+    def blocks(self) -> Iterator[tuple[NDArray[np.integer], NDArray[np.floating]]]:
+        """Several rows' frame numbers and (rows, columns) cells, NaN where empty. It is many times quicker than `rows`.
+
+        Call it before that. It raises `ValueError` unless all is plain and right; `rows` then reads it or says why not.
+        """
+        points = [known for parts in self.individuals.values() for known in parts.values()]
+        xs, ys = ([1 + each[axis] for each in points] for axis in "xy")
+        lines, last = islice(self._text_lines(), self._reader.line_num, None), -1
+        while block := list(islice(lines, _BLOCK // self._width + 1)):
+            filled = (
+                f"{each.rstrip()},".replace(",,", ",nan,").replace(",,", ",nan,") + "0" for each in block
+            )
+            values = np.loadtxt(filled, delimiter=",", comments=None, ndmin=2)[:, :-1]
+            if not (
+                (self._first, self._width) == (1, values.shape[1])
+                and all(each.partition(",")[0].isdecimal() for each in block)
+                and (np.diff(values[:, 0], prepend=last) > 0).all()
+                and (np.isnan(values[:, xs]) == np.isnan(values[:, ys])).all()
+                and not (abs(values) >= MAX_COORDINATE).any()
+            ):
+                raise ValueError
+            last = values[-1, 0]
+            yield values[:, 0].astype(int), values[:, 1:]
+
+    def _text_lines(self) -> Iterator[str]:
+        """From the header on."""
+        start = self._start
+        while start < len(self._text):
+            end = self._text.find("\n", start) + 1 or len(self._text)
+            yield self._text[start:end]
+            start = end
+
     @property
     def _line(self) -> str:
         return f"line {self._skipped + self._reader.line_num}"
@@ -91,7 +135,7 @@ class KeypointTable:
         for column in used:
             part, axis = cell("bodyparts", column), axes[column]
             known = self.individuals.setdefault(cell("individuals", column), {}).setdefault(part, {})
-            if not part or axis not in ("x", "y", "likelihood") or axis in known:
+            if not part or axis not in AXES or axis in known:
                 raise PoseletsError(
                     f"column {column + 1} is not a new body part's x or y: {part!r}, {axis!r}"
                 )

@@ -5,9 +5,9 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 
-import numpy as np
 from msgspec.structs import replace
 
+from poselets._utils.arrays import rows_by_group
 from poselets._utils.errors import PoseletsError
 from poselets._utils.paths import (
     PHOTO_SUFFIXES,
@@ -129,11 +129,11 @@ def _objects(file: SleapFile, model: str, progress: Progress) -> dict[int, list[
     """By place in `file.frames`. A proposal's score is the mean of its points', as SLEAP's own may be their sum."""
     objects: dict[int, list[ParsedObject]] = defaultdict(list)
     columns = (each.tolist() for each in (file.frame, file.skeleton, file.track, file.predicted))
-    for row, (frame, skeleton, track, predicted) in enumerate(
-        tracked(list(zip(*columns, strict=True)), progress)
-    ):
+    groups = enumerate(rows_by_group(file.skeleton, len(file.skeletons)))
+    poses = {skeleton: iter(file.poses(rows, skeleton).round(6)) for skeleton, rows in groups if len(rows)}
+    for frame, skeleton, track, predicted in tracked(list(zip(*columns, strict=True)), progress):
         category, names, *_ = file.skeletons[skeleton]
-        pose = zip(names, file.poses(np.array([row]), skeleton)[0].round(6).tolist(), strict=True)
+        pose = zip(names, next(poses[skeleton]).tolist(), strict=True)
         shown = {name: point for name, point in pose if point[2] >= 0}
         found = ParsedObject(category, individual=file.tracks[track] if track >= 0 else "")
         found.points = {name: (x, y, _VISIBLE) for name, (x, y, _) in shown.items()}
