@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer
 
 from poselet_studio.state import preferences
@@ -65,7 +66,8 @@ class Masker(QObject):
 
         def keep(mask: Mask | None) -> None:
             photo = editor.photo if session.project is project else None
-            if not (photo and photo.id == photo_id and photo.find(instance.id) == instance):
+            accepted = replace(instance, confidence=())  # a proposal need not wait for its mask
+            if not (photo and photo.id == photo_id and photo.find(instance.id) in (instance, accepted)):
                 messages.notify("The mask was dropped, because the object or the photo changed meanwhile")
             elif mask is None:
                 messages.notify("No outline was found in the box. Paint the mask with R.")

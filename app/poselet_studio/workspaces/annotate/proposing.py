@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QMenu, QWidget
 
+from poselet_studio.state.jobs import Job
 from poselet_studio.state.proposals import Learned, ProposalRequest
 from poselet_studio.state.starting import needs_category
 from poselet_studio.state.words import count
@@ -23,6 +24,7 @@ class ProposalCommands(QObject):
         super().__init__(parent)
         self._editor, self._session, self._widget = editor, editor.session, parent
         self._waiting: Callable[[ProposalRequest], object] | None = None  # for the model to load
+        self._loading: Job | None = None  # shows that wait, which is long on the first launch
         self._notice = ""  # the last one that was shown, so that it does not come again with every photo
         self._learner = editor.suggestions.completers.learner
         self._hurried = False  # whether the learner has been asked for this request
@@ -110,8 +112,9 @@ class ProposalCommands(QObject):
         if start is None:
             return
         if (detector := models.detector) is None:
-            self._session.messages.notify("Loading the model…")
+            self._loading = self._loading or self._session.jobs.track("Loading the model", self._reset)
             return
+        self._end_loading()
         self._waiting, empty = None, is_empty(self._session.project)
         if category and category.skeleton.names and category != models.category and not empty:
             self._start_if_learned(category, start)
@@ -155,3 +158,9 @@ class ProposalCommands(QObject):
 
     def _reset(self) -> None:
         self._waiting, self._notice = None, ""
+        self._end_loading()
+
+    def _end_loading(self) -> None:
+        if job := self._loading:
+            self._loading = None
+            self._session.jobs.finish(job)

@@ -2,15 +2,16 @@
 
 import shutil
 import threading
+from unittest.mock import patch
 
 import pytest
 from msgspec.structs import replace
 
 from figures import FIGURES
-from poselets._utils.resources import SAMPLE_DATA
+from poselets._utils.resources import PERSON_MODEL, SAMPLE_DATA
 from poselets.assist.proposer import Proposer
 from poselets.formats.reading import read_dataset
-from poselets.labels import Category, Skeleton
+from poselets.labels import Category, Polygons, Skeleton
 from poselets.labels.edits import Edit
 from poselets.labels.presets import default_category
 
@@ -103,3 +104,27 @@ def test_a_cancelled_search_keeps_what_it_has_found(studio, workspace, tmp_path,
     assert [each.name for each in session.project.categories] == [
         "face" if workspace == "Scenes" else "figure"
     ]
+
+
+def test_waiting_for_the_model_is_shown_and_can_be_cancelled(studio):
+    loaded, models = threading.Event(), studio.session.models
+    with patch.object(models, "_warm_up", lambda _: loaded.wait()):
+        models.use(PERSON_MODEL)
+        studio.press("W")
+        waits = [each for each in studio.session.jobs.active if each.title == "Loading the model"]
+        for each in waits:
+            each.cancel()
+        loaded.set()
+        studio.settle()
+    assert (len(waits), studio.session.current.photo.proposals) == (1, ())
+
+
+def test_a_proposal_that_is_accepted_while_its_mask_is_made_still_gets_it(studio):
+    press(studio, "W")
+    proposal, accepted = studio.session.current.instance, threading.Event()
+    mask = Polygons(((0, 0, 200, 0, 200, 150),))
+    with patch("poselets.assist.start_mask", lambda *_: accepted.wait() and mask):
+        studio.press("G", "Return")
+        accepted.set()
+        studio.settle()
+    assert studio.session.current.photo.find(proposal.id).mask == mask
