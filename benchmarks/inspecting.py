@@ -59,6 +59,8 @@ def report(title: str, window, inputs) -> None:
 
 
 def frames(window, folder: Path) -> None:
+    from poselet_studio.workspaces.inspect.workspace import VIEWS
+
     rng = np.random.default_rng(0)
     space = window.show_workspace("Inspect")
     until(lambda: settled(window))
@@ -101,7 +103,7 @@ def frames(window, folder: Path) -> None:
         report(f"Select a detection in {title}", window, clicks(show(title).canvas, shown.box))
     space.commands["close"].trigger()
     space.state.pick(None)
-    for title in ("Detections", "Activations", "Clusters"):
+    for title in list(VIEWS)[:-1]:  # the last is for deep models
         show(title)
         report(f"Slide τ in {title}", window, slides(space.tuning.tau))
     view = show("Mask")

@@ -38,7 +38,8 @@ def locate(
     modes = _modes(activations.bounds, activations.bounds_variance, weights, merges.assignment, count)
     modes = _valid(modes, photo_size)
     size = np.tile(boxes.sizes(modes), 2)
-    means = weighted_means(activations.bounds, weights[:, None] / activations.bounds_variance, merges)
+    precision = weights[:, None] / activations.bounds_variance + 1e-100
+    means = merges.totals(activations.bounds * precision) / merges.totals(precision)
     torsos = torso_bounds(merges.torsos)
     offsets = [np.clip((boxes.clip(other, photo_size) - modes) / size, -1, 1) for other in (means, torsos)]
     features = np.column_stack([*offsets, np.clip(np.log(size[:, 0] / size[:, 1]), -2, 2), np.ones(count)])
@@ -70,14 +71,6 @@ def vote_density(
 ) -> NDArray[np.floating]:
     """The density that mean shift climbs, at (m,) positions, for the (n,) votes on one bound."""
     return np.array([_climb(float(position), votes, variances, scores)[0] for position in positions])
-
-
-def weighted_means(
-    values: NDArray[np.floating], weights: NDArray[np.floating], merges: Merges
-) -> NDArray[np.floating]:
-    members = (merges.assignment == np.arange(len(merges.torsos))[:, None]).astype(float)
-    weights = weights + 1e-100
-    return np.tensordot(members, values * weights, 1) / np.tensordot(members, weights, 1)
 
 
 def _valid(corners: np.ndarray, photo_size: tuple[int, int]) -> np.ndarray:

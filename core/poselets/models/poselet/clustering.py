@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from poselets._utils.arrays import ArrayRecord
 from poselets._utils.kernels import kernel
 
 MAX_CLUSTERS = 100
@@ -12,7 +13,7 @@ DROPPED = -1
 
 
 @dataclass(frozen=True)
-class Clusters:
+class Clusters(ArrayRecord):
     """Clusters are numbered in the order in which they start."""
 
     order: NDArray[np.integer]  # (n,) activations as they were taken

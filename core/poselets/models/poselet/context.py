@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from poselets._utils.arrays import sigmoid
+from poselets._utils.arrays import ArrayRecord, sigmoid
 from poselets._utils.kernels import kernel
 from poselets.labels import boxes
 from poselets.models.poselet.activations import Activations
@@ -15,7 +15,7 @@ OWN_FEATURES = 6  # an activation's margin, and its size and place in the photo
 
 
 @dataclass(frozen=True)
-class Context:
+class Context(ArrayRecord):
     """Q is the sigmoid of `bias + contributions.sum(axis=1)`."""
 
     # (n, N) the best consistent activation of each poselet, itself included; or -1
@@ -35,8 +35,8 @@ def rescore(
 ) -> Context:
     """`weights` is (N, N + OWN_FEATURES + 1): for each poselet, one for each feature and then a bias."""
     count, rows = len(weights), weights[activations.poselet]
-    neighbours, features = context_features(activations, distances, photo_size, tau, count)
-    terms = features * rows[:, :-1]
+    neighbours, terms = context_features(activations, distances, photo_size, tau, count)
+    terms *= rows[:, :-1]
     contributions, bias = terms[:, :count], rows[:, -1] + terms[:, count:].sum(axis=1)
     return Context(neighbours, contributions, bias, sigmoid(bias + contributions.sum(axis=1, dtype=float)))
 
@@ -48,23 +48,49 @@ def context_features(
 
     Most q are small; their square roots let a linear classifier hear weak neighbours too.
     """
-    neighbours = _best_neighbours(distances, NEIGHBOURHOOD * tau, activations.poselet, count)
+    neighbours = _best_neighbours(distances, np.float32(NEIGHBOURHOOD * tau), activations.poselet, count)
     size = np.log(16 * boxes.area(activations.window) / np.prod(photo_size)) / 4
     x, y = (boxes.centers(activations.window) / photo_size - 0.5).T
     own = np.array([activations.margin, size, size**2, y, 2 * y**2, 2 * x**2], np.float32).T
-    return neighbours, np.hstack([np.sqrt(np.append(activations.q, 0), dtype=np.float32)[neighbours], own])
+    roots = np.sqrt(np.append(activations.q, 0), dtype=np.float32)
+    return neighbours, _features(roots, neighbours, np.ascontiguousarray(own))
 
 
 @kernel
-def _best_neighbours(distances: np.ndarray, tau: float, poselet: np.ndarray, count: int) -> np.ndarray:
-    """Each pair is seen once, going towards higher q, so that the best is written last."""
-    neighbours, near = np.full((len(poselet), count), -1, np.int32), np.empty(len(poselet), np.uint32)
-    for i in range(len(poselet) - 1, -1, -1):
-        row, found = distances[i], np.uint32(0)
-        for j in range(i):  # with no branch, which would be guessed wrong
-            near[found] = j
-            found = np.uint32(found + (row[j] < tau))
+def _best_neighbours(distances: np.ndarray, tau: np.float32, poselet: np.ndarray, count: int) -> np.ndarray:
+    """Each pair is seen once, going towards higher q, so that the best is written last.
+
+    Few pairs are near, so they are tested eight at a time. The tests have no branch, which would be guessed wrong.
+    """
+    n = len(poselet)
+    neighbours, is_near = np.full((n, count), -1, np.int32), np.zeros(n // 8 * 8 + 8, np.uint8)
+    eights, starts, near = is_near.view(np.uint64), np.empty(n + 1, np.uint32), np.empty(n + 8, np.uint32)
+    for i in range(n - 1, -1, -1):
+        row, busy, found = distances[i], np.uint32(0), np.uint32(0)
+        for j in range(i):
+            is_near[j] = row[j] < tau
+        is_near[i] = 0
+        for k in range(i // 8 + 1):
+            starts[busy] = 8 * k
+            busy = np.uint32(busy + (eights[k] != 0))
+        for start in starts[:busy]:
+            for step in range(8):
+                near[found] = start + step
+                found = np.uint32(found + is_near[np.uint32(start + step)])
         neighbours[i, poselet[i]] = i
         for j in near[:found][::-1]:
             neighbours[i, poselet[j]], neighbours[j, poselet[i]] = j, i
     return neighbours
+
+
+@kernel
+def _features(roots: np.ndarray, neighbours: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """`np.hstack([roots[neighbours], own])` in one pass."""
+    n, count = neighbours.shape
+    features = np.empty((n, count + OWN_FEATURES), np.float32)
+    for i in range(n):
+        for p in range(count):
+            features[i, p] = roots[neighbours[i, p]]
+        for k in range(OWN_FEATURES):
+            features[i, count + k] = own[i, k]
+    return features

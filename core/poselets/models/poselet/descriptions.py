@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from poselets._utils.kernels import kernel, pair_iou
 from poselets.features.hog import UNIT
 from poselets.features.pooling import pool
 from poselets.features.pyramid import Level
@@ -17,7 +18,7 @@ from poselets.models.poselet.torsos import Merges
 GRID = 6, 5  # rows and columns over which the features round a box are averaged
 _SURROUND = 1.67, 1.33  # the grid's width and height, over the box's
 _CELLS = 16  # across that grid, in the level that is read
-_VOTE_BANDS = 0.15, 0.35, 0.55, 0.7, 1  # IoU of an activation's vote with the box
+_VOTE_BANDS = 0.15, 0.35, 0.55, 0.7, 1.0  # IoU of an activation's vote with the box
 
 
 def group_sizes(poselets: int, channels: int) -> dict[str, int]:
@@ -52,29 +53,25 @@ def describe(
     """(H, inputs) float32. `scores` are the activations' q or Q, and `poselets` is how many the model has."""
     corners, total = bounds.boxes, scoring.contributions.sum(axis=1) + 1e-3
     count, used = scoring.contributions.shape
-    member = merges.assignment == np.arange(count)[:, None]
     weights, votes = np.sqrt(activations.q * scores), boxes.clip(activations.bounds, photo_size)
-    overlap = boxes.iou(corners[:, None].astype(np.float32), votes.astype(np.float32))
+    best = np.zeros((count, 2, poselets))
+    best[..., :used] = scoring.features.reshape(count, 2, used)
     strength = [
         np.log(total) / 2,
         np.sqrt(total),
-        _log(member.sum(axis=1)),
-        _log(member @ weights),
-        *(2 * (member * each).max(axis=1, initial=0) for each in (activations.q, scores)),
+        _log(merges.totals(np.column_stack([np.ones_like(weights), weights]))),
+        2 * best.max(axis=2)[:, ::-1],  # of q, and of the scores
         np.full(count, np.log(used / poselets) / 2),
         np.full(count, with_context),
     ]
-    best = np.zeros((count, 2, poselets))
-    best[..., :used] = np.sqrt(scoring.features.reshape(count, 2, used))
     appearance = pool(levels, surround(corners), GRID, _CELLS)
     groups = [
         *strength,
         *_place(corners, photo_size),
-        *_layout(activations, member * weights + 1e-9, merges.torsos, bounds),
-        *_support(corners, votes, overlap * member, weights),
-        *_support(corners, votes, overlap * ~member, weights),
+        *_layout(activations, weights, merges, bounds),
+        *_support(corners, votes, weights, merges.assignment),
         *_neighbours(corners, merges.torsos[:, 2] + 1e-3, total),
-        best.reshape(count, 2 * poselets),
+        np.sqrt(best).reshape(count, 2 * poselets),
         appearance.reshape(count, np.prod(appearance.shape[1:])) * (3 / UNIT),
     ]
     return np.column_stack(groups).astype(np.float32)
@@ -89,32 +86,34 @@ def _place(corners: np.ndarray, photo_size: tuple[int, int]) -> list[np.ndarray]
 
 
 def _layout(
-    activations: Activations, weights: np.ndarray, torsos: np.ndarray, bounds: Bounds
+    activations: Activations, weights: np.ndarray, merges: Merges, bounds: Bounds
 ) -> list[np.ndarray]:
     """Where the torso, the members' votes and their windows lie in the box, and how they scatter."""
-    corners, size = bounds.boxes, boxes.sizes(bounds.boxes)
+    corners, size, torsos = bounds.boxes, boxes.sizes(bounds.boxes), merges.torsos
     found = [
         np.clip(3 * (torsos[:, :2] - boxes.centers(corners)) / size, -2, 2),
         np.log(torsos[:, 2:3] / size + 0.05).clip(max=2),
         5 * bounds.features[:, :4],
     ]
-    shares, size = weights / weights.sum(axis=1, keepdims=True), np.tile(size, 2)
+    size = np.tile(size, 2)
     for sides in activations.bounds, activations.window.astype(float):
-        mean = shares @ sides
-        deviation = np.sqrt(abs(shares @ sides**2 - mean**2))
+        powers = np.column_stack([np.ones(len(sides)), sides, sides**2])
+        sums = merges.totals(powers * weights[:, None]) + 1e-9 * powers.sum(axis=0)
+        mean, square = np.hsplit(sums[:, 1:] / sums[:, :1], 2)
+        deviation = np.sqrt(abs(square - mean**2))
         found += [np.clip(3 * (mean - corners) / size, -3, 3), np.minimum(5 * deviation / size, 3)]
     return found
 
 
 def _support(
-    corners: np.ndarray, votes: np.ndarray, overlap: np.ndarray, weights: np.ndarray
+    corners: np.ndarray, votes: np.ndarray, weights: np.ndarray, assignment: np.ndarray
 ) -> list[np.ndarray]:
-    """How much weight votes for nearly this box, and where it would move each side. `overlap` is (H, n)."""
-    above = np.column_stack([(overlap > least) @ weights for least in _VOTE_BANDS])
-    pull = overlap**2 * weights
-    mass = pull.sum(axis=1, keepdims=True)
-    move = (pull @ votes - mass * corners) / (mass + 0.02) / np.tile(boxes.sizes(corners), 2)
-    return [_log(abs(np.diff(above))), np.clip(5 * move, -3, 3)]
+    """How much weight votes for nearly this box, and where it would move each side: of members, then of the rest."""
+    found, size = [], np.tile(boxes.sizes(corners), 2)
+    for bands, pull, mass in zip(*_tally(corners, votes, weights, assignment), strict=True):
+        move = (pull - mass * corners) / (mass + 0.02) / size
+        found += [_log(bands), np.clip(5 * move, -3, 3)]
+    return found
 
 
 def _neighbours(corners: np.ndarray, lengths: np.ndarray, total: np.ndarray) -> list[np.ndarray]:
@@ -137,3 +136,28 @@ def _neighbours(corners: np.ndarray, lengths: np.ndarray, total: np.ndarray) -> 
 
 def _log(amounts: np.ndarray) -> np.ndarray:
     return np.log(amounts + 0.05) / 2
+
+
+@kernel
+def _tally(
+    corners: np.ndarray, votes: np.ndarray, weights: np.ndarray, assignment: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(2, H, ...) the weight in each band of IoU, and the sums of weight × IoU² with and without the vote."""
+    count = len(corners)
+    bands = np.zeros((2, count, len(_VOTE_BANDS) - 1))
+    pull, mass = np.zeros((2, count, 4)), np.zeros((2, count, 1))
+    overlaps = np.empty(len(votes))
+    for h in range(count):
+        for i in range(len(votes)):
+            overlaps[i] = pair_iou(corners[h], votes[i])
+        for i, overlap in enumerate(overlaps):
+            if overlap > 0:
+                group, weight = int(assignment[i] != h), weights[i] * overlap**2
+                for band in range(bands.shape[2]):
+                    bands[group, h, band] += weights[i] * (
+                        _VOTE_BANDS[band] < overlap <= _VOTE_BANDS[band + 1]
+                    )
+                mass[group, h, 0] += weight
+                for side in range(4):
+                    pull[group, h, side] += weight * votes[i, side]
+    return bands, pull, mass

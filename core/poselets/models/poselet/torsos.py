@@ -26,6 +26,11 @@ class Merges(ArrayRecord):
     torsos: NDArray[np.floating]  # (H, 4) after merging
     assignment: NDArray[np.integer]  # (n,) each activation's hypothesis, or DROPPED
 
+    def totals(self, values: NDArray[np.floating]) -> NDArray[np.floating]:
+        """The (H, k) sums of the activations' (n, k) values over each hypothesis."""
+        groups, count = self.assignment + 1, len(self.torsos) + 1
+        return np.column_stack([np.bincount(groups, each, count)[1:] for each in values.T])
+
 
 def merge_clusters(
     activations: Activations,
