@@ -64,5 +64,7 @@ class MLP:
         for number, layer in enumerate(self.weights, 1):
             values = layer[..., :-1] @ values
             values += layer[..., -1:]
-            outputs.append(np.maximum(values, 0, out=values) if number < len(self.weights) else values)
+            if number < len(self.weights):  # NumPy is many times quicker with a row of zeros than with one 0
+                np.maximum(values, np.zeros(values.shape[-1], values.dtype), out=values)
+            outputs.append(values)
         return outputs

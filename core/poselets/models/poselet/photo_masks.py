@@ -12,7 +12,7 @@ from poselets.labels import Rle
 from poselets.labels.masks import as_coco
 from poselets.models.poselet.segmenter import Segmenter
 from poselets.models.poselet.trace import Trace
-from poselets.models.segmentation.stages import MaskTrace, resolve_overlaps
+from poselets.models.segmentation.stages import MaskTrace, competitors, resolve_overlaps
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,8 @@ class PhotoMasks:
     def final(self, hypothesis: int, threshold: float | None = None, alpha: float | None = None) -> FinalMask:
         """The settings apply to it alone. If it is too weak to be exported, it is added to those that are."""
         found, size = self.trace.detections, self.trace.photo_size
-        found = found[
-            (found.score >= self._segmenter.limits(self.trace)[1]) | (found.hypothesis == hypothesis)
-        ]
+        wanted, passing = found.hypothesis == hypothesis, found.score >= self._segmenter.limits(self.trace)[1]
+        found = competitors(found[passing | wanted], found[wanted], size)
         numbers = found.hypothesis.tolist()
         shapes, own = list(parallel_map(self._shape, numbers)), numbers.index(hypothesis)
         if threshold or alpha:

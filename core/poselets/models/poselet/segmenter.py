@@ -13,7 +13,7 @@ from poselets.models.poselet.model import PoseletModel, Poselets
 from poselets.models.poselet.trace import Trace
 from poselets.models.segmentation.hypothesis import FramedHypothesis
 from poselets.models.segmentation.prior import ShapeVotes
-from poselets.models.segmentation.stages import MaskStage, MaskTrace, resolve_overlaps, segment
+from poselets.models.segmentation.stages import MaskStage, MaskTrace, competitors, resolve_overlaps, segment
 
 
 class Segmenter:
@@ -54,19 +54,19 @@ class Segmenter:
     def masks(
         self, image: PhotoLike, trace: Trace, stage: MaskStage = "refined", least: float = 0
     ) -> list[Rle]:
-        """The masks of the first detections: those that pass the cut-off and `least`. Refined masks never overlap."""
-        detections = trace.detections.above(max(least, self.limits(trace)[1]))
-        if not len(detections):
+        """The masks of the first detections: those that pass the cut-off and `least`.
+
+        Refined masks never overlap. All that pass the cut-off share the pixels, so `least` changes no mask.
+        """
+        passing = trace.detections.above(self.limits(trace)[1])
+        if not len(wanted := passing.above(least)):
             return []
         pyramid = ImagePyramid(as_pixels(image))
-        shapes = list(
-            parallel_map(
-                lambda hypothesis: self.shape(pyramid, trace, hypothesis, stage), detections.hypothesis
-            )
-        )
+        found = competitors(passing, wanted, trace.photo_size) if stage == "refined" else wanted
+        shapes = list(parallel_map(lambda each: self.shape(pyramid, trace, each, stage), found.hypothesis))
         if stage != "refined":
             return [shape.mask(stage, trace.photo_size) for shape in shapes]
-        return resolve_overlaps(shapes, detections.score, trace.photo_size)
+        return resolve_overlaps(shapes, found.score, trace.photo_size)[: len(wanted)]
 
     def mask_arrays(
         self, image: PhotoLike, trace: Trace, stage: MaskStage = "refined", least: float = 0

@@ -11,46 +11,53 @@ from poselets._utils.kernels import kernel
 _BINS = 16  # of each Lab channel
 _LOWEST, _RANGE = np.array([[0, 88, 88], [256, 96, 96]], np.float32)  # of the bins
 _BIN_OF = np.clip((np.arange(256)[:, None, None] - _LOWEST) * (_BINS / _RANGE), 0, _BINS - 1).astype(np.int16)
+_GAINS = np.array([1, 2, 2], np.float32)[:, None, None]  # of each Lab channel, in a difference of colour
 
 
 @dataclass(frozen=True)
 class Appearance:
-    lab: np.ndarray  # (height, width, 3) uint8
+    lab: np.ndarray  # (3, height, width) uint8
     colour: np.ndarray  # (height, width) each pixel's bin
     gaps: NDArray[np.floating]  # (2, height, width) how different it is from the pixel to its left, and above
 
     @classmethod
     def of(cls, pixels: NDArray[np.uint8]) -> "Appearance":
         lab = cv2.cvtColor(pixels, cv2.COLOR_RGB2Lab)
-        light, a, b = cv2.split(cv2.LUT(lab, _BIN_OF))
-        smooth = np.array(
-            [blur(part * np.float32(gain), 0.6) for part, gain in zip(cv2.split(lab), (1, 2, 2), strict=True)]
-        )
+        planes = np.array(cv2.split(lab))
+        smooth = np.array([blur(each, 0.6) for each in planes * _GAINS])
         gaps = [abs(smooth - np.roll(smooth, 1, axis)).sum(axis=0) for axis in (2, 1)]
-        return cls(lab, (light * _BINS + a) * _BINS + b, np.array(gaps))
+        return cls(planes, _bins(lab), np.array(gaps))
 
     def likeness(self, belief: NDArray[np.floating]) -> NDArray[np.floating]:
         """The log ratio of how common each pixel's colour is inside and outside a (height, width) soft mask."""
-        inside, outside = (self._density(weights) for weights in (belief, 1 - belief))
+        inside, outside = (_density(self.colour, weights) for weights in (belief, 1 - belief))
         return np.log(inside / outside).take(self.colour)
 
-    def rarity(self, photo: "Appearance", background: np.ndarray) -> np.ndarray:
-        """Minus the log of how common each pixel's colour is in the soft `background` of a view of the photo."""
-        return -np.log(photo._density(background)).take(self.colour)
+    def rarity(self, photo: NDArray[np.uint8], background: np.ndarray) -> np.ndarray:
+        """Minus the log of how common each pixel's colour is in the `background` of a small view of the photo."""
+        colours = _bins(cv2.cvtColor(photo, cv2.COLOR_RGB2Lab))
+        return (-np.log(_density(colours, background))).take(self.colour)
 
     def spread(self, reach: float, *maps: np.ndarray) -> list[NDArray[np.floating]]:
         """(height, width) maps smoothed over `reach` pixels, but not across edges."""
         links = np.exp((3 + self.gaps) * np.float32(-1 / (3 * reach)))
         return [edge_aware(values, links) for values in maps]
 
-    def _density(self, weights: np.ndarray) -> np.ndarray:
-        counts = np.bincount(self.colour.ravel(), weights.ravel(), _BINS**3).astype(np.float32)
-        shares = blur(counts.reshape((_BINS,) * 3), 0.5).ravel() / np.float32(weights.sum() + 1)
-        return shares + np.float32(3e-5)
-
 
 def blur(values: NDArray[np.floating], sigma: float) -> NDArray[np.floating]:
     return np.asarray(cv2.GaussianBlur(values, (2 * round(2.5 * sigma) + 1,) * 2, sigma), values.dtype)
+
+
+def _bins(lab: np.ndarray) -> np.ndarray:
+    light, a, b = cv2.split(cv2.LUT(lab, _BIN_OF))
+    return (light * _BINS + a) * _BINS + b
+
+
+def _density(colour: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The share of each bin, from the (height, width) bins and weights of pixels."""
+    counts = np.bincount(colour.ravel(), weights.ravel(), _BINS**3).astype(np.float32)
+    shares = blur(counts.reshape((_BINS,) * 3), 0.5).ravel() / np.float32(weights.sum() + 1)
+    return shares + np.float32(3e-5)
 
 
 @kernel

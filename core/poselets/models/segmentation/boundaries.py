@@ -1,5 +1,7 @@
 """Cues to whether a pixel lies on an object's outline: colour and texture gradients at several scales."""
 
+from functools import reduce
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -15,23 +17,24 @@ def boundary_features(appearance: Appearance, belief: NDArray[np.floating]) -> N
     At each scale: the gradients of lightness, of colour, of texture and of likeness to the object; how far they
     stand out from their surroundings, which tells an outline from texture; and how well they agree on a direction.
     """
-    lightness = appearance.lab[..., 0].astype(np.float32)
+    lightness, *colours = appearance.lab.astype(np.float32)
     texture = 12 * np.sqrt(blur(abs(lightness - blur(lightness, 1)), 1))
     likeness = np.tanh(appearance.spread(8, appearance.likeness(belief))[0])
-    channels = np.dstack([appearance.lab, texture])
     features = []
     for scale in _SCALES:
-        dx, dy = _gradient(channels, scale)
-        light, a, b, rough = cv2.split(dx * dx + dy * dy)
-        strength = np.log1p(np.sqrt(light + 4 * (a + b)))
+        gradients = [_gradient(each, scale) for each in (lightness, *colours, texture)]
+        light, a, b, rough = (dx * dx + dy * dy for dx, dy in gradients)
+        colour = 4 * (a + b)
+        strength = np.log1p(np.sqrt(light + colour))
         xx, xy, yy = (
-            blur((p * q) @ np.ones(4, np.float32), 2 * scale) for p, q in ((dx, dx), (dx, dy), (dy, dy))
+            blur(reduce(np.add, (each[p] * each[q] for each in gradients)), 2 * scale)
+            for p, q in ((0, 0), (0, 1), (1, 1))
         )
         features += [
-            *(np.log1p(np.sqrt(energy)) for energy in (light, 4 * (a + b), rough)),
+            *(np.log1p(np.sqrt(energy)) for energy in (light, colour, rough)),
             np.sqrt(cv2.magnitude(*_gradient(likeness, scale))),
             strength - blur(strength, 1.5 * scale),
-            np.sqrt((xx - yy) ** 2 + 4 * xy**2) / (xx + yy + 1),
+            cv2.magnitude(xx - yy, 2 * xy) / (xx + yy + 1),
         ]
     busy = np.log1p(texture)
     return np.array([*features, blur(strength, 8), busy, blur(busy, 5), blur(likeness, 2)])
@@ -43,6 +46,6 @@ def outline(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_GRADIENT, cross) > 0
 
 
-def _gradient(values: np.ndarray, scale: float) -> list[np.ndarray]:
+def _gradient(values: np.ndarray, scale: float) -> tuple[np.ndarray, ...]:
     smooth = blur(values, scale)
-    return [cv2.Sobel(smooth, -1, dx, dy, scale=scale / 8) for dx, dy in ((1, 0), (0, 1))]
+    return tuple(cv2.Sobel(smooth, -1, dx, dy, scale=scale / 8) for dx, dy in ((1, 0), (0, 1)))

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from poselets._utils.kernels import kernel
 
-_LEVELS = 4
+_SHRINKS = 8, 4, 2  # of each level. The field is smooth, so one at full size would add little
 _MIN_SIDE = 6  # pixels of the coarsest level
 _BLUR = 1.0  # pixels, at every level; without it the images have no slope to follow
-_STEPS = 6  # linearisations at each level
+_STEPS = 3  # linearisations at each level
 _SWEEPS = 12  # of over-relaxation for each
 _SOFTNESS = 0.02  # rounds the corner of the absolute value for the solver
 
@@ -39,9 +39,9 @@ class DeformationLevel:
 def deform(boundaries: np.ndarray, silhouette: np.ndarray, alpha: float) -> list[DeformationLevel]:
     """Minimise `energy` for two (height, width) maps from 0 to 1. Gives the levels, coarsest first."""
     levels: list[DeformationLevel] = []
-    for level in reversed(range(_LEVELS)):
-        height, width = (round(side / 2**level) for side in boundaries.shape)
-        if level and min(height, width) < _MIN_SIDE:
+    for shrink in _SHRINKS:
+        height, width = (round(side / shrink) for side in boundaries.shape)
+        if shrink > _SHRINKS[-1] and min(height, width) < _MIN_SIDE:
             continue
         f, g = (
             cv2.GaussianBlur(
@@ -58,11 +58,8 @@ def deform(boundaries: np.ndarray, silhouette: np.ndarray, alpha: float) -> list
 
 def energy(boundaries: np.ndarray, silhouette: np.ndarray, field: np.ndarray, alpha: float) -> float:
     """Equation 5 over the number of pixels: |f - warped g| + α (|∇u|² + |∇v|²)."""
-    roughness = sum(
-        cv2.norm(part[1:], part[:-1], cv2.NORM_L2SQR) + cv2.norm(part[:, 1:], part[:, :-1], cv2.NORM_L2SQR)
-        for part in field
-    )
-    return (cv2.norm(boundaries, warp(silhouette, field), cv2.NORM_L1) + alpha * roughness) / boundaries.size
+    misfit = cv2.norm(boundaries, warp(silhouette, field), cv2.NORM_L1)
+    return (misfit + alpha * _roughness(field)) / boundaries.size
 
 
 def warp(values: NDArray[np.floating], field: NDArray[np.floating]) -> NDArray[np.floating]:
@@ -88,6 +85,19 @@ def _descend(f: np.ndarray, g: np.ndarray, field: np.ndarray, alpha: float) -> D
         else:
             break
     return DeformationLevel(f, g, field, np.array(energies))
+
+
+@kernel
+def _roughness(field: np.ndarray) -> float:
+    total = 0.0
+    for part in field:
+        for y in range(len(part)):
+            row, above = part[y], part[max(y - 1, 0)]
+            for x in range(len(row)):
+                total += (row[x] - above[x]) ** 2
+            for x in range(len(row) - 1):
+                total += (row[x + 1] - row[x]) ** 2
+    return total
 
 
 @kernel

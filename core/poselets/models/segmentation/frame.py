@@ -1,19 +1,21 @@
-"""The region round one object, resampled to a fixed number of pixels.
+"""The region round one object, resampled to a limited number of pixels.
 
 Every stage works in a frame, so time and memory do not depend on the photo's size, nor α on the object's.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from poselets.features.pyramid import ImagePyramid
 from poselets.labels import boxes
 
-_PIXELS = 20_000
-_MARGIN = 0.4  # round the box, as a share of its geometric mean side
+_PIXELS = 2_500, 14_000  # the fewest and the most
+_FULL_SCORE = 0.4  # from which a frame has the most; below it, they fall with the score
+_MARGIN = 0.25  # round the box, as a share of its geometric mean side
 _MAX_ENLARGEMENT = 2
 _MIN_SIDE = 8
 
@@ -24,10 +26,12 @@ class Frame:
     size: tuple[int, int]  # its own width and height
 
     @classmethod
-    def around(cls, box: NDArray[np.floating], photo_size: tuple[int, int]) -> "Frame":
+    def around(cls, box: NDArray[np.floating], photo_size: tuple[int, int], score: float = 1) -> "Frame":
+        """Most detections are weak, and their masks count for little, so a lower score gets fewer pixels."""
         wider = boxes.clip(box + _MARGIN * np.sqrt(boxes.area(box)) * np.array([-1, -1, 1, 1]), photo_size)
         region = np.concatenate([np.floor(wider[:2]), np.ceil(wider[2:])]).astype(int)
-        scale = min(np.sqrt(_PIXELS / boxes.area(region)), _MAX_ENLARGEMENT)
+        pixels = max(_PIXELS[0], _PIXELS[1] * min(score / _FULL_SCORE, 1))
+        scale = min(np.sqrt(pixels / boxes.area(region)), _MAX_ENLARGEMENT)
         size = np.maximum(np.rint(boxes.sizes(region) * scale), _MIN_SIDE).astype(int)
         return cls(tuple(region.tolist()), tuple(size.tolist()))
 
@@ -40,16 +44,16 @@ class Frame:
     @property
     def step(self) -> NDArray[np.floating]:
         """(2,) photo pixels per frame pixel, in x and y."""
-        return boxes.sizes(np.array(self.region)) / self.size
+        return np.subtract(self.region[2:], self.region[:2]) / self.size
 
     def local(self, corners: NDArray[np.floating]) -> NDArray[np.floating]:
         """(..., 4) boxes in the photo as boxes in the frame."""
-        return (corners - np.tile(self.region[:2], 2)) / np.tile(self.step, 2)
+        return (corners - self.region[:2] * 2) / (self.step.tolist() * 2)
 
     def place(self, corners: NDArray[np.floating]) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
-        """Its (..., 1, width) columns and (..., height, 1) rows, from -1 to 1 across (..., 4) boxes in the photo."""
-        left, top, right, bottom = np.moveaxis(self.local(corners), -1, 0)[..., None, None]
-        y, x = (2 * each + 1 for each in np.indices(self.size[::-1], sparse=True))
+        """Its (..., 1, width) columns and (..., height, 1) rows, from -1 to 1 across a (4,) box or (n, 4) boxes."""
+        left, top, right, bottom = self.local(corners).T[..., None, None]
+        x, y = np.arange(1, 2 * self.size[0], 2), np.arange(1, 2 * self.size[1], 2)[:, None]
         return (x - left - right) / (right - left), (y - top - bottom) / (bottom - top)
 
     def cut(self, pyramid: ImagePyramid) -> NDArray[np.uint8]:
@@ -57,15 +61,14 @@ class Frame:
         transform = np.column_stack([np.diag(self.step), boxes.centers(np.array(self.region))])
         return pyramid.patch(transform, self.size[::-1], cell=1)
 
-    def take(self, values: NDArray[np.floating], source: "Frame") -> NDArray[np.floating]:
-        """Another frame's (height, width, ...) float32 values over this one; 0 where that frame does not reach."""
-        scale = self.step / source.step
-        offset = source.local(np.array(self.region))[:2] + scale / 2 - 0.5
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        matrix = np.column_stack([np.diag(scale), offset])
-        return np.asarray(cv2.warpAffine(values, matrix, self.size, flags=flags), np.float32)
+    def stack(self, maps: Sequence[ArrayLike]) -> NDArray[np.float32]:
+        """(maps, height, width), from maps, rows, columns and numbers that broadcast over the frame."""
+        stacked = np.empty((len(maps), *self.size[::-1]), np.float32)
+        for index, values in enumerate(maps):
+            stacked[index] = values
+        return stacked
 
     def enlarge(self, values: NDArray[np.floating]) -> NDArray[np.uint8]:
         """(height, width) values from 0 to 1 as uint8 over the region, at the photo's resolution."""
         size = boxes.sizes(np.array(self.region)).tolist()
-        return np.asarray(cv2.resize(np.rint(255 * values).astype(np.uint8), size), np.uint8)
+        return np.asarray(cv2.resize(cv2.convertScaleAbs(values, alpha=255), size), np.uint8)

@@ -20,7 +20,7 @@ class FramedHypothesis:
     def __init__(self, features: PhotoFeatures, votes: ShapeVotes, hypothesis: int) -> None:
         self.features, self.votes, self._hypothesis = features, votes, hypothesis
         self.box, self.score = votes.hypotheses.box[hypothesis], votes.hypotheses.score[hypothesis]
-        self.frame = Frame.around(self.box, votes.photo_size)
+        self.frame = Frame.around(self.box, votes.photo_size, self.score)
         self.prior = shape_prior(votes, hypothesis, self.frame)
 
     @cached_property

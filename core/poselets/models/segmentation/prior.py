@@ -59,28 +59,43 @@ def other_support(votes: ShapeVotes, hypothesis: int, frame: Frame) -> NDArray[n
 
 
 def _sums(votes: ShapeVotes, chosen: np.ndarray, frame: Frame) -> np.ndarray:
-    rows = np.flatnonzero(chosen & (votes.masks.max(axis=(1, 2))[votes.poselet] > 0))
-    extents, places = (votes.shape[rows] + 2 * MASK_MARGIN) * MASK_CELL, frame.local(votes.mask_boxes[rows])
-    return _lay(votes.masks, votes.poselet[rows], extents, places, votes.Q[rows], *frame.size)
+    rows = np.flatnonzero(chosen)
+    extents = (votes.shape[rows] + 2 * MASK_MARGIN) * MASK_CELL
+    return lay_masks(votes.masks, votes.poselet[rows], extents, votes.mask_boxes[rows], votes.Q[rows], frame)
+
+
+def lay_masks(
+    masks: NDArray[np.uint8],
+    chosen: NDArray[np.integer],
+    extents: NDArray[np.integer],
+    places: NDArray[np.floating],
+    scores: NDArray[np.floating],
+    frame: Frame,
+) -> NDArray[np.floating]:
+    """(3, height, width) sums of score × mask, of 1, and of score, over the masks that cover each pixel.
+
+    The (n,) `chosen` masks, cut to (n, 2) rows and columns, fill (n, 4) boxes in the photo. A blank one covers nothing.
+    """
+    chosen, extents = chosen.astype(np.int64), extents.astype(np.int64, order="C")  # one compiled version
+    return _lay(masks, chosen, extents, frame.local(places), scores.astype(float), *frame.size)
 
 
 @kernel
 def _lay(
     masks: np.ndarray,
-    poselet: np.ndarray,
+    chosen: np.ndarray,
     extents: np.ndarray,
     places: np.ndarray,
     scores: np.ndarray,
     width: int,
     height: int,
 ) -> np.ndarray:
-    """(3, height, width) sums of score × mask, of 1, and of score, over the masks that cover each pixel."""
     sums, line = np.zeros((3, height, width), np.float32), np.empty(masks.shape[2], np.float32)
     column, across = np.empty(width, np.uint32), np.empty(width, np.float32)
-    for i in range(len(poselet)):
-        mask, (rows, columns), (left, top, right, bottom) = masks[poselet[i]], extents[i], places[i]
+    for i in range(len(chosen)):
+        mask, (rows, columns), (left, top, right, bottom) = masks[chosen[i]], extents[i], places[i]
         start, end, score = max(round(left), 0), min(round(right), width), np.float32(scores[i])
-        if start >= end:
+        if start >= end or not mask.any():
             continue
         for x in range(end - start):
             u = min(max((start + x + 0.5 - left) / (right - left) * columns - 0.5, 0), columns - 1.001)

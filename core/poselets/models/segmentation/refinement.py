@@ -31,8 +31,8 @@ class RefinementInputs:
         """`aligned` is the boolean mask of the stage before."""
         appearance, whole = subject.appearance, Frame((0, 0, *subject.votes.photo_size), (_OVERVIEW,) * 2)
         outside = np.maximum(*map(abs, whole.place(subject.box))) > 1.2
-        rarity = appearance.rarity(Appearance.of(whole.cut(subject.features.photo)), outside)
-        light, a, b = cv2.split(appearance.lab.astype(np.float32) - 128)
+        rarity = appearance.rarity(whole.cut(subject.features.photo), outside)
+        light, a, b = appearance.lab - np.float32(128)
         warm = np.exp(-(((a - 16) / 10) ** 2) - ((b - 17) / 12) ** 2)  # pink and brown
         busy = np.log1p(appearance.gaps.sum(axis=0))
         looks = light / 128, np.tanh(a / 15), np.tanh(b / 15), blur(busy, 2), cv2.blur(busy, (21, 21))
@@ -40,7 +40,7 @@ class RefinementInputs:
         layout = *subject.expected, *subject.situation(subject.frame)
         outlines = blur(aligned.astype(np.float32), 3), blur(boundaries, 4)
         fixed = *layout, *outlines, *looks, *appearance.spread(_REACHES[1], warm, rarity)
-        return cls(appearance, np.array(np.broadcast_arrays(*fixed), np.float32), 0.99 * (1 - boundaries**2))
+        return cls(appearance, subject.frame.stack(fixed), 0.99 * (1 - boundaries**2))
 
     def compact(self) -> "RefinementInputs":
         """In half precision, for training to keep many."""

@@ -7,14 +7,16 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from poselets._utils.arrays import ArrayRecord
 from poselets.labels import Rle, boxes
+from poselets.labels.detections import Detections
 from poselets.labels.masks import encode_mask
 from poselets.models.segmentation.boundaries import boundary_features, outline
 from poselets.models.segmentation.deformation import DeformationLevel, deform, warp
 from poselets.models.segmentation.frame import Frame
 from poselets.models.segmentation.hypothesis import FramedHypothesis
 from poselets.models.segmentation.model import ShapeModel
-from poselets.models.segmentation.prior import ShapePrior
+from poselets.models.segmentation.prior import ShapePrior, lay_masks
 from poselets.models.segmentation.refinement import RefinementInputs, refine
 from poselets.models.segmentation.texture import TextureCells
 
@@ -23,7 +25,7 @@ _RIM = 8  # frame pixels
 
 
 @dataclass(frozen=True)
-class MaskTrace:
+class MaskTrace(ArrayRecord):
     """One hypothesis's way to a mask. Maps are (height, width) over its frame; stages not run are None."""
 
     frame: Frame
@@ -74,23 +76,30 @@ def segment(
     return replace(aligned, refined=refine(aligned.cues(subject), first, model.refinement))
 
 
+def competitors(found: Detections, wanted: Detections, photo_size: tuple[int, int]) -> Detections:
+    """Those of `found` that `resolve_overlaps` needs to give the wanted ones the masks that all would give."""
+    frames = [Frame.around(box, photo_size, score) for box, score in zip(found.box, found.score, strict=True)]
+    regions = np.array([frame.region for frame in frames])
+    reach = 2 * max(frame.step.max() for frame in frames) * np.array([-1, -1, 1, 1])  # of resampling
+    near = boxes.intersection(regions[np.isin(found.hypothesis, wanted.hypothesis), None] + reach, regions)
+    return found[near.any(axis=0)]
+
+
 def resolve_overlaps(
     shapes: list[MaskTrace], scores: NDArray[np.floating], photo_size: tuple[int, int]
 ) -> list[Rle]:
     """Where frames overlap, their beliefs are averaged by score; a figure pixel goes to who expects it most."""
-    votes = [
-        np.dstack([shape.belief("refined"), np.ones_like(shape.prior.soft)]) * np.float32(score)
-        for shape, score in zip(shapes, scores, strict=True)
-    ]
     regions = np.array([shape.frame.region for shape in shapes])
+    extents = np.array([shape.frame.size[::-1] for shape in shapes])
+    beliefs = np.zeros((len(shapes), *extents.max(axis=0)), np.uint8)
+    for belief, (rows, columns), shape in zip(beliefs, extents, shapes, strict=True):
+        belief[:rows, :columns] = cv2.convertScaleAbs(shape.belief("refined"), alpha=255).clip(1)  # not blank
     best, owner = np.zeros((2, *photo_size[::-1]), np.uint8)
     for index, shape in enumerate(shapes):
-        frame, near = shape.frame, np.flatnonzero(boxes.intersection(regions[index], regions))
-        belief, weight = cv2.split(
-            np.sum([frame.take(votes[other], shapes[other].frame) for other in near], axis=0)
-        )
+        frame = shape.frame
+        total, _, weight = lay_masks(beliefs, np.arange(len(shapes)), extents, regions, scores + 1e-9, frame)
         claim = frame.enlarge(0.01 + 0.99 * np.sqrt(shape.prior.soft * shape.prior.mean))
-        claim *= frame.enlarge(belief / weight) > 127
+        claim *= frame.enlarge(total / weight) > 127
         np.copyto(owner[frame.window], index + 1, where=claim > best[frame.window])
         best[frame.window] = cv2.max(best[frame.window], claim)
     return [

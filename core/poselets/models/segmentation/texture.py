@@ -36,7 +36,7 @@ class TextureCells:
             *subject.situation(grid),
             *_claims(subject.votes.hypotheses, grid),
         )
-        return cls(subject.frame, features, np.stack(np.broadcast_arrays(*layout), axis=-1, dtype=np.float32))
+        return cls(subject.frame, features, grid.stack(layout).transpose(1, 2, 0))
 
     def inputs(self) -> NDArray[np.floating]:
         """(cells, inputs): each with its eight neighbours, the frame's mean, its contrasts, and the layout."""

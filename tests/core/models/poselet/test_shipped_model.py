@@ -72,4 +72,4 @@ def test_a_model_gives_what_the_first_release_gave(model, photo, box, score, pla
         assert best.score[0] == pytest.approx(score, abs=0.01)
         assert best.keypoints[0, :2, :2].ravel() == pytest.approx(places, abs=1)
         mask = Segmenter(each.model).masks(image, trace)[0]
-        assert decode_mask(mask, *image.shape[:2]).sum() == pytest.approx(area, rel=0.02)
+        assert decode_mask(mask, *image.shape[:2]).sum() == pytest.approx(area, rel=0.05)

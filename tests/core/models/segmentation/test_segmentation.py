@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -19,14 +20,17 @@ from poselets.media.images import read_image
 from poselets.media.sources import PhotoFile
 from poselets.models.batch import DetectionTarget, find_all
 from poselets.models.poselet.detector import Detector
+from poselets.models.poselet.kind import POSELETS
+from poselets.models.poselet.photo_masks import PhotoMasks
 from poselets.models.poselet.segmenter import Segmenter
+from poselets.models.poselet.training.shapes import ALPHA
 from poselets.models.segmentation.appearance import Appearance
 from poselets.models.segmentation.boundaries import boundary_features, outline
 from poselets.models.segmentation.deformation import DeformationLevel, deform, energy, warp
 from poselets.models.segmentation.frame import Frame
 from poselets.models.segmentation.model import MASK_CELL, MASK_MARGIN
 from poselets.models.segmentation.prior import ShapePrior, shape_prior
-from poselets.models.segmentation.stages import MaskTrace
+from poselets.models.segmentation.stages import MaskTrace, resolve_overlaps
 from poselets.models.segmentation.texture import TextureCells, mirror_inputs
 
 
@@ -76,12 +80,13 @@ def test_the_energy_is_equation_five():
 @pytest.mark.parametrize(("dx", "dy", "stretch"), [(6, -4, 1), (-3, 5, 1.15), (0, 0, 0.85)])
 def test_a_known_warp_is_recovered_as_the_energy_falls(dx, dy, stretch):
     start, target = blob(), blob(60 + dx, 50 + dy, stretch)
-    levels = deform(outline(target), outline(start), alpha=1)
+    levels = deform(outline(target), outline(start), ALPHA)
     assert all((np.diff(level.energies) < 0).all() for level in levels)
     last = levels[-1]
-    assert last.energies[-1] < 0.5 * energy(last.boundaries, last.silhouette, 0 * last.field, 1)
-    assert mask_iou(warp(start.astype(np.float32), last.field) > 0.5, target) > 0.97 > mask_iou(start, target)
-    np.testing.assert_allclose(last.field[:, outline(target)].mean(axis=1), [-dx, -dy], atol=0.7)
+    assert last.energies[-1] < 0.5 * energy(last.boundaries, last.silhouette, 0 * last.field, ALPHA)
+    field = last.field_at(start.shape)
+    assert mask_iou(warp(start.astype(np.float32), field) > 0.5, target) > 0.97 > mask_iou(start, target)
+    np.testing.assert_allclose(field[:, outline(target)].mean(axis=1), [-dx, -dy], atol=0.7)
 
 
 def test_a_stiff_field_bends_less():
@@ -142,9 +147,28 @@ def test_refined_masks_share_no_pixel(figures_model, figures_image, figures_trac
     assert masks.sum(axis=0).max() == 1 and masks[:2].any() and masks[2].any()
 
 
+def test_a_detection_has_one_mask_whichever_others_are_asked_for(figures_model, figures_image, figures_trace):
+    """Weaker ones are scattered round the best, so that some compete with it for pixels and some do not."""
+    segmenter, rows = Segmenter(figures_model), np.arange(8)
+    corners = np.random.default_rng(0).uniform(0, (200, 140), (6, 2))
+    found = figures_trace.detections[0 * rows]
+    boxes = np.vstack([found.box[0], found.box[0] + 5, np.hstack([corners, corners + 40])])
+    found = replace(found, box=boxes, score=1 - rows / 50, hypothesis=rows)
+    members = np.arange(len(figures_trace.activations)) % 2
+    trace = replace(figures_trace, hypotheses=found, merges=replace(figures_trace.merges, assignment=members))
+    exported = segmenter.masks(figures_image, trace)
+    shown = PhotoMasks(segmenter, figures_image, trace)
+    finals = [shown.final(each) for each in range(4)]
+    assert [each.mask for each in finals] == exported[:4]
+    propose = POSELETS.propose(SimpleNamespace(model=figures_model, trace=lambda _: trace), 0.99)
+    assert propose(figures_image)[1] == exported[:1]
+    assert resolve_overlaps([finals[0].shape], np.ones(1), trace.photo_size) != exported[:1]
+
+
 def test_a_frame_has_the_same_few_pixels_for_any_photo(figures_image):
-    huge = Frame.around(np.array([500.0, 100, 4000, 3900]), (6000, 4000))
-    assert 19_000 < np.prod(huge.size) < 21_000
+    for score, pixels in (0.9, 14_000), (0.2, 7_000), (0, 2_500):
+        huge = Frame.around(np.array([500.0, 100, 4000, 3900]), (6000, 4000), score)
+        assert np.prod(huge.size) == pytest.approx(pixels, rel=0.03)
     frame = Frame((40, 20, 200, 140), (80, 60))
     expected = cv2.resize(figures_image[frame.window], frame.size, interpolation=cv2.INTER_AREA)
     assert abs(frame.cut(ImagePyramid(figures_image)).astype(int) - expected).max() <= 1
