@@ -31,7 +31,12 @@ class FittedPoses(QObject):
         """For some of the present trace's."""
         assert self._state.trace
         is_new, asked = self._of is not self._state.trace.activations, self._asked
-        if is_new or asked is None or not np.array_equal(asked.keypoints, detections.keypoints):
+        fields = "box", "keypoints", "hypothesis"
+        if (
+            is_new
+            or asked is None
+            or not all(np.array_equal(getattr(asked, e), getattr(detections, e)) for e in fields)
+        ):
             self._state.session.jobs.cancel(self)
             self._of, self._asked = self._state.trace.activations, detections
             self.found = None
@@ -70,10 +75,8 @@ def pose_legend(skeleton: Skeleton) -> list[LegendEntry]:
 def draw_poses(
     painter: QPainter, viewport: Viewport, skeleton: Skeleton, found: Detections, lines_only: bool = False
 ) -> None:
-    radii, colors = (
-        np.clip(boxes.sizes(found.box).max(axis=1) * viewport.scale / 110, 1.5, 3.5),
-        side_colors(skeleton),
-    )
+    radii = np.clip(boxes.sizes(found.box).max(axis=1) * viewport.scale / 110, 1.5, 3.5)
+    colors = side_colors(skeleton)
     for points, shown, confidence, radius in zip(
         found.keypoints, found.shown, found.confidence, radii, strict=True
     ):

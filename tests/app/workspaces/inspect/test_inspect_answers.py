@@ -56,6 +56,20 @@ def test_the_keypoints_are_those_that_are_exported(open_studio):
     assert image.pixelColor(beside) != studio.canvas.grab().toImage().pixelColor(beside)
 
 
+def test_the_skeletons_follow_the_boxes(open_studio):
+    studio = on_sample(open_studio)
+    view, models = studio.workspace.view, studio.session.models
+    best, unverified = (
+        detected(studio).detections[:1],
+        Detector(verify=False).detect(PHOTOS / "astronaut.jpg"),
+    )
+    models.set_threshold(float(best.score[0]) - 1e-6)
+    studio.wait(lambda: view.poses.found is not None and len(view.poses.found) == 1)
+    view.poses.ask(moved := unverified[unverified.hypothesis == best.hypothesis])  # as without verification
+    studio.wait(lambda: view.poses.found is not None)
+    assert view.poses.found.box == pytest.approx(moved.box) != best.box
+
+
 def test_labels_show_the_misses_and_the_side_that_is_wrong(open_studio, tmp_path):
     shutil.copy(PHOTOS / "astronaut.jpg", tmp_path)
     left, top, right, bottom = Detector().detect(PHOTOS / "astronaut.jpg").box[0].tolist()
