@@ -44,9 +44,7 @@ class Annotator:
         self.seconds: list[float] = []  # of each correction
         self.following: list[float] = []  # seconds from a move of the mouse in a drag, to the painted result
         self.harm: list[tuple[bool, bool]] = []  # whether a correction moved a right point, and dropped one
-        self.overlaps: list[
-            tuple[float, float]
-        ] = []  # IoU of a proposal's box, before and after its correction
+        self.overlaps: list[tuple[float, float]] = []  # a proposal's IoU before and after its correction
 
     def press(self, key: str, kind: str) -> None:
         self.actions[kind] += 1

@@ -66,10 +66,8 @@ class Bars(RowList[Bar]):
             rect.setTop(rect.top() + 2)
             rect.setBottom(y + 1)
             beside.adjust(0, self.row_height / 2 - 2, 0, -5)
-            track, room = (
-                QRectF(rect.left(), beside.center().y() - 3, right - rect.left(), 6),
-                int(rect.width()),
-            )
+            track = QRectF(rect.left(), beside.center().y() - 3, right - rect.left(), 6)
+            room = int(rect.width())
         start, end = sorted((self._along(track, 0), self._along(track, bar.value)))
         painter.fillRect(track.toRect(), QColor(look.hover))
         filled = QRectF(start, track.toRect().top(), end - start, track.height())

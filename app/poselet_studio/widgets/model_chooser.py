@@ -10,12 +10,15 @@ from poselet_studio.state.models.slot import ModelSlot
 from poselet_studio.widgets.builders import tooltip
 
 
+def choose_model(parent: QWidget, title: str, folder: Path | str = "") -> Path | None:
+    name, _ = QFileDialog.getOpenFileName(parent, title, str(folder), "Models (*.npz)")
+    return Path(name) if name else None
+
+
 def open_model(models: ModelSlot, parent: QWidget) -> None:
     """Ask for a model file and make it current."""
-    if name := QFileDialog.getOpenFileName(
-        parent, f"Open {models.noun}", str(models.folder), "Models (*.npz)"
-    )[0]:
-        models.use(Path(name))
+    if path := choose_model(parent, f"Open {models.noun}", models.folder):
+        models.use(path)
 
 
 class ModelChooser(QComboBox):

@@ -16,16 +16,13 @@ _GAP = 4
 
 
 class Tile(NamedTuple):
-    picture: (
-        QImage | tuple[Hashable, Callable[[], np.ndarray]] | None
-    )  # a `CropGrid` can load (key, make pixels)
+    # A `CropGrid` can also load a key and the function that makes its pixels.
+    picture: QImage | tuple[Hashable, Callable[[], np.ndarray]] | None
     caption: str = ""
     tip: str = ""
     frame: QColor | None = None
     faded: bool = False
-    overlay: Callable[[QPainter, QRectF], None] | None = (
-        None  # gets the picture's place, and is clipped to it
-    )
+    overlay: Callable[[QPainter, QRectF], None] | None = None  # is given the picture's place
 
 
 class TileGrid(QAbstractScrollArea):

@@ -71,11 +71,9 @@ def ask_join(session: Session, window: QWidget) -> None:
 
 
 def ask_split(session: Session, window: QWidget) -> None:
-    frame, track, name = (
-        session.player.number,
-        _chooser(session),
-        QLineEdit(placeholderText="Name (optional)"),
-    )
+    frame = session.player.number
+    track = _chooser(session)
+    name = QLineEdit(placeholderText="Name (optional)")
 
     def make(file: TrackFile) -> TrackEdit:
         if track.currentData() not in file.tracks_in(frame):
@@ -180,12 +178,10 @@ def _likely_pair(session: Session, together: bool) -> tuple[int, int] | None:
 
 def _change(session: Session, make: Callable[[TrackFile], TrackEdit], only_tracked: bool = False) -> str:
     """Carry an edit out as one undo step, with the labels that follow it. Gives why it is impossible, if it is."""
-    project, tracks, video, frame = (
-        session.project,
-        session.tracks,
-        session.player.name or "",
-        session.player.number,
-    )
+    project = session.project
+    tracks = session.tracks
+    video = session.player.name or ""
+    frame = session.player.number
     if not (file := tracks.file):
         return ""
     frames = file.info.frames
@@ -203,10 +199,8 @@ def _change(session: Session, make: Callable[[TrackFile], TrackEdit], only_track
             return with_edit_followed(photo, edit, category, only_tracked) if category else photo
 
         photos = project.edit_each("", named, follow, job.report).photos
-        text, write = (
-            edit.text[0].lower() + edit.text[1:],
-            partial(_write, session, file.path.stem, len(file)),
-        )
+        text = edit.text[0].lower() + edit.text[1:]
+        write = partial(_write, session, file.path.stem, len(file))
         steps.append(TrackStep(text, photos, video=video, frame=frame, tracks=edit, write=write))
         return steps[0]
 

@@ -219,10 +219,8 @@ class SelectTool(Tool):
             if instance and index is not None and (moved or start.right or editor.draft):
                 at = instance.points[index, :2] + (_offset(start, pointer) if not start.right else 0)
                 state = Visibility.OCCLUDED if start.right else Visibility.VISIBLE
-                editor.draft, self._tracked_keypoint = (
-                    editor.with_keypoint(instance, index, tuple(at), state),
-                    index,
-                )
+                editor.draft = editor.with_keypoint(instance, index, tuple(at), state)
+                self._tracked_keypoint = index
         draft, photo = editor.draft, editor.photo
         if (
             draft

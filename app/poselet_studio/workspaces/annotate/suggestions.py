@@ -74,10 +74,8 @@ class Suggestions(QObject):
                 or any(e.name == instance.model for e in self.completers.models.available)
             )
             if self._follows or instance.confidence:
-                self._correction, self._visited = (
-                    PoseCorrection(instance, self._category(instance).skeleton),
-                    [],
-                )
+                self._correction = PoseCorrection(instance, self._category(instance).skeleton)
+                self._visited = []
                 self._masks = [instance.mask] if instance.mask else []
                 if self._follows:
                     self._want(instance)

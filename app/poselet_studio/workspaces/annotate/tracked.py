@@ -41,10 +41,8 @@ def tracked_point_at(tracks: VideoTracks, pointer: Pointer, reach: float) -> Tra
 
 def draw_hovered(painter: QPainter, tracks: VideoTracks, pointer: Pointer, reach: float) -> None:
     if tracks.info and (point := tracked_point_at(tracks, pointer, reach)):
-        (x, y, confidence), skeleton = (
-            tracks.poses[point.track][point.keypoint].tolist(),
-            tracks.info.skeleton,
-        )
+        x, y, confidence = tracks.poses[point.track][point.keypoint].tolist()
+        skeleton = tracks.info.skeleton
         at, text = pointer.viewport.point(x, y), spoken(skeleton.names[point.keypoint])
         draw_halo(painter, at, strong=False)
         text += f"  ·  {confidence:.0%} sure" if confidence >= 0 else ""

@@ -78,10 +78,8 @@ def draw_pose(
     placed = np.flatnonzero(pose.labelled[:, 2])
     errors = np.hypot(*(pose.labelled[placed, :2] - pose.found[placed]).T)
     for k in placed[np.argsort(-errors)[:worst]]:
-        labelled, found = (
-            viewport.point(*pose.labelled[k, :2].tolist()),
-            viewport.point(*pose.found[k].tolist()),
-        )
+        labelled = viewport.point(*pose.labelled[k, :2].tolist())
+        found = viewport.point(*pose.found[k].tolist())
         painter.setPen(pen(palette.FALSE, 0.7 * radius))
         painter.drawLine(labelled, found)
         draw_keypoint(painter, labelled, palette.LABEL, radius)

@@ -195,5 +195,5 @@ class OutcomeCanvas(PhotoCanvas):
             *((ObjectRef(instance), corners) for instance, corners in self._labels(errors)),
             *((alarm_ref(alarms[row]), alarms.box[row]) for row in range(len(alarms))),
         ]
-        under = [(ref, box) for ref, box in choices if box[0] <= x <= box[2] and box[1] <= y <= box[3]]
+        under = [(ref, box) for ref, box in choices if boxes.contain(box, (x, y))]
         self.current.select(min(under, key=lambda each: float(boxes.area(each[1])))[0] if under else None)

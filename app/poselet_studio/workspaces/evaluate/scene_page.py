@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from poselet_studio.state.navigation import Place
 from poselet_studio.state.selection import AlarmRef, ObjectRef
@@ -12,7 +12,7 @@ from poselet_studio.state.session import Session
 from poselet_studio.widgets.bars import Bar, Bars
 from poselet_studio.widgets.builders import boxed, button, column, grow, header, label, row
 from poselet_studio.widgets.inputs import combo_box
-from poselet_studio.widgets.model_chooser import ModelChooser
+from poselet_studio.widgets.model_chooser import ModelChooser, choose_model
 from poselet_studio.workspaces.evaluate.curves import CurvesPanel, run_color
 from poselet_studio.workspaces.evaluate.galleries import KEYPOINTS, Galleries
 from poselet_studio.workspaces.evaluate.marks import describe_pose
@@ -42,10 +42,8 @@ class ScenePage(QWidget):
         self.against = combo_box("Compare with", f"What the second curve shows. {_ABOUT_ALONE}")
         self.against.setMaximumWidth(240)
         self.against.activated.connect(self._choose_baseline)
-        self.recall, self.precisions = (
-            label(role="heading", tip=_ABOUT_ALONE),
-            Bars(fixed_rows=_DETECTORS_IN_VIEW),
-        )
+        self.recall = label(role="heading", tip=_ABOUT_ALONE)
+        self.precisions = Bars(fixed_rows=_DETECTORS_IN_VIEW)
         self.precisions.chosen.connect(state.compare_with)
         self.title, self.message = label(role="title"), label(lines=2)
         self._buttons = boxed(
@@ -93,9 +91,8 @@ class ScenePage(QWidget):
             self._session.view.show_box(box)
 
     def open_model(self) -> None:
-        start = str(self.state.models.folder)
-        if name := QFileDialog.getOpenFileName(self, "Compare with a Model", start, "Models (*.npz)")[0]:
-            self.state.compare_with_model(Path(name).resolve())
+        if path := choose_model(self, "Compare with a Model", self.state.models.folder):
+            self.state.compare_with_model(path.resolve())
 
     def _list_baselines(self) -> None:
         """Those that are measured come first, in the order of their runs."""

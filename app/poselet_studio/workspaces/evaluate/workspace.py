@@ -21,7 +21,7 @@ from poselet_studio.widgets.builders import (
     stack,
 )
 from poselet_studio.widgets.inputs import combo_box
-from poselet_studio.widgets.model_chooser import ModelChooser
+from poselet_studio.widgets.model_chooser import ModelChooser, choose_model
 from poselet_studio.widgets.slider import small_button
 from poselet_studio.widgets.tuning import TuningPanel, describe_tuning
 from poselet_studio.workspaces.base import Workspace
@@ -240,9 +240,8 @@ class EvaluateWorkspace(Workspace):
         choice()
 
     def open_model(self) -> None:
-        start = str(self.session.project.path.parent)
-        if name := QFileDialog.getOpenFileName(self, "Compare with a Model", start, "Models (*.npz)")[0]:
-            self.state.compare_with_model(Path(name).resolve(), Path(name).stem)
+        if path := choose_model(self, "Compare with a Model", self.state.models.folder):
+            self.state.compare_with_model(path.resolve(), path.stem)
 
     def _open_results(self) -> None:
         start = str(self.session.project.path.parent)

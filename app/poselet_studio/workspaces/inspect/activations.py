@@ -261,10 +261,8 @@ class ActivationsView(StageView):
             ]
             marked *= not self._is_full
         before, after = self.canvases
-        before.legend, after.legend = (
-            keys,
-            self.legend(*keys * (not self._is_split), *marked, *self.heat.legend),
-        )
+        before.legend = keys
+        after.legend = self.legend(*keys * (not self._is_split), *marked, *self.heat.legend)
         before.caption = "q: without context"
         after.caption = (
             "Q: with context"

@@ -25,7 +25,7 @@ from poselet_studio.workspaces.inspect.comparison import (
     distance_bar,
 )
 from poselet_studio.workspaces.inspect.state import InspectState
-from poselet_studio.workspaces.inspect.view import OWNERS, Commands, StageView, enclosing, hint
+from poselet_studio.workspaces.inspect.view import OWNERS, Commands, StageView, hint
 from poselets._utils import rank_within
 from poselets.labels import boxes
 from poselets.models.poselet import DROPPED, MAX_CLUSTERS, explain
@@ -109,7 +109,7 @@ class ClustersView(StageView):
     @property
     def subject(self) -> np.ndarray | None:
         if self.state.hypothesis is None and self.state.activation is None and len(self.drawn):
-            return enclosing(self._centers[self.drawn])
+            return boxes.extent(self._centers[self.drawn])
         return super().subject
 
     def present(self) -> None:
@@ -249,7 +249,7 @@ class ClustersView(StageView):
         frames = []
         for c in self._main.tolist():
             around = ends[(clusters == c) & (self._ranks[drawn] < _DRAWN), 0]
-            corners = enclosing(around) + np.repeat([-10, 10], 2) / viewport.scale
+            corners = boxes.extent(around) + np.repeat([-10, 10], 2) / viewport.scale
             frames.append(marks.Frame(corners, OWNERS[self._owners[c]], _name(c), 1))
         marks.draw_frames(painter, viewport, frames)
 

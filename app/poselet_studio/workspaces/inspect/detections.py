@@ -179,10 +179,7 @@ class DetectionsView(StageView):
     def _click(self, x: float, y: float) -> None:
         """A missed object becomes the target, and selects the detection that came closest."""
         state, missed = self.state, self.matches.missed[: None if self._shows("misses") else 0]
-        found, missed = (
-            self.detection_at(x, y),
-            missed[((missed[:, :2] <= (x, y)) & (missed[:, 2:] >= (x, y))).all(axis=1)],
-        )
+        found, missed = self.detection_at(x, y), missed[boxes.contain(missed, (x, y))]
         limit = np.inf if found is None else boxes.area(self.trace.hypotheses.box[found])
         target = None
         if boxes.area(missed).min(initial=np.inf) < limit:

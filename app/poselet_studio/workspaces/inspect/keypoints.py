@@ -98,11 +98,9 @@ class KeypointsView(StageView):
 
     def _describe(self, pose: _Pose) -> None:
         skeleton, shown, confidence = self.trace.skeleton, pose.found.shown[0], pose.found.confidence[0]
-        names, colors, worst = (
-            list(map(spoken, skeleton.names)),
-            side_colors(skeleton),
-            self._least_sure(pose),
-        )
+        names = list(map(spoken, skeleton.names))
+        colors = side_colors(skeleton)
+        worst = self._least_sure(pose)
         self.answer.setText(
             f"{shown.sum()} of its {len(names)} keypoints are in view, {(confidence[shown] < DOUBTFUL).sum()} of "
             f"those doubtful. The least sure is the {names[worst]} ({confidence[worst]:.2f})."

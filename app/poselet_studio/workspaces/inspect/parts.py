@@ -81,10 +81,8 @@ class PartList(RowList[Part]):
         models, look, line = self._state.models, theme.colors(), self.fontMetrics().height()
         if not (models.model and (picture := self._session.current.picture)):
             return
-        rect, shape = (
-            rect.adjusted(4, 3, -4, 0),
-            tuple(models.model.poselets.seeds.shape[part.poselet].tolist()),
-        )
+        rect = rect.adjusted(4, 3, -4, 0)
+        shape = tuple(models.model.poselets.seeds.shape[part.poselet].tolist())
         painter.setPen(QColor(look.text))
         room = int(rect.width()) - self.fontMetrics().horizontalAdvance(part.score) - 8
         name = self.fontMetrics().elidedText(

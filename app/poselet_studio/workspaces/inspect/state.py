@@ -21,7 +21,7 @@ from poselets._utils import PERSON_MODEL, compiling
 from poselets.models.poselet import Tuning
 
 if TYPE_CHECKING:
-    from poselets.models.poselet import Detector, StageParameters, Trace
+    from poselets.models.poselet import Detector, Trace
 
 
 class _Scan(NamedTuple):
@@ -66,10 +66,6 @@ class InspectState(QObject):
     def settled(self) -> bool:
         """Whether the trace is that of the present photo and settings."""
         return self.trace is not None and self._answered == (self._scan, self.settings)
-
-    @property
-    def layers(self) -> "StageParameters | None":
-        return self.settings.layers(self.models.model) if self.models.model else None
 
     @property
     def threshold(self) -> float:

@@ -17,9 +17,9 @@ from poselet_studio.widgets.inputs import check_box_for
 from poselet_studio.widgets.timeline import Timeline, TimelineSteps
 from poselet_studio.workspaces.inspect.roc import TorsoRocPane
 from poselet_studio.workspaces.inspect.state import InspectState
-from poselet_studio.workspaces.inspect.view import OWNERS, Commands, StageView, enclosing
+from poselet_studio.workspaces.inspect.view import OWNERS, Commands, StageView
 from poselets._utils import rank_within
-from poselets.labels import torso_corners
+from poselets.labels import boxes, torso_corners
 from poselets.models.poselet import explain
 
 _CLUSTERS = 3  # the strongest, whose own torsos are drawn within a merged one
@@ -53,7 +53,7 @@ class TorsosView(StageView):
     @property
     def subject(self) -> np.ndarray | None:
         if self.state.hypothesis is None and self._wanted.any():
-            return enclosing(torso_corners(self.trace.merges.cluster_torsos[self._wanted]))
+            return boxes.extent(torso_corners(self.trace.merges.cluster_torsos[self._wanted]).reshape(-1, 2))
         return super().subject
 
     def show_selection(self) -> None:

@@ -92,11 +92,9 @@ class VerificationView(StageView):
         trace, hypothesis, found = self.trace, self.hypothesis, self.trace.verification
         assert found
         self._reasons = reasons = explain.attribution(trace, hypothesis)
-        rival, score, before = (
-            int(found.rival[hypothesis]),
-            found.scores[hypothesis],
-            trace.scoring.scores[hypothesis],
-        )
+        rival = int(found.rival[hypothesis])
+        score = found.scores[hypothesis]
+        before = trace.scoring.scores[hypothesis]
         threshold, verb = self.state.threshold, "raised" if score > before else "lowered"
         terms = {
             name: np.sign(score - before) * each[0] for name, each in reasons.groups.items() if name != "base"

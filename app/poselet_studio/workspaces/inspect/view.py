@@ -117,7 +117,7 @@ class StageView(QWidget):
         if self._chooser is None or chosen is None:
             return None
         both = self.trace.hypotheses.box[chosen], self.trace.bounds.boxes[chosen]
-        return enclosing(np.array([*both, *filter(None, [self.label_box(chosen)])]))
+        return boxes.extent(np.reshape([*both, *filter(None, [self.label_box(chosen)])], (-1, 2)))
 
     def color(self, hypothesis: int) -> QColor:
         return palette.object_color(self.rank(hypothesis))
@@ -319,8 +319,7 @@ class StageView(QWidget):
 
     def detection_at(self, x: float, y: float) -> int | None:
         """The smallest hypothesis above the threshold whose box holds a point."""
-        shown = self.found
-        shown = shown[((shown.box[:, :2] <= (x, y)) & (shown.box[:, 2:] >= (x, y))).all(axis=1)]
+        shown = self.found[boxes.contain(self.found.box, (x, y))]
         return int(shown.hypothesis[boxes.area(shown.box).argmin()]) if len(shown) else None
 
     def click_detection(self, x: float, y: float) -> None:
@@ -361,11 +360,6 @@ class WaitingView(StageView):
         super().__init__(state, commands)
         self.add_canvas().overlays.append(self.paint_preview)
         self.arrange([], column())
-
-
-def enclosing(points: np.ndarray) -> np.ndarray:
-    """The (4,) box round some (..., 2) points or (..., 4) boxes."""
-    return np.concatenate([points.reshape(-1, 2).min(axis=0), points.reshape(-1, 2).max(axis=0)])
 
 
 def hint(text: str) -> QLabel:

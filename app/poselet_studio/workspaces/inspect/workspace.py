@@ -22,10 +22,10 @@ from poselet_studio.workspaces.inspect import links
 from poselet_studio.workspaces.inspect.controls import DetectorControls
 from poselet_studio.workspaces.inspect.state import InspectState
 from poselet_studio.workspaces.inspect.view import Commands, StageView, WaitingView
+from poselets.evaluation import MIN_OVERLAP, NEAR_OVERLAP
 from poselets.labels import Box, boxes
 from poselets.models.poselet import Tuning
 
-_NEAR, _HIT = 0.1, 0.5  # IoU with a label, as in Evaluate
 _DETAILS_WIDTH = 340  # for a poselet's name, or a row of five pictures
 VIEWS = {
     "Detections": "What the detector found",
@@ -155,8 +155,8 @@ class InspectWorkspace(Workspace):
         box = state.trace.hypotheses.box[state.hypothesis]
         corners = np.array([each.box.corners for each in labels]).reshape(-1, 4)
         overlap = boxes.iou(box, corners)
-        nearest = labels[int(overlap.argmax())] if overlap.max(initial=0) >= _NEAR else None
-        return Subject(None if overlap.max(initial=0) >= _HIT else tuple(box.tolist()), nearest)
+        nearest = labels[int(overlap.argmax())] if overlap.max(initial=0) >= NEAR_OVERLAP else None
+        return Subject(None if overlap.max(initial=0) >= MIN_OVERLAP else tuple(box.tolist()), nearest)
 
     def _annotate(self) -> None:
         alarm, labelled = self._subject()

@@ -80,11 +80,9 @@ class ActivationsPane(QWidget):
             grid.rewind()
 
     def _plan(self) -> Plan | None:
-        project, category, analyser = (
-            self._session.project,
-            self._models.category,
-            self._session.scans.analyser,
-        )
+        project = self._session.project
+        category = self._models.category
+        analyser = self._session.scans.analyser
         return (
             (lambda _, schedule: AnalysisPass(project.dataset(), category, analyser, schedule))
             if analyser
@@ -132,10 +130,8 @@ class ActivationsPane(QWidget):
 
     def _fill(self, rankings: dict[str, _Ranking]) -> None:
         assert self._models.model and self._poselet is not None
-        self.rankings, shape = (
-            rankings,
-            tuple(self._models.model.poselets.seeds.shape[self._poselet].tolist()),
-        )
+        self.rankings = rankings
+        shape = tuple(self._models.model.poselets.seeds.shape[self._poselet].tolist())
 
         def tile(score: str, index: int) -> Tile:
             activation = rankings[score].activations[index]
@@ -153,10 +149,8 @@ class ActivationsPane(QWidget):
             mistakes = f"  ·  {(top == Verdict.FALSE).sum()} of its best {len(top)} are wrong"
             self._headings[score].setText(_HEADINGS[score] + mistakes * bool((top != Verdict.UNKNOWN).any()))
             if roc:
-                rows, (color, dashed) = (
-                    np.linspace(0, len(roc.true) - 1, _CURVE_POINTS).astype(int),
-                    SCORE_STYLES[score],
-                )
+                rows = np.linspace(0, len(roc.true) - 1, _CURVE_POINTS).astype(int)
+                color, dashed = SCORE_STYLES[score]
                 self.plot.line(
                     roc.false[rows],
                     roc.true[rows],

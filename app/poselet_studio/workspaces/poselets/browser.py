@@ -174,11 +174,9 @@ class PoseletBrowser(QSplitter):
         assert self._models.detector
         self._mark(scroll=True)
         detector, index = self._models.detector, self.poselet
-        poselet, patch, skeleton = (
-            detector.poselets[index],
-            self._models.patch(index),
-            detector.model.info.skeleton,
-        )
+        poselet = detector.poselets[index]
+        patch = self._models.patch(index)
+        skeleton = detector.model.info.skeleton
         rows, columns = poselet.filters.shape.tolist()
         self._name_poselet()
         self._coverage.setText(f"Coverage: in training it found {poselet.statistics.coverage:.0%} of objects")

@@ -117,11 +117,9 @@ class ExamplesPane(QWidget):
         self.note.setText(note if examples else "The training photos are not here.")
         self._key.setVisible(any(each.points is not None for each in examples))
         self._locate.setVisible(len(trained) < total or any(each.points is None for each in trained))
-        seed, skeleton, keypoints = (
-            model.poselets.seeds[poselet],
-            model.info.skeleton,
-            self._keypoints.isChecked(),
-        )
+        seed = model.poselets.seeds[poselet]
+        skeleton = model.info.skeleton
+        keypoints = self._keypoints.isChecked()
         shape = tuple(seed.shape.tolist())
         self.grid.present(
             len(examples),

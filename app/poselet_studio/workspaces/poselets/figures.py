@@ -9,14 +9,22 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from poselet_studio.canvas import palette
-from poselet_studio.canvas.drawing import draw_box, draw_keypoint, draw_skeleton, draw_tag, pen, side_colors
+from poselet_studio.canvas.drawing import (
+    draw_box,
+    draw_keypoint,
+    draw_skeleton,
+    draw_tag,
+    pen,
+    side_colors,
+    smooth_painter,
+)
 from poselet_studio.state import theme
 from poselet_studio.state.viewport import Viewport
 from poselet_studio.widgets.builders import spoken, tooltip
 from poselet_studio.widgets.marks import draw_gaussian
 from poselet_studio.workspaces.poselets.tiles import Shape, in_cells
 from poselets.analysis import edge_weights
-from poselets.labels import Box, Skeleton
+from poselets.labels import Box, Skeleton, boxes
 from poselets.models.poselet import MIN_RATE, Filters, Statistics
 from poselets.models.segmentation import MASK_MARGIN
 
@@ -50,10 +58,7 @@ class PoseletFigure(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._painting:
-            with QPainter(self) as painter:
-                painter.setRenderHints(
-                    QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
-                )
+            with smooth_painter(self) as painter:
                 painter.setPen(QColor(theme.colors().muted))
                 below = QRectF(0, self.place.bottom() + 4, self.width(), self.height())
                 painter.drawText(below, Qt.AlignmentFlag.AlignHCenter, self._title)
@@ -79,10 +84,8 @@ class FilterFigures:
 
     def present(self, patch: QImage, filters: Filters, seed: np.ndarray, skeleton: Skeleton) -> None:
         """`filters` is one row."""
-        shape, (weights, directions) = (
-            tuple(filters.shape.tolist()),
-            edge_weights(filters.weights, filters.shape),
-        )
+        shape = tuple(filters.shape.tolist())
+        weights, directions = edge_weights(filters.weights, filters.shape)
 
         def average(painter: QPainter, place: QRectF) -> None:
             painter.drawImage(place, patch)
@@ -140,8 +143,7 @@ class KeypointFigure(PoseletFigure):
         spreads = np.sqrt(np.trace(covariance, axis1=1, axis2=2) / 2)
         half = np.array(shape[::-1]) / 2
         reach = self._means[self._predicted] + np.multiply.outer([-1, 1], spreads[self._predicted, None])
-        corners = np.vstack([-half, half, *reach])
-        whole = np.concatenate([corners.min(axis=0), corners.max(axis=0)])
+        whole = boxes.extent(np.vstack([-half, half, *reach]))
         near = np.tile(half + _NEAR, 2)
         self._extents = np.clip(whole, -near, near), whole
 

@@ -14,7 +14,7 @@ from poselet_studio.widgets.box_tiles import FALSE_ALARM, LABEL, MISS
 from poselet_studio.widgets.marks import dim, draw_frame
 from poselet_studio.workspaces.scenes import marks
 from poselet_studio.workspaces.scenes.state import Pick, SceneState
-from poselets.labels import Box
+from poselets.labels import Box, boxes
 from poselets.models.scene import SceneScore, editing
 
 _GRAB = 8  # screen pixels around a part
@@ -143,8 +143,7 @@ class SceneCanvas(PhotoCanvas):
         row, part = np.unravel_index(gaps.argmin(), gaps.shape)
         if gaps[row, part] < min(_GRAB / viewport.scale, 0.12 * pose[row, 0, 2]):
             return Pick(int(row), int(part) + 1)
-        box = state.trace.model.layout.box(pose[:, 0])
-        inside = np.flatnonzero(((box[:, :2] <= place) & (place <= box[:, 2:])).all(axis=1))
+        inside = np.flatnonzero(boxes.contain(state.trace.model.layout.box(pose[:, 0]), place))
         return Pick(int(inside[pose[inside, 0, 2].argmin()])) if len(inside) else None
 
     def _add_or_restore(self, x: float, y: float) -> None:

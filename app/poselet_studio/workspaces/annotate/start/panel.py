@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog, QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from poselet_studio.state.starting import needs_category
 from poselet_studio.widgets.builders import boxed, button, column, label, row, scrolling
 from poselet_studio.widgets.dialogs import choose_file
+from poselet_studio.widgets.model_chooser import choose_model
 from poselet_studio.workspaces.annotate.controls import Controls
 from poselet_studio.workspaces.annotate.editor import Editor
 from poselet_studio.workspaces.annotate.start.adopting import (
@@ -78,14 +79,15 @@ class StartPanel(QStackedWidget):
         )
 
     def _from_model(self) -> None:
-        def take(found: tuple[str, Choice]) -> None:
+        def take(path: Path, found: tuple[str, Choice]) -> None:
             if session.project is project and self._adopt([found[1]]):
                 session.models_of(found[0]).use(path)
 
         session, project = self._session, self._session.project
-        if name := QFileDialog.getOpenFileName(self, "Use the Keypoints of a Model", "", "Models (*.npz)")[0]:
-            path = Path(name)
-            session.jobs.run(lambda _: category_of_model(path), take, title=f"Reading {path.name}")
+        if path := choose_model(self, "Use the Keypoints of a Model"):
+            session.jobs.run(
+                lambda _: category_of_model(path), partial(take, path), title=f"Reading {path.name}"
+            )
 
     def _from_project(self) -> None:
         session, project = self._session, self._session.project
