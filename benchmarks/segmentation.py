@@ -1,8 +1,9 @@
-"""Pixel IoU, mask AP and added time of each stage of segmentation, beside GrabCut from the same boxes.
+"""Pixel IoU, mask AP and added time of each stage of segmentation.
 
-    python benchmarks/segmentation.py DATASET [--photos N]
+    python benchmarks/segmentation.py DATASET [--photos N] [--grabcut]
 
 Photos go one at a time, and each method may use every core. Times include encoding the masks.
+`--grabcut` adds GrabCut from the same boxes, which takes seconds a photo.
 """
 
 import argparse
@@ -43,6 +44,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("dataset", type=Path)
     parser.add_argument("--photos", type=int)
+    parser.add_argument("--grabcut", action="store_true")
     arguments = parser.parse_args()
     dataset, detector = read_dataset(arguments.dataset), Detector()
     dataset = msgspec.structs.replace(dataset, photos=dataset.photos[: arguments.photos])
@@ -51,9 +53,10 @@ def main() -> None:
         stage: lambda image, trace, stage=stage: segmenter.masks(image, trace, stage)
         for stage in ("prior", "aligned", "refined")
     }
-    methods["GrabCut"] = lambda image, trace: [
-        grabcut(image, box) for box in trace.detections.above(segmenter.limits(trace)[1]).box
-    ]
+    if arguments.grabcut:
+        methods["GrabCut"] = lambda image, trace: [
+            grabcut(image, box) for box in trace.detections.above(segmenter.limits(trace)[1]).box
+        ]
 
     large = cv2.resize(read_image(dataset.path(dataset.photos[0])), (6000, 4000))
     trace = detector.trace(large)

@@ -34,26 +34,34 @@ def rescore(
     weights: NDArray[np.floating],
 ) -> Context:
     """`weights` is (N, N + OWN_FEATURES + 1): for each poselet, one for each feature and then a bias."""
-    count, rows = len(weights), weights[activations.poselet]
-    neighbours, terms = context_features(activations, distances, photo_size, tau, count)
-    terms *= rows[:, :-1]
-    contributions, bias = terms[:, :count], rows[:, -1] + terms[:, count:].sum(axis=1)
-    return Context(neighbours, contributions, bias, sigmoid(bias + contributions.sum(axis=1, dtype=float)))
+    count, poselet = len(weights), activations.poselet
+    neighbours, own = _neighbours(activations, distances, tau, count), _own_features(activations, photo_size)
+    contributions, total = _weigh(_roots(activations), neighbours, weights, poselet)
+    bias = weights[poselet, -1] + (own * weights[poselet, count:-1]).sum(axis=1)
+    return Context(neighbours, contributions, bias, sigmoid(bias + total))
 
 
 def context_features(
     activations: Activations, distances: np.ndarray, photo_size: tuple[int, int], tau: float, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The (n, N) best consistent activation of each poselet, and the (n, N + OWN_FEATURES) features.
+    """The (n, N) best consistent activation of each poselet, and the (n, N + OWN_FEATURES) features."""
+    neighbours = _neighbours(activations, distances, tau, count)
+    return neighbours, np.hstack([_roots(activations)[neighbours], _own_features(activations, photo_size)])
 
-    Most q are small; their square roots let a linear classifier hear weak neighbours too.
-    """
-    neighbours = _best_neighbours(distances, np.float32(NEIGHBOURHOOD * tau), activations.poselet, count)
+
+def _roots(activations: Activations) -> np.ndarray:
+    """Most q are small; their square roots let a linear classifier hear weak neighbours too. Index -1 gives 0."""
+    return np.sqrt(np.append(activations.q, 0), dtype=np.float32)
+
+
+def _own_features(activations: Activations, photo_size: tuple[int, int]) -> np.ndarray:
     size = np.log(16 * boxes.area(activations.window) / np.prod(photo_size)) / 4
     x, y = (boxes.centers(activations.window) / photo_size - 0.5).T
-    own = np.array([activations.margin, size, size**2, y, 2 * y**2, 2 * x**2], np.float32).T
-    roots = np.sqrt(np.append(activations.q, 0), dtype=np.float32)
-    return neighbours, _features(roots, neighbours, np.ascontiguousarray(own))
+    return np.array([activations.margin, size, size**2, y, 2 * y**2, 2 * x**2], np.float32).T
+
+
+def _neighbours(activations: Activations, distances: np.ndarray, tau: float, count: int) -> np.ndarray:
+    return _best_neighbours(distances, np.float32(NEIGHBOURHOOD * tau), activations.poselet, count)
 
 
 @kernel
@@ -84,13 +92,16 @@ def _best_neighbours(distances: np.ndarray, tau: np.float32, poselet: np.ndarray
 
 
 @kernel
-def _features(roots: np.ndarray, neighbours: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """`np.hstack([roots[neighbours], own])` in one pass."""
-    n, count = neighbours.shape
-    features = np.empty((n, count + OWN_FEATURES), np.float32)
-    for i in range(n):
-        for p in range(count):
-            features[i, p] = roots[neighbours[i, p]]
-        for k in range(OWN_FEATURES):
-            features[i, count + k] = own[i, k]
-    return features
+def _weigh(
+    roots: np.ndarray, neighbours: np.ndarray, weights: np.ndarray, poselet: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (n, N) contributions and their (n,) sums, in one pass."""
+    contributions, totals = np.empty(neighbours.shape, np.float32), np.empty(len(poselet))
+    for i in range(len(poselet)):
+        row, total = weights[poselet[i]], 0.0
+        for p in range(neighbours.shape[1]):
+            contributions[i, p] = roots[neighbours[i, p]] * row[p]
+        for p in range(neighbours.shape[1]):
+            total += contributions[i, p]
+        totals[i] = total
+    return contributions, totals

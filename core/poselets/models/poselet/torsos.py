@@ -28,8 +28,7 @@ class Merges(ArrayRecord):
 
     def totals(self, values: NDArray[np.floating]) -> NDArray[np.floating]:
         """The (H, k) sums of the activations' (n, k) values over each hypothesis."""
-        groups, count = self.assignment + 1, len(self.torsos) + 1
-        return np.column_stack([np.bincount(groups, each, count)[1:] for each in values.T])
+        return _totals(values, self.assignment + 1, len(self.torsos) + 1)[1:]  # the dropped are group 0
 
 
 def merge_clusters(
@@ -43,14 +42,18 @@ def merge_clusters(
     """`voters` is (n, C): whether each activation helps to place each cluster's torso."""
     ends, variance = _torso_ends(activations, skeleton)
     weights = (scores[:, None] + 1e-9) / variance
-    ballots = voters.T.astype(float)
-    sums, mass = ballots @ (ends * weights), ballots @ weights
+    voter, chosen = np.divmod(np.flatnonzero(voters), max(clusters.count, 1))
+    sums, mass = (_totals(each[voter], chosen, clusters.count) for each in (ends * weights, weights))
     cluster_torsos, cluster_mass = torsos_between(sums / mass), mass.copy()
     steps, overlaps, owner = _agglomerate(sums, mass, overlap)
     survivors, hypothesis = np.unique(owner, return_inverse=True)
     assignment = np.append(hypothesis, DROPPED)[clusters.assignment]
     torsos = torsos_between((sums / mass)[survivors])
     return Merges(cluster_torsos, cluster_mass, steps, overlaps, hypothesis, torsos, assignment)
+
+
+def _totals(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    return np.column_stack([np.bincount(groups, each, count) for each in values.T]).astype(float)
 
 
 def _torso_ends(activations: Activations, skeleton: Skeleton) -> tuple[np.ndarray, np.ndarray]:

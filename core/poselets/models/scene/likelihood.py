@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from poselets._utils.kernels import kernel
+from poselets._utils.parallel import parallel_map
 from poselets.models.scene.cascades import RawDetections
 from poselets.models.scene.channels import CELL
 from poselets.models.scene.grid import LEVELS_PER_OCTAVE, grid_shapes, level_step
@@ -19,6 +20,7 @@ from poselets.models.scene.model import SceneModel
 from poselets.models.scene.responses import CUTOFF, FLOOR
 
 _LEVEL = np.log(2) / LEVELS_PER_OCTAVE
+_PARTS = 8  # into which the candidates are split, to use every core
 _BITS = 24  # of a row or column in a key
 
 
@@ -77,7 +79,10 @@ class Likelihood:
 
     def alone(self, candidates: Scene) -> NDArray[np.floating]:
         """(n,) the gain of each object as the only one."""
-        return _alone(self.arrays, candidates.pose, candidates.present)
+        parts = zip(
+            *(np.array_split(each, _PARTS) for each in (candidates.pose, candidates.present)), strict=True
+        )
+        return np.concatenate(list(parallel_map(lambda part: _alone(self.arrays, *part), parts)))
 
     def among(
         self, one: Scene, others: Scene, slack: float = 0
