@@ -14,7 +14,7 @@ DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 # A CPU without instructions for bfloat16 is many times slower in it.
 _BFLOAT16 = DEVICE.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
 PRECISION = torch.bfloat16 if _BFLOAT16 and not os.environ.get(FLOAT32_VARIABLE) else torch.float32
-LOADING = threading.Lock()  # held while a network loads: two threads must not import `transformers` at once
+LOADING = threading.Lock()  # held while a network loads, so that two threads do not both load it
 _MEAN, _DEVIATION = 255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
 
