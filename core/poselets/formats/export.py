@@ -2,9 +2,8 @@
 
 import filecmp
 import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
@@ -29,7 +28,7 @@ from poselets.formats.common.manifest import (
 from poselets.formats.export_plan import ExportOptions, ExportPlan, photo_sizes, plan_export
 from poselets.formats.locating import locate
 from poselets.formats.reading import open_copy, read_dataset
-from poselets.labels import Dataset, Photo
+from poselets.labels import Dataset
 from poselets.project.changes import forget_authors
 from poselets.project.database import backup_folder
 from poselets.project.store import DEFAULT_NAME
@@ -214,7 +213,8 @@ def _with_frame_files(plan: ExportPlan, target: Path, progress: Progress) -> Dat
 
 
 def _write_folder(plan: ExportPlan, output: ExportOutput) -> None:
-    key, writer, source = plan.format.key, plan.format.writer, plan.dataset
+    key, writer, source, progress = plan.format.key, plan.format.writer, plan.dataset, output.progress
+    output.progress = part_of(progress, 1, 2)
     if key == "coco" and not plan.copies:  # its files say where the photos are
         writer.write(source, output)
         manifest = make_manifest(Dataset(source.root), key, [])
@@ -229,35 +229,26 @@ def _write_folder(plan: ExportPlan, output: ExportOutput) -> None:
         names = unique_names(places, str if key in _WHOLE_NAMES else stem)
         paths = [writer.PHOTO_FOLDER + name for name in names]
         output.manifest = manifest = make_manifest(own if plan.copies else source, key, paths)
-        if not plan.copies:
+        if plan.copies:
+            _copy_photos(plan, manifest, output, part_of(progress, 0, 2))
+        else:
             manifest.photo_folder = relative_name(source.root, output.target)
-        with _copying_photos(plan, manifest, output) if plan.copies else nullcontext():
-            writer.write(replace(_renamed(source, names), root=output.target / writer.PHOTO_FOLDER), output)
-    manifest.files = sorted(output.files)
+        writer.write(replace(_renamed(source, names), root=output.target / writer.PHOTO_FOLDER), output)
+    manifest.files = output.files
     (output.path / NAME).write_bytes(msgspec.json.encode(manifest))
 
 
-@contextmanager
-def _copying_photos(plan: ExportPlan, manifest: Manifest, output: ExportOutput) -> Iterator[None]:
-    """Copies them in another thread while the block writes the labels, and then waits for the rest."""
-    renamed, progress = common_folder(manifest.photos) is None, output.progress
-
-    def copy(photo: Photo, path: str) -> None:
+def _copy_photos(plan: ExportPlan, manifest: Manifest, output: ExportOutput, progress: Progress) -> None:
+    renamed = common_folder(manifest.photos) is None
+    photos = counted(plan.dataset.photos, len(plan.dataset.photos), progress)
+    for photo, (path, entry) in zip(photos, manifest.photos.items(), strict=True):
         if photo.id in plan.readable:
             if photo.video:
                 output.put(path, as_png(plan.dataset.source(photo)))
             else:
                 output.put_photo(path, plan.dataset.path(photo), orientation=plan.readable[photo.id][1])
             if renamed:
-                output.put_again(f"{OWN_NAMES}/{manifest.photos[path].name}", path)
-
-    pool, output.progress = ThreadPoolExecutor(1), part_of(progress, 0, 2)
-    try:
-        copies = pool.map(copy, plan.dataset.photos, manifest.photos)
-        yield
-        list(counted(copies, len(manifest.photos), part_of(progress, 1, 2)))
-    finally:
-        pool.shutdown(cancel_futures=True)
+                output.put_again(f"{OWN_NAMES}/{entry.name}", path)
 
 
 def _renamed(dataset: Dataset, names: list[str]) -> Dataset:
