@@ -139,7 +139,7 @@ def main() -> None:
             settle(window)
         if "draw" in arguments.only:
             draw(window, train=True)
-        if "evaluate" in arguments.only:
+        if {"evaluate", "many"} & set(arguments.only):
             evaluate(window)
         if "many" in arguments.only:
             window.open(make_project(arguments.dataset, folder / "many", arguments.copies))

@@ -76,6 +76,7 @@ class ExportDialog(Dialog):
     def done(self, result: int) -> None:
         for key in (ExportDialog, ExportPlan):
             self._session.jobs.cancel(key)
+        self._session.jobs.free_gradually(self._labels[0].photos if self._labels else ())
         super().done(result)
 
     def _lay_out(self) -> None:

@@ -2,13 +2,13 @@
 
 import logging
 import threading
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import TypeVar
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from poselets._utils import PoseletsError
 
@@ -101,6 +101,16 @@ class Jobs(QObject):
         if not self._closed:
             self._pools[lane].submit(attempt)
         return job
+
+    def free_gradually(self, items: Iterable[object]) -> None:
+        """Hold these for a second, and then let go of them one by one. Freeing thousands at once stalls the window."""
+        kept = list(items)
+
+        def free(_: Job) -> None:
+            while kept:
+                kept.pop()
+
+        QTimer.singleShot(1000, self, lambda: self.run(free))
 
     def track(self, title: str, on_cancel: Callable[[], object] | None = None, key: Hashable = None) -> Job:
         """Show work that runs elsewhere, such as in a child process, until `finish`."""

@@ -118,6 +118,7 @@ def _apply(session: Session, seen: CopyMerge, choices: dict[Hashable, Choice]) -
         review = "Review", partial(session.navigation.list_only, "To review")
         reviews = bool(edit) and not share_of(session.project)
         session.messages.alert(text, *[review] * reviews, error=False, transient=True)
+    session.jobs.free_gradually(seen.incoming.dataset.photos)
 
 
 def _what_was_done(own: Part | None, other: Part | None) -> str:

@@ -51,7 +51,8 @@ def check_file(path: Path, limit: int) -> int:
 
 def read_text(path: Path, limit: int) -> str:
     check_file(path, limit)
-    text = path.read_text("utf-8-sig")
+    with path.open(encoding="utf-8-sig") as file:  # in pieces, so that other threads get their turn
+        text = "".join(iter(lambda: file.read(2**20), ""))
     if "\0" in text:
         raise PoseletsError("has zero bytes in it, so it is damaged or is not UTF-8 text")
     return text

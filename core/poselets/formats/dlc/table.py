@@ -43,7 +43,7 @@ class KeypointTable:
         )
         self._lines = self._filled_rows()
         self._decimal_marks: set[str] = set()
-        self.line_count = text.count("\n") + 1
+        self.line_count = sum(1 for _ in self._text_lines()) + 1
         self.individuals: dict[str, Parts] = {}  # a table of one animal has the single name ""
         self._owners: dict[int, str] = {}  # the individual of each column
         self._read_header()
