@@ -46,10 +46,10 @@ class Attribution:
 
 
 def clustering_steps(clusters: Clusters) -> ClusteringSteps:
-    linkage = np.column_stack([np.full(len(clusters.order), np.inf), clusters.linkage[clusters.order]])
-    nearest, chosen = linkage.argmin(axis=1) - 1, clusters.assignment[clusters.order]
+    order, linkage = clusters.order, np.pad(clusters.linkage, ((0, 0), (1, 0)), constant_values=np.inf)
+    nearest, chosen = linkage.argmin(axis=1)[order] - 1, clusters.assignment[order]
     outcome = np.select([chosen == DROPPED, chosen == nearest], [DROPS, JOINS], STARTS)
-    return ClusteringSteps(outcome, nearest, linkage.min(axis=1), np.argsort(clusters.order))
+    return ClusteringSteps(outcome, nearest, linkage[order, nearest + 1], np.argsort(order))
 
 
 def members(trace: Trace, hypothesis: int) -> NDArray[np.integer]:

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from poselets.features.deep import DeepFeatures
 from poselets.features.extractor import PhotoFeatures
 from poselets.labels import boxes
 from poselets.models.segmentation.appearance import Appearance
@@ -20,7 +21,7 @@ class FramedHypothesis:
     def __init__(self, features: PhotoFeatures, votes: ShapeVotes, hypothesis: int) -> None:
         self.features, self.votes, self._hypothesis = features, votes, hypothesis
         self.box, self.score = votes.hypotheses.box[hypothesis], votes.hypotheses.score[hypothesis]
-        self.frame = Frame.around(self.box, votes.photo_size, self.score)
+        self.frame = Frame.around(self.box, votes.photo_size, self.score, isinstance(features, DeepFeatures))
         self.prior = shape_prior(votes, hypothesis, self.frame)
 
     @cached_property
