@@ -253,10 +253,8 @@ def photos(dataset, options):
     for photo in dataset.photos:
         analysis = analyser.analyse(dataset, photo, category)
         shown = analysis.scan.detections.above(analysis.threshold)
-        outcome, objects[photo.id] = (
-            match(shown.box, shown.score, analysis.truth).outcome,
-            analysis.truth.required.sum(),
-        )
+        outcome = match(shown.box, shown.score, analysis.truth).outcome
+        objects[photo.id] = analysis.truth.required.sum()
         errors[photo.id] = (
             (outcome == Outcome.FALSE).sum() + objects[photo.id] - (outcome == Outcome.HIT).sum()
         )

@@ -52,10 +52,8 @@ def compare(poses, truth, skipped=slice(0)):
 
 def speed(options, folder, video=None):
     """The whole command's poses, (frames, tracks, K, 2) in SLEAP's coordinates."""
-    count, before = (
-        ("--count", options.count) if options.count else (),
-        resource.getrusage(resource.RUSAGE_CHILDREN),
-    )
+    count = ("--count", options.count) if options.count else ()
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
     words = "track", video or options.video, "--model", options.model, "--out", folder / "t.h5", *count
     seconds, _ = command(POSELETS, *words)
     cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])

@@ -40,10 +40,8 @@ def corrected(photos: list[DescribedPhoto], verifier, unfinished: bool) -> list[
     done, left = [], CORRECTIONS
     for each in photos:
         errors, photo = each.errors(verifier), each.photo
-        missed, alarms = (
-            errors.objects.instance[errors.missed(verifier.threshold)],
-            errors.false_alarms(verifier.threshold),
-        )
+        missed = errors.objects.instance[errors.missed(verifier.threshold)]
+        alarms = errors.false_alarms(verifier.threshold)
         alarms = alarms[(alarms.kind == ErrorType.BACKGROUND) | ~np.isin(alarms.instance, missed)]
         for target in [*map(photo.find, missed), *alarms.box.tolist()][:left]:
             photo, left = with_correction(photo, each.category, target), left - 1

@@ -37,11 +37,9 @@ def _frame(scene: np.ndarray, fur: np.ndarray, random: np.random.Generator) -> t
 
     image, animal = scene.copy(), np.zeros_like(scene)
     base = near(520 + 560j, 3)
-    top, mouth, wrist = (
-        base - 170j * np.exp(1j * random.normal(0, 0.25)),
-        near(330 + 220j, 15),
-        near(330 + 420j, 55),
-    )
+    top = base - 170j * np.exp(1j * random.normal(0, 0.25))
+    mouth = near(330 + 220j, 15)
+    wrist = near(330 + 420j, 55)
     heading = np.exp(1j * random.normal(0, 0.6))
     finger, tongue = wrist + random.uniform(55, 85) * heading, near(mouth + 45 + 40j, 12)
     shown = [True, random.random() < 0.75, random.random() < 0.35, True, True]

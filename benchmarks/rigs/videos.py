@@ -18,10 +18,8 @@ DIFFERENT = 250  # frames in a video; a longer one repeats them
 def write_video(folder: Path, frames: int, seed=0) -> None:
     """`video.mp4`, in which two portraits drift over a background."""
     folder.mkdir(parents=True)
-    background, phases = (
-        sample(BACKGROUNDS[0]).resize(SIZE),
-        np.random.default_rng(seed).uniform(0, 6, (2, 2)),
-    )
+    background = sample(BACKGROUNDS[0]).resize(SIZE)
+    phases = np.random.default_rng(seed).uniform(0, 6, (2, 2))
     people = [sample(each).resize((240, 240), Image.Resampling.BILINEAR) for each in PEOPLE[::2]]
     with av.open(str(once := folder / "once.mp4"), "w") as container:
         stream = container.add_stream("libx264", RATE, {"crf": "28", "preset": "veryfast"})
@@ -78,10 +76,8 @@ def invent_tracks(path, count: int) -> int:
             tracks = Tracks.empty(
                 start, start + len(some), [f"track{n + 1}" for n in range(count)], len(shape)
             )
-            tracks.scores[:], missing = (
-                random.beta(12, 2, some.shape[:2]),
-                random.random(some.shape[:2]) < 0.002,
-            )
+            tracks.scores[:] = random.beta(12, 2, some.shape[:2])
+            missing = random.random(some.shape[:2]) < 0.002
             tracks.keypoints[..., :2], tracks.keypoints[..., 2] = some + shape, tracks.scores[..., None]
             tracks.keypoints[missing] = tracks.scores[missing] = np.nan
             file.append(tracks)

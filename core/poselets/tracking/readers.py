@@ -29,9 +29,8 @@ from poselets.tracking.tracks import label_pose
 
 _MAX_ANALYSIS_BYTES = 16 * 2**30  # unpacked; most of a file with many short tracks is NaN, and is not kept
 _STEP_VALUES = 2**22  # that are read at once
-_Rows = tuple[
-    np.ndarray, np.ndarray, np.ndarray, int
-]  # the frames, tracks, keypoints and length of a `PoseTable`
+# The frames, tracks, keypoints and length of a `PoseTable`.
+_Rows = tuple[np.ndarray, np.ndarray, np.ndarray, int]
 _OTHER_KINDS = "Poses of another kind than most, which were not read"
 
 

@@ -80,7 +80,7 @@ def competitors(found: Detections, wanted: Detections, photo_size: tuple[int, in
     """Those of `found` that `resolve_overlaps` needs to give the wanted ones the masks that all would give."""
     frames = [Frame.around(box, photo_size, score) for box, score in zip(found.box, found.score, strict=True)]
     regions = np.array([frame.region for frame in frames])
-    reach = 2 * max(frame.step.max() for frame in frames) * np.array([-1, -1, 1, 1])  # of resampling
+    reach = 2 * max(frame.step.max() for frame in frames) * boxes.OUTWARD  # of resampling
     near = boxes.intersection(regions[np.isin(found.hypothesis, wanted.hypothesis), None] + reach, regions)
     return found[near.any(axis=0)]
 

@@ -55,6 +55,5 @@ def gaussians(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.n
     mean = (weights[..., None] * points).sum(axis=0) / np.maximum(total, 1e-9)
     scatter = np.einsum("nk,nki,nkj->kij", weights, points - mean, points - mean)
     identity = np.eye(points.shape[-1])
-    return mean, (scatter + _PRIOR_DEVIATION**2 * identity) / (
-        total[..., None] + 1
-    ) + _MIN_DEVIATION**2 * identity
+    covariance = (scatter + _PRIOR_DEVIATION**2 * identity) / (total[..., None] + 1)
+    return mean, covariance + _MIN_DEVIATION**2 * identity

@@ -16,10 +16,8 @@ def count_pairs(distances: np.ndarray, labels: ActivationLabels) -> np.ndarray:
 
     Two activations are consistent if both are true and on one object. Only pairs with a true activation count.
     """
-    true, labelled = (
-        np.flatnonzero(labels.verdict == Verdict.TRUE),
-        np.flatnonzero(labels.verdict != Verdict.UNKNOWN),
-    )
+    true = np.flatnonzero(labels.verdict == Verdict.TRUE)
+    labelled = np.flatnonzero(labels.verdict != Verdict.UNKNOWN)
     consistent = (labels.owner[true, None] == labels.owner[labelled]) & (
         labels.verdict[labelled] == Verdict.TRUE
     )

@@ -149,11 +149,9 @@ def _spread(seed: np.ndarray, shape: tuple[int, int]) -> float:
 
 def find_candidates(training_set: TrainingSet, settings: Settings, progress: StepProgress) -> Candidates:
     """Their examples are all in original photos. With any rotation, seeds face evenly round the circle."""
-    training_set, turning, count = (
-        training_set.originals,
-        bool(settings.any_rotation),
-        settings.candidates or 0,
-    )
+    training_set = training_set.originals
+    turning = bool(settings.any_rotation)
+    count = settings.candidates or 0
     first = np.array([settings.scales.first(*photo.size) for photo in training_set.photos])
     search = ExampleSearch(training_set, first, turning)
     sides = np.sort(boxes.sizes(search.box))

@@ -68,16 +68,15 @@ class PartMaps:
         points = truth.points[:, self.keypoints]
         spread = np.maximum(_SPREAD * np.sqrt(size.prod(axis=1)), _MIN_SPREAD)[:, None, None]
         peak_x, peak_y = (
-            _bell((at - points[..., axis, None] * scale[axis]) / spread) for axis, at in enumerate((x, y))
+            _gaussian((at - points[..., axis, None] * scale[axis]) / spread) for axis, at in enumerate((x, y))
         )
         peaks = _outer(peak_y * (points[..., 2:] > 0), peak_x).max(axis=0, initial=0)
-        maps = [*peaks, _outer(_bell(6 * down - 3), _bell(6 * across - 3))[single].max(axis=0, initial=0)]
+        centres = _outer(_gaussian(6 * down - 3), _gaussian(6 * across - 3))[single].max(axis=0, initial=0)
+        maps = [*peaks, centres]
         known = [judged & ~inside[~truth.posed].any(axis=0)] * len(peaks) + [judged]
         if self.regions:
-            rows, columns = (
-                in_y[:, None] * _shares(down, len(_ROWS)),
-                in_x[:, None] * _shares(across, len(_COLUMNS)),
-            )
+            rows = in_y[:, None] * _shares(down, len(_ROWS))
+            columns = in_x[:, None] * _shares(across, len(_COLUMNS))
             maps += [
                 *_outer(rows[:, :, None], columns[:, None])[single].max(axis=0, initial=0).reshape(-1, *shape)
             ]
@@ -97,7 +96,7 @@ def _outer(down: np.ndarray, across: np.ndarray) -> np.ndarray:
     return down.astype(np.float32)[..., None] * across.astype(np.float32)[..., None, :]
 
 
-def _bell(offsets: np.ndarray) -> np.ndarray:
+def _gaussian(offsets: np.ndarray) -> np.ndarray:
     return np.exp(-0.5 * np.minimum(offsets**2, 30))
 
 

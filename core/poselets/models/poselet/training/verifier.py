@@ -99,7 +99,7 @@ class _Fit:
         return box_regressor, fit_mlp(self.inputs, np.flatnonzero(used & ~ignored), loss, _SCORE_HEAD)
 
     def matches(self, verifier: Verifier) -> tuple[Matches, Matches]:
-        """Of the default layers' hypotheses: as the paper leaves them, and verified without their fold."""
+        """Of the default stage parameters' hypotheses: as the paper leaves them, and verified without their fold."""
         before, after = [], []
         for rows in self.photos:
             photo, samples = self.training_set.photos[self.samples.photo[rows[0]]], self.samples[rows]

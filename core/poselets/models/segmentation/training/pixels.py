@@ -140,10 +140,8 @@ def _frame_samples(
 
 def _fit_rounds(frames: list[_Samples], firsts: list[np.ndarray], spans: list[StepProgress]) -> MLP:
     """Each round is fitted on the beliefs that the rounds before it give."""
-    figure, weights = (
-        np.concatenate([each.figure for each in frames]),
-        np.concatenate([each.weights for each in frames]),
-    )
+    figure = np.concatenate([each.figure for each in frames])
+    weights = np.concatenate([each.weights for each in frames])
     beliefs = list(firsts)
     rounds: list[MLP] = []
 

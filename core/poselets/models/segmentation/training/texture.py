@@ -30,10 +30,8 @@ class CellSamples(Table):
     @classmethod
     def of(cls, cells: TextureCells, figure: np.ndarray, weights: np.ndarray, part: int) -> "CellSamples":
         """From a frame's (height, width) boolean figure and the weights of its pixels."""
-        stored, weight = (
-            np.rint(cells.inputs() * _STORED).clip(-127, 127).astype(np.int8),
-            cells.means(weights),
-        )
+        stored = np.rint(cells.inputs() * _STORED).clip(-127, 127).astype(np.int8)
+        weight = cells.means(weights)
         every = cls(
             stored, cells.means(weights * figure) / (weight + 1e-9), weight, np.full(len(weight), part)
         )
