@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QFrame, QProgressBar, QScrollArea, QWidget
+from PySide6.QtWidgets import QFrame, QProgressBar, QScrollArea, QSizePolicy, QWidget
 
 from poselet_studio.state.jobs import Job, Jobs
 from poselet_studio.state.messages import Alert
@@ -91,7 +91,8 @@ class JobsBar(QWidget):
         super().__init__()
         self._jobs = jobs
         self._slots = [_JobView(), _JobView()]
-        self.setLayout(row(None, *self._slots, spacing=12))
+        self.setLayout(row(*self._slots, spacing=12))
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)  # notices get the rest
         self._timer = QTimer(self, interval=150)
         self._timer.timeout.connect(self._show_jobs)
         jobs.changed.connect(self._wake)

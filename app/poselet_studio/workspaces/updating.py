@@ -86,9 +86,7 @@ class UpdateDialog(Dialog):
                 text.append("That flatters it: for a fair test, label other photos and mark them complete.")
         text.append(f"It learned from {count(update.learned_from, 'photo')}.")
         if update.corrections:
-            text.append(
-                f"It now gets {update.followed:,} of your {count(update.corrections, 'correction')} right."
-            )
+            text.append(f"Corrections that it now gets right: {update.followed:,} of {update.corrections:,}.")
         if update.followed < update.corrections:
             text.append(
                 "An update cannot find an object on which no poselet fires: train a model, or draw a poselet."

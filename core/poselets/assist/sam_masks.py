@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from poselets.assist.clicks import Click
+from poselets.assist.specks import without_specks
 from poselets.features import sam
 from poselets.labels import Instance, Mask, Origin, Rle, Visibility
 from poselets.labels.masks import mask_corners, mask_patch, patch_mask, to_rle
@@ -21,7 +22,6 @@ _THRESHOLD = -0.5  # logits; SAM's outlines are a little tighter than people's
 _ALIKE = 1.0  # logits
 _PREVIOUS = 8.0  # the logits that stand for an existing mask
 _MOST_KEYPOINTS = 3  # in a prompt; more make SAM's masks spill over
-_SPECK = 0.02  # of the area of a mask's largest piece
 _BEYOND_JOINTS = 0.08  # of the longer side, round a box that follows the keypoints
 
 
@@ -56,9 +56,10 @@ class SamMasker:
         points, labels = _prompt(instance, corners, ())
         first = _decode(region, points, labels)[0]
         second = _decode(region, points, labels, first)[0]  # which mends holes
-        found = _without_specks(_enlarged(second, region) > _THRESHOLD)
+        found = _enlarged(second, region) > _THRESHOLD
         if instance.auto_box or instance.origin == Origin.MODEL:  # the box is only a guess
-            return self._encoded(region.low, found)
+            mask = self._encoded(region.low, found)
+            return without_specks(mask) if mask else None
         low, high = np.rint(corners).astype(int) - region.low
         return self._encoded(region.low + low, found[low[1] : high[1], low[0] : high[0]])
 
@@ -162,13 +163,6 @@ def _decode(
     return sam.decode(
         region.embedding, ((points - region.low) / region.size).clip(0, 1), labels, previous, several
     )
-
-
-def _without_specks(pixels: np.ndarray) -> np.ndarray:
-    """They are too small to notice, but would stretch the box."""
-    _, pieces, stats, _ = cv2.connectedComponentsWithStats(pixels.view(np.uint8))
-    areas = stats[:, cv2.CC_STAT_AREA]
-    return pixels & (areas >= _SPECK * areas[1:].max(initial=0))[pieces]
 
 
 def _enlarged(logits: np.ndarray, region: _Region) -> np.ndarray:
