@@ -66,7 +66,8 @@ def next_step(session: Session) -> Step:
     if trainable and not _has_model(project):
         objects, photos = sum(each.objects for each in statuses), sum(each.objects > 0 for each in statuses)
         if objects < MIN_EXAMPLES:
-            step = Step(f"Label {MIN_EXAMPLES - objects} more", "Then the keypoints are suggested for you.")
+            what = "more" if objects else "objects"
+            step = Step(f"Label {MIN_EXAMPLES - objects} {what}", "Then the keypoints are suggested for you.")
         elif (lacking := max(MIN_OBJECTS - objects, MIN_PHOTOS - photos)) > 0:
             step = Step(f"Label {lacking} more", "Then you can train a model.")
         elif complete < MIN_PHOTOS:

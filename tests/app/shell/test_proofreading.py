@@ -14,6 +14,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QInputDialog
 
+from figures import FIGURES
 from poselet_studio.canvas import drawing
 from poselet_studio.shell import opening
 from poselet_studio.shell.tracks import exchange, running
@@ -331,6 +332,16 @@ def test_the_names_of_individuals_side_by_side_do_not_overlap(tracked, monkeypat
     tracked.session.view.look_at(32, 24, 0.3)
     tracked.canvas.grab()
     assert not plates[-1].intersects(plates[-2])
+
+
+def test_a_video_can_be_added_to_a_sample_set_that_has_been_worked_on(open_studio, tmp_path):
+    studio, video = open_studio(FIGURES / "test.json"), write_video(tmp_path / "clip.avi", [40, 80])
+    project = studio.session.project
+    studio.press("Ctrl+E")
+    with patch.object(QFileDialog, "getOpenFileNames", return_value=([str(video)], "")):
+        studio.choose("File", "Add Videos")
+    studio.settle()
+    assert (studio.session.project, len(project.videos)) == (project, 1)
 
 
 def test_exporting_labels_says_that_tracks_are_left_out(tracked):
