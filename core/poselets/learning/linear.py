@@ -55,6 +55,18 @@ def fit_logistic(margins: NDArray[np.floating], positive: NDArray[np.bool_]) -> 
 
 
 @kernel
+def dot_rows(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`features @ weights`, without the copy as floats that NumPy makes of (n, D) int8 features."""
+    products = np.empty(len(features), np.float32)
+    for i in range(len(features)):
+        total = np.float32(0)
+        for j in range(len(weights)):
+            total += weights[j] * np.float32(features[i, j])
+        products[i] = total
+    return products
+
+
+@kernel
 def _descend(features: np.ndarray, signs: np.ndarray, costs: np.ndarray, weights: np.ndarray) -> float:
     """Dual coordinate descent (Hsieh et al., 2008), updating `weights` in place. Gives the bias.
 

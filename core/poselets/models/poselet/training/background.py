@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poselets._utils.arrays import Table, rank_within
+from poselets._utils.arrays import Table
 from poselets._utils.errors import PoseletsError
 from poselets._utils.parallel import parallel_map
 from poselets.features.hog import UNIT
@@ -16,6 +16,7 @@ from poselets.models.poselet.model import Seeds
 from poselets.models.poselet.training.alignment import ANY_ROTATION, align
 from poselets.models.poselet.training.labelling import SECONDARY_DISTANCE, patch_overlaps
 from poselets.models.poselet.training.settings import Settings
+from poselets.models.poselet.training.strongest import strongest_hits
 from poselets.training.progress import StepProgress
 from poselets.training.training_set import FeatureReader, TrainingPhoto, TrainingSet
 
@@ -23,7 +24,6 @@ _MAX_BYTES = 1_792_000_000
 _MAX_ON_OBJECT = 0.2  # share of a negative window that may lie in an object's box
 _MAX_ON_PATCH = 0.25  # with deep features, the IoU that a negative may have with the poselet's own part
 _TURNED_AWAY = np.radians(60)  # with any rotation, an object turned this far from a poselet is its negative
-_MINING_CHUNK = 20  # photos between raises of the thresholds
 
 
 @dataclass(frozen=True)
@@ -158,14 +158,9 @@ class Background:
             off = boxes.share_inside(peaks.window[:, None], truth.box) <= _MAX_ON_OBJECT
             return HardNegatives(hits.filter, hits.margin, windows)[(off | elsewhere).all(axis=1)]
 
-        found: list[HardNegatives] = []
-        chunks = np.array_split(photos, -(-len(photos) // _MINING_CHUNK))
-        for chunk, span in zip(chunks, progress.split(*map(len, chunks)), strict=True):
-            hard = HardNegatives.concatenate([*found, *span.map(scan, chunk)])
-            rank = rank_within(hard.filter, hard.margin)
-            thresholds[hard.filter[rank == keep - 1]] = hard.margin[rank == keep - 1]
-            found = [hard[rank < keep]]
-        return found[0]
+        return strongest_hits(
+            scan, lambda hard: (hard.filter, hard.margin), photos, thresholds, keep, progress
+        )
 
     def statistics(self, shape: np.ndarray, windows: Windows) -> tuple[np.ndarray, np.ndarray]:
         """The (D,) mean and (D, D) covariance of the features of such windows."""

@@ -8,7 +8,7 @@ from poselets._utils.arrays import Table, rounded_weights, rows_by_group
 from poselets._utils.parallel import parallel_map
 from poselets.features.hog import UNIT
 from poselets.features.scan import SLACKS, FilterBank
-from poselets.learning.linear import fit_svm
+from poselets.learning.linear import dot_rows, fit_svm
 from poselets.models.poselet.model import Filters, Seeds
 from poselets.models.poselet.training.background import Background, Windows
 from poselets.models.poselet.training.patches import Patches
@@ -108,7 +108,7 @@ def bootstrap(
             fitted, bias[fold] = fit_svm(rows, positive, costs, classifiers.prior[p, fold, :size] / UNIT)
             weights[fold, :size] = fitted * UNIT
         hardest = np.resize(
-            np.argsort(-(features @ weights[:, :size].mean(axis=0)), kind="stable"), _NEGATIVES
+            np.argsort(-dot_rows(features, weights[:, :size].mean(axis=0)), kind="stable"), _NEGATIVES
         )
         return replace(classifiers[p], weights=weights, bias=bias, negatives=negatives[hardest])[None]
 

@@ -1,7 +1,7 @@
 """Turned or mirrored copies of the training photos, so that training meets objects that face other ways.
 
-A copy is a recipe, `TrainingPhoto.warp`, and its pixels are made whenever they are read. Its labels are in `truth`
-alone: it has no `instances`, and so no masks.
+A copy is only a transform, `TrainingPhoto.warp`, and its pixels are made whenever they are read. Its labels are in
+`truth` alone: it has no `instances`, and so no masks.
 """
 
 import hashlib
@@ -65,16 +65,14 @@ def _warped(truth: GroundTruth, warp: np.ndarray) -> GroundTruth:
     corners = boxes.around(
         boxes.centers(truth.box) @ linear.T + shift, np.sqrt(boxes.sizes(truth.box) ** 2 @ linear.T**2)
     )
-    outward = np.array([-1, -1, 1, 1])
     for row in np.flatnonzero(truth.posed):
-        margin = np.median(outward * (truth.box[row] - _extent(truth.points[row])))
-        corners[row] = _extent(points[row]) + outward * max(margin, 1)
+        margin = np.median(boxes.OUTWARD * (truth.box[row] - _extent(truth.points[row])))
+        corners[row] = _extent(points[row]) + boxes.OUTWARD * max(margin, 1)
     return replace(truth, box=corners, points=points)
 
 
 def _extent(points: np.ndarray) -> np.ndarray:
-    placed = points[points[:, 2] > 0, :2]
-    return np.concatenate([placed.min(axis=0), placed.max(axis=0)])
+    return boxes.extent(points[points[:, 2] > 0, :2])
 
 
 def _cut_to(truth: GroundTruth, size: tuple[int, int]) -> GroundTruth:

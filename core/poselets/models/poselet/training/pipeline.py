@@ -1,12 +1,13 @@
 """The steps of training, in order."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 
+import cv2
 import msgspec
 import numpy as np
 
@@ -16,7 +17,7 @@ from poselets._utils.parallel import one_blas_thread
 from poselets.features.extra import require_extra
 from poselets.features.extractor import FeatureExtractor, HogExtractor
 from poselets.features.hog import CELL
-from poselets.features.pyramid import ImagePyramid, Scales
+from poselets.features.pyramid import ImagePyramid
 from poselets.labels import Dataset
 from poselets.labels.detections import Detections
 from poselets.media.sources import ImageSource
@@ -41,6 +42,7 @@ from poselets.models.poselet.training.copies import with_copies
 from poselets.models.poselet.training.examples import Candidates, find_candidates
 from poselets.models.poselet.training.part_maps import PartMaps
 from poselets.models.poselet.training.patches import Patches, cut_patches, show_patch
+from poselets.models.poselet.training.pyramids import Pyramids
 from poselets.models.poselet.training.scanning import LabelledActivations, fit_slack, scan_fold
 from poselets.models.poselet.training.selection import coverage_curve, covers, select
 from poselets.models.poselet.training.settings import Settings
@@ -58,14 +60,29 @@ from poselets.training.training_set import (
     gather_training_set,
 )
 
-_CANDIDATE_ROUNDS = (0, 0.1), (0.1, 0.35)  # the part of the background that each round mines
-_SELECTED_ROUNDS = (0.35, 1), (0, 1)
+# The part of the background that each round mines: for all candidates, and then for the selected ones.
+_ROUNDS = ((0, 0.1), (0.1, 0.35)), ((0.35, 1), (0, 1))
+_AMPLE_ROUNDS = ((0, 0.1),), ((0.1, 0.35), (0.35, 1), (0, 0.35))
+_AMPLE_BACKGROUND = 1000  # photos; then one round is enough to compare candidates
 _FOUND = {"survey": 0.85, "scan": 0.98}  # the share of the hits' margins that each scan must find
-_LESSER_PHOTOS = 1500  # from twice this many, only some fit the stages for fewer than all poselets
+_LESSER_PHOTOS = 1000  # from twice this many, only some fit the stages for fewer than all poselets
+_KEPT_BYTES = 1_500_000_000  # of feature levels between the last scan and verification
 _SURVEY_LEVELS = 3  # per octave; enough to compare candidates
 
 
+@contextmanager
+def _one_opencv_thread() -> Iterator[None]:
+    """The pool fills every core. OpenCV's own threads would spin beside it, and double the time of small warps."""
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(0)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(threads)
+
+
 @one_blas_thread
+@_one_opencv_thread()
 def train(
     datasets: Dataset | Sequence[Dataset],
     settings: Settings = Settings(),  # noqa: B008 (it is frozen)
@@ -113,10 +130,11 @@ class _Training:
         candidates, patch, classifiers = self._choose_and_train()
         self.__dict__.pop("_background", None)  # frees a gigabyte
         photos = np.arange(len(self.training_set.photos))
+        pyramids = Pyramids(self._features, self.settings.scales, _KEPT_BYTES)
         activations, slack = self._scan(
             "scan",
             photos,
-            self.settings.scales,
+            pyramids,
             classifiers,
             candidates.seeds,
             self._progress("Testing the parts"),
@@ -133,7 +151,7 @@ class _Training:
         model = PoseletModel(
             self._metadata(choice, slack), poselets, self._fit_stages(poselets, by_photo), extractor=extractor
         )
-        traces = HeldOutTraces(self.training_set, self._features, by_photo, model)
+        traces = HeldOutTraces(self.training_set, pyramids, by_photo, model)
         progress = self._progress("Improving the boxes")
         model = replace(model, verifier=fit_verifier(traces, len(poselets), progress))
         progress.report(1)
@@ -179,9 +197,12 @@ class _Training:
             Classifiers,
             lambda: whitened_classifiers(patches, candidates.seeds.shape, self._background, settings.seed),
         )
+        complete = min(sum(photo.complete for photo in training_set.photos), settings.background_photos)
+        ample = complete >= _AMPLE_BACKGROUND and settings.features == "hog"
+        first_rounds, last_rounds = _AMPLE_ROUNDS if ample else _ROUNDS
         classifiers = self._rounds(
             "candidates",
-            _CANDIDATE_ROUNDS,
+            first_rounds,
             classifiers,
             patches,
             candidates.seeds,
@@ -190,7 +211,9 @@ class _Training:
 
         posed = np.flatnonzero([photo.truth.posed.any() for photo in training_set.photos])
         photos = np.sort(np.random.default_rng(settings.seed).permutation(posed)[: settings.survey_photos])
-        sparse = msgspec.structs.replace(settings.scales, levels_per_octave=_SURVEY_LEVELS)
+        sparse = Pyramids(
+            self._features, msgspec.structs.replace(settings.scales, levels_per_octave=_SURVEY_LEVELS)
+        )
         activations, _ = self._scan(
             "survey", photos, sparse, classifiers, candidates.seeds, self._progress("Keeping the best parts")
         )
@@ -205,7 +228,7 @@ class _Training:
         )
         classifiers = self._rounds(
             "selected",
-            _SELECTED_ROUNDS,
+            last_rounds,
             classifiers,
             patches,
             candidates.seeds,
@@ -240,19 +263,18 @@ class _Training:
         self,
         name: str,
         photos: np.ndarray,
-        scales: Scales,
+        pyramids: Pyramids,
         classifiers: Classifiers,
         seeds: Seeds,
         progress: StepProgress,
     ) -> tuple[LabelledActivations, float]:
         """The held-out activations in those photos, and the slack of the scan that found them."""
-        parts, settings = [], msgspec.structs.replace(self.settings, scales=scales)
-        slack = fit_slack(self.training_set, self._features, classifiers, scales, _FOUND[name])
+        parts, slack = [], fit_slack(self.training_set, pyramids, classifiers, _FOUND[name])
         for fold, span in enumerate(progress.split(*[1] * FOLDS)):
             if (self.training_set.folds[photos] == fold).any():
                 bank = classifiers.bank(slack, fold)
                 scan = partial(
-                    scan_fold, self.training_set, self._features, photos, fold, bank, seeds, settings, span
+                    scan_fold, self.training_set, pyramids, photos, fold, bank, seeds, self.settings, span
                 )
                 parts.append(self.checkpoints.step(f"{name}{fold}", LabelledActivations, scan))
                 if (

@@ -4,21 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poselets._utils.arrays import Table, rank_within
-from poselets.features.pyramid import Scales
+from poselets._utils.arrays import Table
 from poselets.features.scan import SLACKS, FilterBank
 from poselets.models.poselet.activations import Peaks, find_peaks
 from poselets.models.poselet.model import Seeds
 from poselets.models.poselet.training.classifiers import MARGIN_FLOOR, Classifiers
 from poselets.models.poselet.training.labelling import ActivationLabels, label_activations
+from poselets.models.poselet.training.pyramids import Pyramids
 from poselets.models.poselet.training.settings import Settings
+from poselets.models.poselet.training.strongest import strongest_hits
 from poselets.training.progress import StepProgress
-from poselets.training.training_set import FeatureReader, TrainingSet
+from poselets.training.training_set import TrainingSet
 
 _PER_OBJECT = 2  # activations kept of each poselet, for each object with keypoints
 _DEEP_FLOOR = -1.3  # deep filters seldom fire on background, so their weaker activations are worth keeping
 _SLACK_PHOTOS, _SLACK_FILTERS = 16, 32
-_CHUNK = 100  # photos between raises of the thresholds
 
 
 @dataclass(frozen=True)
@@ -30,20 +30,16 @@ class LabelledActivations(Table):
     labels: ActivationLabels
 
 
-def fit_slack(
-    training_set: TrainingSet, features: FeatureReader, classifiers: Classifiers, scales: Scales, share: float
-) -> float:
+def fit_slack(training_set: TrainingSet, pyramids: Pyramids, classifiers: Classifiers, share: float) -> float:
     """The least slack with which the scan finds that `share` of the margins that it does with the most."""
     posed = [photo for photo in training_set.photos if photo.truth.posed.any()]
     some = classifiers[:: -(-len(classifiers) // _SLACK_FILTERS)]
-    pyramids = [
-        features(photo).levels(scales, slice(1, None, 2))
-        for photo in posed[:: -(-len(posed) // _SLACK_PHOTOS)]
-    ]
+    sample = posed[:: -(-len(posed) // _SLACK_PHOTOS)]
+    halves = [pyramids.features(photo).levels(pyramids.scales, slice(1, None, 2)) for photo in sample]
 
     def found(slack: float) -> float:
         bank, floor = some.bank(slack), np.full(len(some), MARGIN_FLOOR)
-        return sum((bank.scan(levels, floor).margin - MARGIN_FLOOR).sum() for levels in pyramids)
+        return sum((bank.scan(levels, floor).margin - MARGIN_FLOOR).sum() for levels in halves)
 
     needed = share * found(SLACKS[-1])
     return next((slack for slack in SLACKS[:-1] if found(slack) >= needed), SLACKS[-1])
@@ -51,7 +47,7 @@ def fit_slack(
 
 def scan_fold(
     training_set: TrainingSet,
-    features: FeatureReader,
+    pyramids: Pyramids,
     photos: np.ndarray,
     fold: int,
     bank: FilterBank,
@@ -71,19 +67,13 @@ def scan_fold(
 
     def scan(index: int) -> LabelledActivations:
         photo = training_set.photos[index]
-        peaks, _ = find_peaks(bank, features(photo).levels(settings.scales), thresholds)
+        peaks, _ = find_peaks(bank, pyramids.levels(photo), thresholds)
         labels = label_activations(peaks, seeds, photo.truth, photo.complete, settings.visibility_weight)
         owner = np.where(
             labels.owner < 0, -1, labels.owner + np.searchsorted(training_set.object_photo, index)
         )
         return LabelledActivations(np.full(len(peaks), index), peaks, ActivationLabels(labels.verdict, owner))
 
-    found: list[LabelledActivations] = []
-    chunks = np.array_split(photos, -(-len(photos) // _CHUNK))
-    for chunk, span in zip(chunks, progress.split(*map(len, chunks)), strict=True):
-        scanned = LabelledActivations.concatenate([*found, *span.map(scan, chunk)])
-        rank = rank_within(scanned.peaks.poselet, scanned.peaks.margin)
-        last = scanned.peaks[rank == keep - 1]
-        thresholds[last.poselet] = last.margin
-        found = [scanned[rank < keep]]
-    return found[0]
+    return strongest_hits(
+        scan, lambda each: (each.peaks.poselet, each.peaks.margin), photos, thresholds, keep, progress
+    )

@@ -1,10 +1,12 @@
 """Fits the stages after the scan, by running the detector's own stages over the training photos."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from poselets._utils.arrays import rows_by_group, sigmoid
+from poselets._utils.parallel import parallel_map
 from poselets.evaluation.curves import PrecisionRecallCurve
 from poselets.evaluation.matching import Matches, Outcome, match
 from poselets.learning.linear import fit_logistic
@@ -26,6 +28,7 @@ OFFERED_COUNTS = (10, 40, 100, 200)
 SCORES: tuple[Scores, ...] = ("q", "Q")
 _TORSO_OVERLAP = {"hog": 0.38, "deep": 0.42}  # the more exact the torsos, the closer two objects can stand
 _TAU_PHOTOS = 500
+_SCORING_PHOTOS = 1500  # from twice this many, only some fit the few weights of the box and the score
 _CALIBRATED_PER_OBJECT = 3
 
 
@@ -91,8 +94,10 @@ def fit_stage_parameters(
             for scores in SCORES
         ]
 
-    by_scores = zip(*for_hypotheses.map(hypotheses, photos), strict=True)
-    return {scores: _finish(draft, found) for scores, found in zip(SCORES, by_scores, strict=True)}
+    by_scores = zip(
+        *for_hypotheses.map(hypotheses, photos[:: max(len(photos) // _SCORING_PHOTOS, 1)]), strict=True
+    )
+    return dict(zip(SCORES, parallel_map(partial(_finish, draft), by_scores), strict=True))
 
 
 def _finish(draft: StageParameters, photos: tuple[PhotoHypotheses, ...]) -> StageParameters:

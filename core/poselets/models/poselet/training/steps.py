@@ -4,15 +4,15 @@
 STEPS = {
     "Checking photos": 0.01,
     "Choosing parts to try": 0.01,
-    "Collecting examples": 0.05,
-    "Collecting background": 0.03,
-    "Learning each part": 0.12,
+    "Collecting examples": 0.04,
+    "Collecting background": 0.05,
+    "Learning each part": 0.08,
     "Keeping the best parts": 0.09,
     "Learning from mistakes": 0.08,
-    "Testing the parts": 0.2,
-    "Combining the parts": 0.13,
-    "Improving the boxes": 0.09,
-    "Learning poses": 0.05,
+    "Testing the parts": 0.22,
+    "Combining the parts": 0.09,
+    "Improving the boxes": 0.07,
+    "Learning poses": 0.12,
     "Learning masks": 0.14,
 }
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from poselets.models.poselet.descriptions import group_sizes
 from poselets.models.poselet.model import PoseletModel, Poselets, Scores, Verifier
 from poselets.models.poselet.segmenter import shape_votes
 from poselets.models.poselet.trace import Evidence, Trace, describe_hypotheses, interpret
+from poselets.models.poselet.training.pyramids import Pyramids
 from poselets.models.poselet.verification import Verification, verify
 from poselets.models.segmentation.prior import ShapeVotes
-from poselets.training.training_set import FeatureReader, TrainingPhoto, TrainingSet
+from poselets.training.training_set import TrainingPhoto, TrainingSet
 
 STORED = 24  # descriptions are kept as int8 multiples of 1 / STORED
 _HYPOTHESES = 32, 16  # kept of a photo: with the default stage parameters, and with each other kind in turn
@@ -55,23 +57,24 @@ class HeldOutTraces:
     """Traces a photo when a step first asks for it, and keeps the little that the other steps need."""
 
     def __init__(
-        self, training_set: TrainingSet, features: FeatureReader, peaks: list[Peaks], model: PoseletModel
+        self, training_set: TrainingSet, pyramids: Pyramids, peaks: list[Peaks], model: PoseletModel
     ) -> None:
-        self.training_set, self.features, self._peaks, self._model = training_set, features, peaks, model
+        self.training_set, self.features, self._pyramids = training_set, pyramids.features, pyramids
+        self._peaks, self._model = peaks, model
         self._kept: dict[int, tuple[ShapeVotes, HypothesisSamples]] = {}
 
     def tracer(self, index: int) -> Callable[[int, Scores], Trace]:
         """Traces one photo anew, with that many poselets and that kind of score."""
-        photo, model, scales = self.training_set.photos[index], self._model, self._model.info.scales
-        levels = self.features(photo).levels(scales, scales.octaves)
+        photo, model = self.training_set.photos[index], self._model
+        levels = self._pyramids.octaves(photo)
 
-        def trace(count: int, scores: Scores) -> Trace:
-            evidence = photo_evidence(
+        @cache
+        def evidence(count: int) -> Evidence:
+            return photo_evidence(
                 self.training_set, photo, self._peaks[index], model.poselets[:count], levels
             )
-            return interpret(evidence, model.layers[count, scores], scores)
 
-        return trace
+        return lambda count, scores: interpret(evidence(count), model.layers[count, scores], scores)
 
     def samples(self, index: int) -> HypothesisSamples:
         return self._traced(index)[1]

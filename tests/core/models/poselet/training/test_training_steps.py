@@ -10,7 +10,7 @@ from figures import FIGURES
 from poselets.evaluation.matching import GroundTruth
 from poselets.formats.reading import read_dataset
 from poselets.labels import Box, Instance
-from poselets.learning.linear import fit_logistic, fit_nonnegative_svm, fit_svm
+from poselets.learning.linear import dot_rows, fit_logistic, fit_nonnegative_svm, fit_svm
 from poselets.models.poselet.activations import Peaks
 from poselets.models.poselet.model import Seeds
 from poselets.models.poselet.training.alignment import align
@@ -18,6 +18,8 @@ from poselets.models.poselet.training.calibration import gaussians
 from poselets.models.poselet.training.context import TAUS, count_pairs, fit_tau
 from poselets.models.poselet.training.labelling import ActivationLabels, Verdict, label_activations
 from poselets.models.poselet.training.selection import coverage_curve, select
+from poselets.models.poselet.training.strongest import strongest_hits
+from poselets.training.progress import Observer, StepProgress
 
 SEED = np.array([[-2, -3, 2], [2, -3, 2], [-1.5, 1, 2], [1.5, 2, 2], [0, 0, 2.0]])
 SHAPE = np.array([[10, 8]])
@@ -105,7 +107,7 @@ def test_the_svm_agrees_with_liblinear_and_skips_rows_without_cost(two_classes):
         features[used] - mean, positive[used]
     )
     np.testing.assert_allclose(
-        features @ weights + bias, reference.decision_function(features - mean), atol=0.08
+        dot_rows(features, weights) + bias, reference.decision_function(features - mean), atol=0.08
     )
 
 
@@ -161,3 +163,24 @@ def test_selection_covers_everything_once_before_anything_twice():
     assert select(covered, 10).tolist() == [0, 2, 1, 3, 5]
     assert select(covered, 2).tolist() == [0, 2]
     assert coverage_curve(covered[[0, 2, 1]], 8).tolist() == [0.5, 0.75, 0.75]
+
+
+@pytest.mark.parametrize("count", [1, 16, 17, 300])
+def test_rising_thresholds_skip_weak_hits_and_keep_the_strongest(count):
+    margins = np.random.default_rng(count).normal(size=(count, 5, 80))  # photos, filters, windows
+    thresholds, seen = np.full(5, -9.0), []
+
+    def scan(photo):
+        hit = margins[photo] > thresholds[:, None]
+        seen.append(hit.sum())
+        return Peaks(np.nonzero(hit)[0], margins[photo][hit], np.zeros((hit.sum(), 4)))
+
+    progress = StepProgress(Observer(), "")
+    found = strongest_hits(
+        scan, lambda each: (each.poselet, each.margin), np.arange(count), thresholds, 60, progress
+    )
+    assert len(seen) == count and sum(seen) < 20 * margins[0].size
+    for p in range(5):
+        np.testing.assert_array_equal(
+            np.sort(found.margin[found.poselet == p]), np.sort(margins[:, p], None)[-60:]
+        )
