@@ -153,7 +153,7 @@ def _summed_differences(cells: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _inverse(spectra: np.ndarray, line: int, signals: np.ndarray, row: int) -> None:
+def _inverse(spectra: np.ndarray, line: int | np.int64, signals: np.ndarray, row: int | np.int64) -> None:
     """Fill `signals[row]`, (_TILE, P) real, from `spectra[:, line]`: each frequency's real and imaginary part in turn.
 
     The symmetries of the waves give four cells from each sum.
