@@ -31,7 +31,7 @@ class Frame:
         cls, box: NDArray[np.floating], photo_size: tuple[int, int], score: float = 1, deep: bool = False
     ) -> "Frame":
         """Most detections are weak, and their masks count for little, so a lower score gets fewer pixels."""
-        wider = boxes.clip(box + _MARGIN * np.sqrt(boxes.area(box)) * np.array([-1, -1, 1, 1]), photo_size)
+        wider = boxes.clip(box + _MARGIN * np.sqrt(boxes.area(box)) * boxes.OUTWARD, photo_size)
         region = np.concatenate([np.floor(wider[:2]), np.ceil(wider[2:])]).astype(int)
         pixels = max(_FEWEST, (_MOST_DEEP if deep else _MOST) * min(score / _FULL_SCORE, 1))
         scale = min(np.sqrt(pixels / boxes.area(region)), _MAX_ENLARGEMENT)

@@ -40,12 +40,10 @@ def fit_poses(
     """`detect` is as for `fit_statistics`. Without it, this takes seconds."""
     for_votes, for_cutting, for_first, for_trials, for_rest = progress.split(1 if detect else 0, 3, 4, 1, 2)
     statistics, posed = fit_statistics(training_set, detect, seed, for_votes)
-    skeleton, template, photos, spread = (
-        training_set.skeleton,
-        statistics.template,
-        posed.photos,
-        statistics.vote_spread,
-    )
+    skeleton = training_set.skeleton
+    template = statistics.template
+    photos = posed.photos
+    spread = statistics.vote_spread
     objects, fixed = [pair for pairs in posed.tried for pair in pairs], None
     if view := None if template.turns else fit_view(photos, read):
         factor, origin = map(complex, template.frames(as_complex(view.pose), view.pose[:, 2] + 0.01))
@@ -54,11 +52,9 @@ def fit_poses(
     shown = int(np.clip(100 * sum(map(len, posed.weights)) ** 0.7, *(_SHOWN if detect else _QUICK_SHOWN)))
     copies = posed.copies(_FRESH * shown)
     samples = cut_samples(photos, copies, read, skeleton, template, fixed, for_cutting)
-    trainer, rows, unseen = (
-        NetworkTrainer(samples),
-        np.arange(len(samples.photo)),
-        posed.held_out[samples.photo],
-    )
+    trainer = NetworkTrainer(samples)
+    rows = np.arange(len(samples.photo))
+    unseen = posed.held_out[samples.photo]
     network = trainer.train(rows[~unseen], int(_FIRST_PART * shown), 1, for_first)
 
     count, repeats = len(skeleton.names), -(-_TRIALS // len(objects))

@@ -66,13 +66,10 @@ def _warped(truth: GroundTruth, warp: np.ndarray) -> GroundTruth:
         boxes.centers(truth.box) @ linear.T + shift, np.sqrt(boxes.sizes(truth.box) ** 2 @ linear.T**2)
     )
     for row in np.flatnonzero(truth.posed):
-        margin = np.median(boxes.OUTWARD * (truth.box[row] - _extent(truth.points[row])))
-        corners[row] = _extent(points[row]) + boxes.OUTWARD * max(margin, 1)
+        placed = truth.points[row, :, 2] > 0
+        margin = np.median(boxes.OUTWARD * (truth.box[row] - boxes.extent(truth.points[row, placed, :2])))
+        corners[row] = boxes.extent(points[row, placed, :2]) + boxes.OUTWARD * max(margin, 1)
     return replace(truth, box=corners, points=points)
-
-
-def _extent(points: np.ndarray) -> np.ndarray:
-    return boxes.extent(points[points[:, 2] > 0, :2])
 
 
 def _cut_to(truth: GroundTruth, size: tuple[int, int]) -> GroundTruth:

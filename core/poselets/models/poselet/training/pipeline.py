@@ -221,11 +221,9 @@ class _Training:
         self._announce(choice, 1)
         self.numbers = choice.rows
 
-        candidates, patches, classifiers = (
-            candidates[choice.rows],
-            patches[choice.rows],
-            classifiers[choice.rows],
-        )
+        candidates = candidates[choice.rows]
+        patches = patches[choice.rows]
+        classifiers = classifiers[choice.rows]
         classifiers = self._rounds(
             "selected",
             last_rounds,

@@ -10,9 +10,8 @@ from poselets._utils.arrays import Table, rank_within
 from poselets.training.progress import StepProgress
 
 Found = TypeVar("Found", bound=Table)
-_FIRST_CHUNK = (
-    16  # photos at most before the thresholds first rise; they rise again each time that the photos double
-)
+# Photos at most before the thresholds first rise. They rise again each time that the photos double.
+_FIRST_CHUNK = 16
 
 
 def strongest_hits(
