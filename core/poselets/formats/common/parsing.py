@@ -50,12 +50,17 @@ def check_file(path: Path, limit: int) -> int:
 
 
 def read_text(path: Path, limit: int) -> str:
+    return "".join(read_lines(path, limit))
+
+
+def read_lines(path: Path, limit: int) -> list[str]:
+    """With their ends. Unlike one long text, they can be made without keeping other threads waiting."""
     check_file(path, limit)
-    with path.open(encoding="utf-8-sig") as file:  # in pieces, so that other threads get their turn
-        text = "".join(iter(lambda: file.read(2**20), ""))
-    if "\0" in text:
+    with path.open(encoding="utf-8-sig") as file:
+        lines = [line for line in file]  # noqa: C416 (`list` would hold the GIL)
+    if any("\0" in line for line in lines):
         raise PoseletsError("has zero bytes in it, so it is damaged or is not UTF-8 text")
-    return text
+    return lines
 
 
 def read_json(path: Path, kind: object, limit: int) -> Any:

@@ -16,7 +16,7 @@ from poselets.formats.common.parsing import (
     MAX_SET_BYTES,
     error_context,
     parse_number,
-    read_text,
+    read_lines,
 )
 
 HEADER = re.compile(r'^"?scorer"? *([,;\t])', re.IGNORECASE | re.MULTILINE)
@@ -32,18 +32,16 @@ class KeypointTable:
     """Reads the header at once, and the rows on request."""
 
     def __init__(self, path: Path) -> None:
-        text = read_text(path, MAX_SET_BYTES)
-        if not (start := HEADER.search(text)):
+        lines = read_lines(path, MAX_SET_BYTES)
+        headers = ((number, start[1]) for number, line in enumerate(lines) if (start := HEADER.match(line)))
+        self._skipped, self._delimiter = next(headers, (0, ""))
+        if not self._delimiter:
             raise PoseletsError("has no row that starts with 'scorer'")
-        self._start, self._delimiter = start.start(), start[1]
-        self._skipped = text.count("\n", 0, self._start)
-        self._text, self._ends_whole = text, text.endswith("\n")
-        self._reader = csv.reader(
-            self._text_lines(), delimiter=self._delimiter, skipinitialspace=True, strict=True
-        )
+        self._text, self._ends_whole = lines[self._skipped :], lines[-1].endswith("\n")
+        self._reader = csv.reader(self._text, delimiter=self._delimiter, skipinitialspace=True, strict=True)
         self._lines = self._filled_rows()
         self._decimal_marks: set[str] = set()
-        self.line_count = sum(1 for _ in self._text_lines()) + 1
+        self.line_count = len(lines)
         self.individuals: dict[str, Parts] = {}  # a table of one animal has the single name ""
         self._owners: dict[int, str] = {}  # the individual of each column
         self._read_header()
@@ -81,7 +79,7 @@ class KeypointTable:
         """
         points = [known for parts in self.individuals.values() for known in parts.values()]
         xs, ys = ([1 + each[axis] for each in points] for axis in "xy")
-        lines, last = islice(self._text_lines(), self._reader.line_num, None), -1
+        lines, last = islice(self._text, self._reader.line_num, None), -1
         while block := list(islice(lines, _BLOCK // self._width + 1)):
             filled = (
                 f"{each.rstrip()},".replace(",,", ",nan,").replace(",,", ",nan,") + "0" for each in block
@@ -97,14 +95,6 @@ class KeypointTable:
                 raise ValueError
             last = values[-1, 0]
             yield values[:, 0].astype(int), values[:, 1:]
-
-    def _text_lines(self) -> Iterator[str]:
-        """From the header on."""
-        start = self._start
-        while start < len(self._text):
-            end = self._text.find("\n", start) + 1 or len(self._text)
-            yield self._text[start:end]
-            start = end
 
     @property
     def _line(self) -> str:
