@@ -5,6 +5,7 @@
 
 A command is timed whole. The window and Python are each one process, in which a quick task is timed after it has run
 once on another small input. The longest stall counts that first run too. Nothing is in a cache when a task starts.
+learn-deep and train-deep take minutes, and run only if they are named.
 The window opens on the current display, or with QT_QPA_PLATFORM=offscreen.
 """
 
@@ -66,7 +67,7 @@ TASKS = (
     Task("scenes", "Find faces", write_people, (1, 20), "faces", FACES),
     *(
         task
-        for model, photos, frames in ((HOG, 20, 250), (DEEP, 10, 50))
+        for model, photos, frames in ((HOG, 20, 250), (DEEP, 10, 25))
         for task in (
             Task("load", "Load the model and inspect a photo", write_people, (1,), model, warm_up=False),
             Task("complete", "Complete a pose", write_poses, MANY, model),
@@ -80,7 +81,7 @@ TASKS = (
     ),
     Task("sam", "Mask an object in each photo", write_people, (1, 3), SAM),
     Task("learn", "Learn from a few labels", write_figures, (8, 50), HOG, warm_up=False),
-    Task("learn", "Learn from a few labels", write_figures, (8,), DEEP, warm_up=False),
+    Task("learn-deep", "Learn from a few labels", write_figures, (8,), DEEP, warm_up=False, asked=True),
     Task("train", "Train 8 poselets", write_figures, (25, 100), HOG, TRAIN, warm_up=False),
     Task(
         "train-deep", "Train 8 poselets", write_figures, (25,), DEEP, TRAIN + " --features deep", False, True

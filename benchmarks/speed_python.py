@@ -179,6 +179,8 @@ class Runner:
         yield
         assist.fit_pose_estimator(examples, dataset.categories[0].skeleton, features)
 
+    time_learn_deep = time_learn
+
     def time_train(self):
         settings = replace(
             poselets.Settings.preset("quick"), poselets=8, candidates=16, features=self.features

@@ -251,6 +251,8 @@ class Runner:
         press(self.window, "W")
         until(lambda: learner.estimator)
 
+    time_learn_deep = time_learn
+
     def time_train(self):
         space, models = self.prepare(workspace="Train"), self.session.models
         features, overrides = models.model.extractor.name, {"poselets": 8, "candidates": 16}
