@@ -11,7 +11,8 @@ TOOL = Path(__file__).parents[2] / "tools" / "random_input"
 
 
 def test_random_input_breaks_nothing():
-    ended = subprocess.run([sys.executable, TOOL, "--gestures", "60"], capture_output=True, text=True)
+    command = [sys.executable, TOOL, "--gestures", "96", "--projects", "figures", "tracks"]
+    ended = subprocess.run(command, capture_output=True, text=True, errors="replace")
     assert ended.returncode == 0, ended.stdout + ended.stderr
     gestures = dict(re.findall(r"(\w+) (\d+)", ended.stdout.splitlines()[-3]))
     assert all(int(gestures.get(title, 0)) >= 5 for title in registry.titles()), gestures

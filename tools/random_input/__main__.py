@@ -1,6 +1,6 @@
-"""Drives the window with seeded random clicks and keys, and reports any exception, hang or damaged project.
+"""Drives the window with seeded random clicks and keys, and reports any exception, hang, or loss of labels or tracks.
 
-    python tools/random_input [--seed N] [--gestures N] [--data FOLDER...] [--workspaces TITLE...]
+    python tools/random_input [--seed N] [--gestures N] [--projects NAME...] [--data FOLDER...] [--workspaces TITLE...]
 
 It works on copies in a temporary folder, and cannot write outside it. The seed fixes the choices, but background work
 ends when it will, so two runs can part ways; each fault is printed with the events that led to it.
@@ -9,6 +9,7 @@ ends when it will, so two runs can part ways; each fault is printed with the eve
 import argparse
 import faulthandler
 import logging
+import math
 import os
 import random
 import shutil
@@ -20,13 +21,13 @@ from collections import Counter, deque
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
 from hands import Gesture, Hands
+from invariants import damage, differences, labels, tracks
 from platformdirs import user_cache_path
 from PySide6.QtCore import QEvent, QObject, QThread, QTimer, qInstallMessageHandler
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QApplication, QMessageBox
-from scratch import Scratch, confine
+from scratch import PROJECTS, Scratch, confine
 
 from poselet_studio.shell import registry
 from poselet_studio.startup import launch
@@ -37,6 +38,8 @@ from poselets.project.store import Project
 HANG_SECONDS = 120
 PATIENCE_SECONDS = 1.0  # for background work, so that views have something in them
 TRAINING_GESTURES = 25  # a training is stopped within this many
+VISIT_GESTURES = 60  # at most, before the next workspace
+ANNOTATE_VISITS = 3  # for each one of another workspace
 ATTEMPTS = 4  # to reach a workspace
 PAUSE = "", lambda: time.sleep(0.005)
 OUR_OWN_WARNINGS = ("This plugin does not", "Mouse event at")  # from running off screen, and from long drags
@@ -54,6 +57,13 @@ class RandomSession(QObject):
         self.hands = Hands(self.window, scratch, rng)
         self.faults: list[str] = []
         self.places: Counter[str] = Counter()  # gestures in each workspace and dialog
+        self.edits: Counter[str] = Counter()  # those that were undone and redone, by their first word
+        self._labels: dict[str, object] = {}  # as they were when the project was opened
+        self._tracks: dict[str, object] | None = (
+            None  # the same; None once tracking or an import has written any
+        )
+        self.session.document.opened.connect(self._opened)
+        self.session.tracks.changed.connect(self._tracks_changed)
         self.events, self.slowest = 0, (0.0, "")
         self._recent: deque[str] = deque(maxlen=14)
         self._script = self._play(gestures, workspaces)
@@ -99,18 +109,22 @@ class RandomSession(QObject):
         if self.events == before:
             self.slowest = max(self.slowest, (time.monotonic() - started, text))
 
+    def _opened(self) -> None:
+        self._labels, self._tracks = labels(self.session.project), tracks(self.session.project)
+
+    def _tracks_changed(self) -> None:
+        if self.session.tracks.run:
+            self._tracks = None
+
     def _play(self, gestures: int, workspaces: list[str]) -> Gesture:
-        visits = max(gestures // 50, len(workspaces))
-        for visit in range(visits):
-            yield from self._leave_dialogs()
-            if visit % len(workspaces) == 0:
+        titles = workspaces + [registry.LIGHT] * (ANNOTATE_VISITS - 1) * (registry.LIGHT in workspaces)
+        visits = len(titles) * len(self.scratch.projects)
+        rounds = math.ceil(gestures / visits / VISIT_GESTURES)
+        for project in self.scratch.projects * rounds:
+            for title in titles:
+                yield from self._visit(project, title, math.ceil(gestures / visits / rounds))
                 yield from self._check_history()
-                project = self.scratch.projects[(visit // len(workspaces) + 1) % len(self.scratch.projects)]
-                yield f"open {project.name}", lambda project=project: self.window.open(project)
-                yield from self._rest(20)
-            yield from self._visit(workspaces[visit % len(workspaces)], gestures // visits)
-        yield from self._leave_dialogs()
-        yield from self._check_history()
+            yield from self._check_reopening()
 
     @property
     def _place(self) -> str:
@@ -118,28 +132,40 @@ class RandomSession(QObject):
         front = self.hands.front
         return self.session.navigation.workspace if front is self.window else type(front).__name__
 
-    def _visit(self, title: str, gestures: int) -> Gesture:
-        """At least half of the gestures go to the workspace itself, and the rest wherever they lead."""
+    def _visit(self, project: Path, title: str, gestures: int) -> Gesture:
+        """At least half of the gestures go to that workspace and project, and the rest wherever they lead."""
         strayed = 0
         for number in range(gestures):
             if self.rng.random() < 0.15:
                 yield from self._rest(PATIENCE_SECONDS)
-            due = number % 10 == 0 and self.hands.front is self.window
+            due = number == 0 or (number % 10 == 0 and self.hands.front is self.window)
+            if due and self.window.opener.source != project:
+                yield from self._check_history()
+                yield from self._open(project)
             if number == 0 or (self._place != title and (due or strayed >= gestures // 2)):
                 yield from self._enter(title, PATIENCE_SECONDS * (5 if number == 0 else 1))
             strayed += self._place != title
             self.places[self._place] += 1
+            yield from self.hands.activate()
             yield from self.hands.gesture()
             if number % TRAINING_GESTURES == 0:
-                for job in [each for each in self.session.jobs.active if each.title == "Training"]:
-                    yield "stop the training", job.cancel
+                yield from self._stop("Training")
+
+    def _stop(self, title: str) -> Gesture:
+        for job in [each for each in self.session.jobs.active if each.title == title]:
+            yield f"stop {title}", job.cancel
+
+    def _open(self, path: Path) -> Gesture:
+        yield f"open {path.name}", lambda: self.window.open(path)
+        while "open" in self.session.jobs.active.values():
+            yield PAUSE
 
     def _enter(self, title: str, patience: float) -> Gesture:
         """By its key; and again if background work ends meanwhile in a dialog or another project."""
         key = QKeySequence(f"Ctrl+{registry.titles().index(title) + 1}")[0]
         for _ in range(ATTEMPTS):
             yield from self._leave_dialogs()
-            self.hands.activate()
+            yield from self.hands.activate()
             yield from self.hands.press(self.window, key)
             while self.window.workspace is None and self.session.jobs.active:  # it is being imported
                 yield PAUSE
@@ -165,25 +191,62 @@ class RandomSession(QObject):
             else:
                 yield "", front.close if front is not self.window else QApplication.processEvents
 
+    def _settle(self) -> Gesture:
+        """Until nothing is under way that could change labels or tracks. Slow work is cancelled."""
+        end = time.monotonic() + 3 * PATIENCE_SECONDS
+        while True:
+            yield from self._leave_dialogs()
+            if all(job.title == "Training" for job in self.session.jobs.active):
+                return
+            if time.monotonic() > end:
+                for job in list(self.session.jobs.active):
+                    job.cancel()
+            yield PAUSE
+
+    def _compare(self, what: str, before: dict[str, object], after: dict[str, object]) -> None:
+        if keys := differences(before, after):
+            steps = [
+                each.text
+                for each in self.session.document.history.done + self.session.document.history.undone
+            ]
+            self.fault(
+                f"{what}: {keys}, from {before.get(keys[0])} to {after.get(keys[0])}. The steps are {steps}"
+            )
+
     def _check_history(self) -> Gesture:
-        """The file must hold what the window shows, and undoing everything and redoing it must change nothing."""
-        session, project, history = self.session, self.session.project, self.session.document.history
-        before, steps = _labels(project), len(history.done)
-        if project.on_disk:
-            with closing(Project.open(project.path, in_memory=True)) as stored:
-                if (
-                    session.current.photo
-                    and stored.photo(session.current.photo.id).instances != session.current.photo.instances
-                ):
-                    self.fault("the window shows labels that are not in the file")
+        """Undoing everything must give the project as it was opened, and redoing it the project as it is."""
+        document = self.session.document
 
         def retrace() -> None:
-            for step in [session.document.undo] * steps + [session.document.redo] * steps:
-                step()
-            if _labels(project) != before:
-                self.fault(f"undoing and redoing {[each.text for each in history.done]} changed the labels")
+            project, photo, steps = document.project, self.session.current.photo, len(document.history.done)
+            if photo and photo.id in project and project.photo(photo.id).instances != photo.instances:
+                self.fault("the window shows labels that are not in the project")
+            before = labels(project) | tracks(project)
+            self.edits.update(each.text.split()[0] for each in document.history.done)
+            for _ in range(steps):
+                document.undo()
+            self._compare("undoing everything did not restore", self._labels, labels(project))
+            if self._tracks is not None:
+                self._compare("undoing everything did not restore", self._tracks, tracks(project))
+            for _ in range(steps):
+                document.redo()
+            self._compare("undoing and redoing changed", before, labels(project) | tracks(project))
 
-        yield "undo and redo everything", retrace
+        yield from self._settle()
+        if document.is_open:
+            yield "undo and redo everything", retrace
+
+    def _check_reopening(self) -> Gesture:
+        yield from self._stop("Training")
+        yield from self._settle()
+        project = self.session.project
+        if project.on_disk:
+            before = labels(project) | tracks(project)
+            with closing(Project.open(project.path, in_memory=True)) as stored:
+                self._compare("the file lacks", before, labels(stored) | tracks(stored))
+            yield from self._open(self.window.opener.source)
+            if self.session.project is not project:  # a workspace may have asked first
+                self._compare("reopening changed", before, self._labels | (self._tracks or {}))
 
 
 def _input_is_held() -> bool:
@@ -192,48 +255,26 @@ def _input_is_held() -> bool:
     return waiting and not isinstance(QApplication.activeModalWidget(), WaitDialog)
 
 
-def _labels(project: Project) -> tuple:
-    photos = {each.name: (each.instances, each.proposals, each.complete) for each in project.photos()}
-    return project.categories, {name: labels for name, labels in photos.items() if any(labels)}
-
-
-def damage(file: Path) -> list[str]:
-    """What is wrong with a project."""
-    with closing(Project.open(file, in_memory=True)) as project:
-        found = [text for (text,) in project.db.query("PRAGMA integrity_check") if text != "ok"]
-        sizes = {each.id: 3 * len(each.skeleton.names) for each in project.categories}
-        for photo in project.photos():
-            objects = photo.instances + photo.proposals
-            if len({each.id for each in objects}) < len(objects):
-                found.append(f"{photo.name} has two objects with one id")
-            found += [
-                f"{photo.name} has {each}"
-                for each in objects
-                if each.category_id not in sizes
-                or len(each.keypoints) not in (0, sizes[each.category_id])
-                or not np.isfinite([*each.box, *each.keypoints]).all()
-                or min(each.box[2:]) < 0
-            ]
-    return [f"{file}: {text}" for text in found]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--gestures", type=int, default=1200)
+    parser.add_argument("--projects", nargs="*", choices=PROJECTS, default=PROJECTS)
     parser.add_argument(
         "--data", type=Path, nargs="+", default=[], help="folders of data sets to copy and use"
     )
     parser.add_argument("--workspaces", nargs="+", choices=registry.titles(), default=registry.titles())
     arguments = parser.parse_args()
+    sys.stdout.reconfigure(errors="replace")  # a pipe on Windows lacks most letters
 
     folder, rng = Path(tempfile.mkdtemp(prefix="random-input-")).resolve(), random.Random(arguments.seed)
-    scratch = Scratch(folder / "data", arguments.data, rng)
+    scratch = Scratch(folder / "data", arguments.projects, arguments.data, rng)
     (home := folder / "home").mkdir()
     kernels = os.environ.setdefault(
         "NUMBA_CACHE_DIR", str(user_cache_path("poselet-studio") / "random-input")
     )
     os.environ.update(dict.fromkeys(("HOME", "USERPROFILE", "POSELET_STUDIO_HOME", "TMPDIR"), str(home)))
+    os.environ["HF_HUB_OFFLINE"] = "1"  # a click on Download must not reach the network
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     os.chdir(home)
     sys.dont_write_bytecode, tempfile.tempdir = True, str(home)
@@ -259,6 +300,10 @@ def main() -> None:
     for text, times in warnings.most_common():
         if not text.startswith(OUR_OWN_WARNINGS):
             print(f"Qt said {times} times: {text}")
+    print("Menu items never chosen:", ", ".join(sorted(run.hands.unused)))
+    print(
+        "Steps undone and redone:", ", ".join(f"{verb} {number}" for verb, number in run.edits.most_common())
+    )
     print(", ".join(f"{place} {number}" for place, number in run.places.most_common()))
     print(f"Slowest event: {run.slowest[0]:.2f} s, {run.slowest[1]}")
     print(f"{run.places.total()} gestures, {run.events} events, {len(run.faults)} faults", flush=True)

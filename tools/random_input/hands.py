@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import QKeyCombination, QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
@@ -22,6 +23,7 @@ from shiboken6 import isValid
 from poselet_studio.canvas.widget import PhotoCanvas
 from poselet_studio.shell.export_dialog import ExportDialog
 from poselet_studio.shell.team.share_dialog import ShareDialog
+from poselet_studio.shell.video.timeline import TimeAxis
 from poselet_studio.shell.window import MainWindow
 
 Gesture = Iterator[tuple[str, Callable[[], object]]]  # its events, each with a description
@@ -47,12 +49,18 @@ _KEYS = [
     "End",
     "F2",
 ]
+_MENU_ODDS = {"Tracks": 8, "Fix": 8, "Video": 4, "Team": 2, "File": 0.5, "View": 0.3}
 _TEXTS = ["0", "1", "7", "-1", "0.5", "999999", "nose", "left_ear", "person", " ", "<b>&", "%'\"", "a,b;c"]
 
 
 class Hands:
     def __init__(self, window: MainWindow, scratch: Scratch, rng: random.Random) -> None:
         self._window, self._scratch, self._rng = window, scratch, rng
+        self._uses: dict[str, int] = {}  # how often `_command` has chosen each menu item that it has seen
+
+    @property
+    def unused(self) -> list[str]:
+        return [name for name, uses in self._uses.items() if not uses]
 
     @property
     def front(self) -> QWidget:
@@ -74,18 +82,18 @@ class Hands:
             odds = {self._pick: 8, self._key: 1}
         elif front is not self._window:
             odds = {self._point: 14, self._key: 3, self._type: 3, self._wheel: 1, self._dismiss: 1}
+            odds[self._confirm] = 5
             odds[self._dismiss] += 10 * (not front.isModal())  # the F1 sheet has nothing to do
         else:
-            odds = {self._point: 50, self._shortcut: 30, self._key: 5, self._menu: 7, self._wheel: 4}
-            odds |= {self._type: 1, self._drop: 0.3, self._resize: 0.3}
-        self.activate()
-        return self._rng.choices(list(odds), list(odds.values()))[0](self.front)
+            odds = {self._point: 40, self._shortcut: 20, self._command: 35, self._key: 5, self._menu: 2}
+            odds |= {self._wheel: 4, self._type: 1, self._drop: 0.3, self._resize: 0.3}
+        return self._rng.choices(list(odds), list(odds.values()))[0](front)
 
-    def activate(self) -> None:
+    def activate(self) -> Gesture:
         """Do what a window manager would once a dialog has closed, or no shortcut would work."""
         if not (front := self.front).isActiveWindow() and front is not QApplication.activePopupWidget():
             front.activateWindow()
-            QApplication.processEvents()
+            yield "", QApplication.processEvents  # as an event, since it may bring up a dialog that blocks
 
     def press(self, front: QWidget, key: QKeyCombination) -> Gesture:
         text = f"press {QKeySequence(key).toString()}"
@@ -123,10 +131,28 @@ class Hands:
     def _shortcut(self, front: QWidget) -> Gesture:
         """Mostly one of the workspace's own."""
         menus = self._window.workspace.menus if self._window.workspace and self._rng.random() < 0.7 else []
-        actions = _actions([each.menuAction() for each in menus] or self._window.menuBar().actions())
+        paths = _menu_paths([each.menuAction() for each in menus] or self._window.menuBar().actions())
+        actions = [path[-1] for path in paths]
         keys = [each.shortcut()[0] for each in actions if each.shortcuts() and each.isEnabled()]
         if keys:
             yield from self.press(front, self._rng.choice(keys))
+
+    def _command(self, front: QWidget) -> Gesture:
+        """A menu item, most likely one that has seldom been chosen. Items that are often disabled get their turn."""
+        paths = {_title(path): path for path in _menu_paths(self._window.menuBar().actions())}
+        self._uses = dict.fromkeys(paths, 0) | self._uses
+        usable = [name for name, path in paths.items() if all(e.isEnabled() and e.isVisible() for e in path)]
+        odds = [_MENU_ODDS.get(name.split(" > ")[0], 1) / (1 + self._uses[name]) ** 2 for name in usable]
+        (name,), menu = self._rng.choices(usable, odds), self._window.menuBar()
+        self._uses[name] += 1
+        for item in paths[name]:
+            if not (isValid(item) and menu.isVisible()):
+                return
+            yield from self._click(menu.window(), menu, item)
+            menu = item.menu() if isValid(item) else None
+
+    def _confirm(self, front: QWidget) -> Gesture:
+        return self.press(front, QKeySequence("Return")[0])
 
     def _key(self, front: QWidget) -> Gesture:
         return self.press(front, QKeySequence(self._rng.choice(_KEYS))[0])
@@ -180,6 +206,8 @@ class Hands:
     def _appeal(self, widget: QWidget) -> float:
         if isinstance(widget, PhotoCanvas):
             return 25
+        if isinstance(widget, TimeAxis):
+            return 6
         if isinstance(widget, QLabel) or widget.layout() or widget is self._window.tabs:
             return 0.03
         if self._window.photo_list.isAncestorOf(widget):
@@ -187,21 +215,14 @@ class Hands:
         return 4 if widget.width() > 150 and widget.height() > 100 else 1
 
     def _spot(self, widget: QWidget) -> QPoint:
-        """In its window. In a canvas it is often a labelled point, and in a list one of the first rows."""
-        rng, area, photo = (
-            self._rng,
-            widget.visibleRegion().boundingRect(),
-            self._window.session.current.photo,
-        )
+        """In its window. In a canvas it is often a labelled or tracked point, and in a list one of the first rows."""
+        rng, area, session = self._rng, widget.visibleRegion().boundingRect(), self._window.session
         at = QPoint(rng.randint(area.left(), area.right()), rng.randint(area.top(), area.bottom()))
-        if (
-            isinstance(widget, PhotoCanvas)
-            and photo
-            and photo.instances + photo.proposals
-            and rng.random() < 0.5
-        ):
-            found = rng.choice(photo.instances + photo.proposals)
-            point = rng.choice([found.box[:2], found.box.center, *found.points[:, :2].tolist()])
+        objects = (photo := session.current.photo) and photo.instances + photo.proposals
+        targets = [[each.box[:2], each.box.center, *each.points[:, :2].tolist()] for each in objects or ()]
+        targets += [np.nan_to_num(pose[:, :2]).tolist() for pose in session.tracks.poses.values()]
+        if isinstance(widget, PhotoCanvas) and targets and rng.random() < 0.5:
+            point = rng.choice(rng.choice(targets))
             at = aimed if area.contains(aimed := widget.viewport.point(*point).toPoint()) else at
         elif isinstance(widget.parent(), QAbstractItemView):
             at.setY(round(at.y() * rng.random()))
@@ -213,9 +234,17 @@ def _send(event: Callable, front: QWidget, *arguments: object) -> None:
         event(front.windowHandle(), *arguments)
 
 
-def _actions(items: list[QAction]) -> Iterator[QAction]:
+def _menu_paths(items: list[QAction], *above: QAction) -> Iterator[tuple[QAction, ...]]:
+    """Each command, after the menus that lead to it."""
     for each in items:
-        yield from _actions(each.menu().actions()) if each.menu() else [each]
+        if each.menu():
+            yield from _menu_paths(each.menu().actions(), *above, each)
+        elif each.text():
+            yield *above, each
+
+
+def _title(path: tuple[QAction, ...]) -> str:
+    return " > ".join(each.iconText() for each in path)
 
 
 def _name(widget: QWidget) -> str:
