@@ -1,6 +1,7 @@
 """Small data sets for the tests of formats."""
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,8 @@ from poselets.labels.masks import encode_mask
 
 CASES = Path(__file__).parent / "cases"
 INDIVIDUALS = ("", "", "7", "bird_2_1", "single", "=SUM(A1)", "Émile,  <b>")
-PHOTO_NAMES = ("a.png", "a.jpg", "sub/a.png", "images/été 夏 & <co>, 'x'.v2.PNG", "deep/er/=1+1.png")
+_TAG = "co" if os.name == "nt" else "<co>"  # Windows allows no such name
+PHOTO_NAMES = ("a.png", "a.jpg", "sub/a.png", f"images/été 夏 & {_TAG}, 'x'.v2.PNG", "deep/er/=1+1.png")
 CAT = Category(
     3,
     "猫 & <cat>",

@@ -291,8 +291,8 @@ def test_a_missing_photo_keeps_its_labels_until_it_is_located(project, photo_fol
 
 
 def test_a_project_moves_with_its_folder_or_without_it(project, photo_folder, tmp_path):
-    shutil.copytree(photo_folder, tmp_path / "副本 #1?")
-    assert read_dataset(tmp_path / "副本 #1?").root == tmp_path / "副本 #1?"
+    copy = shutil.copytree(photo_folder, tmp_path / ("副本 #1" if os.name == "nt" else "副本 #1?"))
+    assert read_dataset(copy).root == copy
     project.move_to(tmp_path / "kept.poselets")
     (tmp_path / "deep/er").mkdir(parents=True)
     shutil.copy(project.path, tmp_path / "deep/er")
@@ -336,6 +336,7 @@ def test_a_backup_of_an_earlier_project_of_that_name_goes_to_the_right_photos(pr
 def test_a_damaged_project_is_recovered_from_a_backup(project):
     backups.back_up(project.path)
     labels = project.photos()
+    project.close()
     project.path.write_bytes(b"rubbish" * 999)
     with pytest.raises(DamagedProject):
         Project.open(project.path)
