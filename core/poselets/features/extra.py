@@ -1,6 +1,7 @@
 """The optional extra `deep`: whether it is installed, and the command that installs it."""
 
 import json
+import re
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -31,6 +32,7 @@ def install_command() -> str:
     origin = json.loads(installed.read_text("direct_url.json") or "{}")  # as in PEP 610
     url = origin.get("url", "")
     if vcs := origin.get("vcs_info"):
+        url = re.sub("^file:///(?!.:)", "file://localhost/", url)  # older versions of pip want a host here
         target = f'"poselet-studio[deep] @ {vcs["vcs"]}+{url}@{vcs["commit_id"]}"'
     elif url and not url.startswith("file://"):
         target = f'"poselet-studio[deep] @ {url}"'

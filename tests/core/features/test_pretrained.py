@@ -142,6 +142,11 @@ def test_without_the_extra_it_says_what_to_install(without_extra):
             '/env/python -m pip install "poselet-studio[deep] @ git+https://example.org/p.git@abc"',
         ),
         (
+            {"url": "file:///clone", "vcs_info": {"vcs": "git", "commit_id": "abc"}},
+            "pip",
+            '/env/python -m pip install "poselet-studio[deep] @ git+file://localhost/clone@abc"',
+        ),
+        (
             {"url": "https://example.org/p.zip", "archive_info": {}},
             "pip",
             '/env/python -m pip install "poselet-studio[deep] @ https://example.org/p.zip"',
