@@ -117,6 +117,14 @@ class TrackFile:
             with atomic_write(path) as partial, closing(sqlite3.connect(partial)) as copy:
                 sql.backup(copy)
 
+    def detach(self) -> None:
+        """Go on with a temporary copy, which later changes to the file do not reach."""
+        copy = sqlite3.connect("", check_same_thread=False, isolation_level=None)
+        with self._transaction() as sql:
+            sql.backup(copy)
+        self.close()
+        self._sql = copy
+
     @property
     def info(self) -> TrackInfo:
         with self._transaction() as sql:
@@ -139,8 +147,10 @@ class TrackFile:
             start = min(max(start, 0), stop)
             low, high = max(start - smooth, 0), min(stop + smooth, length)
             chosen = list(range(len(info.names)) if tracks is None else tracks)
-            found = Tracks.empty(low, high, [info.names[each] for each in chosen], len(info.skeleton.names))
-            columns = np.full(len(info.names), -1)
+            # An undone split may just have dropped the last track, which then reads as empty.
+            names = info.names + ("",) * (max(chosen, default=0) + 1 - len(info.names))
+            found = Tracks.empty(low, high, [names[each] for each in chosen], len(info.skeleton.names))
+            columns = np.full(len(names), -1)
             columns[chosen] = range(len(chosen))
             for first, links in self._links(low, high):
                 (data,) = sql.execute("SELECT data FROM poses WHERE start = ?", [first]).fetchone()

@@ -76,6 +76,16 @@ def test_random_edits_do_what_they_do_to_arrays_and_are_undone(tmp_path):
     assert_array_equal(file.read().keypoints, tracks.keypoints)
 
 
+def test_a_reader_outlasts_an_undone_split_and_a_detached_one_does_not_see_it(tmp_path):
+    tracks = walking(20)
+    with stored(tmp_path, tracks) as file, TrackFile(file.path) as detached:
+        file.apply(edit := split(file, 0, 10))
+        detached.detach()
+        file.apply(edit.inverse())
+        assert file.read(tracks=[2, 0]).present.tolist() == [[False, True]] * 20
+        assert_array_equal(detached.read(10).keypoints[:, 2], tracks.keypoints[10:, 0])
+
+
 def test_renaming_from_a_frame_on(tmp_path):
     file = stored(tmp_path, walking(20))
     file.apply(rename(file, 0, "female"))

@@ -131,6 +131,7 @@ def _write(project: Project, name: str, path: Path, radius: int, job: Job) -> bo
     except UnreadablePhoto:
         return False
     with open_tracks(project, name) as file:
+        file.detach()  # the user may go on proofreading
         if path.suffix.lower() == ".mp4":
             individuals = project.individuals(file.names)
             draw_tracks(
