@@ -19,6 +19,7 @@ from poselet_studio.shell.photo_rows import THUMBNAIL, PhotoDelegate, PhotoRows
 from poselet_studio.state.session import Session
 from poselet_studio.state.words import count
 from poselet_studio.widgets.builders import action, column, label, row
+from poselet_studio.widgets.dialogs import show_fraction
 from poselet_studio.widgets.inputs import TextBox
 from poselets.labels import Photo
 from poselets.project import Project, ProjectChange, ReviewState
@@ -206,8 +207,7 @@ class PhotoList(QWidget):
             self.summary.setText(
                 "Frames are listed here once you\nlabel them. To start, click\nSuggest Frames."
             )
-        self._progress.setMaximum(max(total, 1))
-        self._progress.setValue(done)
+        show_fraction(self._progress, done / max(total, 1))
 
     def _follow(self) -> None:
         position = self._session.navigation.position

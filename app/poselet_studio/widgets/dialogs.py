@@ -48,8 +48,15 @@ def choose_file(window: QWidget, title: str) -> Path | None:
 
 
 def show_progress(bar: QProgressBar, job: Job) -> None:
-    bar.setMaximum(0 if job.fraction is None else 1000)
-    bar.setValue(round(1000 * (job.fraction or 0)))
+    show_fraction(bar, job.fraction)
+
+
+def show_fraction(bar: QProgressBar, fraction: float | None) -> None:
+    """None shows that it is busy."""
+    bar.setUpdatesEnabled(False)  # or Qt paints the window at once, while other views may be out of date
+    bar.setMaximum(0 if fraction is None else 1000)
+    bar.setValue(round(1000 * (fraction or 0)))
+    bar.setUpdatesEnabled(True)
 
 
 class WaitDialog(Dialog):

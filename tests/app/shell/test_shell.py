@@ -2,7 +2,7 @@ import threading
 
 import pytest
 from msgspec.structs import replace
-from PySide6.QtCore import QPoint, QTimer
+from PySide6.QtCore import QEvent, QObject, QPoint, QTimer
 from PySide6.QtWidgets import QApplication
 
 from poselet_studio.canvas.saving import save_view
@@ -11,6 +11,8 @@ from poselet_studio.state.navigation import Place
 from poselet_studio.state.selection import ObjectRef
 from poselet_studio.widgets.dialogs import WaitDialog
 from poselets._utils.errors import PoseletsError
+from poselets.formats import open_project
+from studio_driver import write_photo
 
 
 def test_a_folder_opens_without_being_written_to(studio, photo_folder):
@@ -134,3 +136,22 @@ def test_overlays_are_saved_as_vectors(studio, tmp_path):
     save_view(studio.canvas, tmp_path / "view.png")
     assert "A caption" in (tmp_path / "view.svg").read_text()
     assert (tmp_path / "view.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_nothing_is_painted_before_every_view_has_heard_of_a_change(studio, tmp_path):
+    class Watcher(QObject):
+        def eventFilter(self, watched, event):
+            painted.extend([watched] * (event.type() == QEvent.Type.Paint))
+            return False
+
+    painted, session = [], studio.session
+    other = open_project(write_photo(tmp_path / "other/a.png").parent)
+    QApplication.instance().installEventFilter(watcher := Watcher())
+    session.document.mark("complete", [1], lambda photo: replace(photo, complete=frozenset({1})))
+    assert not painted
+    studio.wait(lambda: "1 of 3" in studio.window.photo_list.summary.text() and painted)
+    studio.settle()
+    painted.clear()
+    session.open(other)
+    QApplication.instance().removeEventFilter(watcher)
+    assert not painted

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QLayout, QProgressBar, QWidget
 from poselet_studio.state.models.slot import ModelSlot
 from poselet_studio.state.words import count
 from poselet_studio.widgets.builders import boxed, column, label, row, tooltip
+from poselet_studio.widgets.dialogs import show_fraction
 from poselet_studio.workspaces.train.steps import StepList
 from poselet_studio.workspaces.train.trainer import Trainer, time_left
 from poselets.training import MEASURING, TrainingStatus
@@ -36,7 +37,7 @@ class TrainingHead(QWidget):
             training=True,
         )
         self.left.setText(" · ".join(filter(None, (f"{status.fraction:.0%}", time_left(status) * running))))
-        self.bar.setValue(round(1000 * status.fraction))
+        show_fraction(self.bar, status.fraction)
 
     def show_model(self, title: str, detail: str, notes: Sequence[str]) -> None:
         self._show(title, detail, notes, training=False)
