@@ -54,7 +54,7 @@ class Runner:
         until(lambda: session.project is not before and self.window.workspace and session.current.picture)
 
     def prepare(self, path=None, workspace="Annotate"):
-        """Open it, and wait for the model and for the survey of its folder."""
+        """Open it, and wait for the model and for its folder to be listed."""
         self.open(path or self.labels, workspace)
         settle(self.window)
         rest(0.35)

@@ -18,7 +18,7 @@ _NOTABLE = 0.1  # share of the objects from which a fault is worth a word
 _TURNING_SHAPES = (9, 7), (8, 8), (7, 9)
 # Part maps change less with scale than edges do, and still show an object that is too small to have edges.
 _DEEP_SCALES = Scales(levels_per_octave=3, max_enlargement=2.8, min_pixels=1_400_000)
-_TURNED_BACKGROUNDS, _TURNED_SURVEY = 270, 300  # photos
+_TURNED_BACKGROUNDS, _TURNED_SELECTION = 270, 300  # photos
 _AMPLE_CELLS = 16  # along a small object: its parts have poselets of their own, and finer scales add nothing
 _LEAST_CELLS = 12  # along a typical object: with fewer, only the whole of it fills a window
 _FEWEST_PIXELS, _MOST_PIXELS, _MOST_ENLARGEMENT = 200_000, 9_000_000, 4.0
@@ -35,7 +35,7 @@ def adapt(settings: Settings, training_set: TrainingSet) -> Settings:
             background_photos=min(
                 settings.background_photos, max(len(training_set.photos), _TURNED_BACKGROUNDS)
             ),
-            survey_photos=min(settings.survey_photos, max(len(training_set.photos), _TURNED_SURVEY)),
+            selection_photos=min(settings.selection_photos, max(len(training_set.photos), _TURNED_SELECTION)),
         )
     if settings.shapes == default.shapes:
         width, height = boxes.sizes(training_set.objects.box[posed]).T

@@ -64,10 +64,10 @@ from poselets.training.training_set import (
 _ROUNDS = ((0, 0.1), (0.1, 0.35)), ((0.35, 1), (0, 1))
 _AMPLE_ROUNDS = ((0, 0.1),), ((0.1, 0.35), (0.35, 1), (0, 0.35))
 _AMPLE_BACKGROUND = 1000  # photos; then one round is enough to compare candidates
-_FOUND = {"survey": 0.85, "scan": 0.98}  # the share of the hits' margins that each scan must find
+_FOUND = {"selection": 0.85, "scan": 0.98}  # the share of the hits' margins that each scan must find
 _LESSER_PHOTOS = 1000  # from twice this many, only some fit the stages for fewer than all poselets
 _KEPT_BYTES = 1_500_000_000  # of feature levels between the last scan and verification
-_SURVEY_LEVELS = 3  # per octave; enough to compare candidates
+_SELECTION_LEVELS = 3  # per octave; enough to compare candidates
 
 
 @contextmanager
@@ -210,12 +210,12 @@ class _Training:
         )
 
         posed = np.flatnonzero([photo.truth.posed.any() for photo in training_set.photos])
-        photos = np.sort(np.random.default_rng(settings.seed).permutation(posed)[: settings.survey_photos])
+        photos = np.sort(np.random.default_rng(settings.seed).permutation(posed)[: settings.selection_photos])
         sparse = Pyramids(
-            self._features, msgspec.structs.replace(settings.scales, levels_per_octave=_SURVEY_LEVELS)
+            self._features, msgspec.structs.replace(settings.scales, levels_per_octave=_SELECTION_LEVELS)
         )
         activations, _ = self._scan(
-            "survey", photos, sparse, classifiers, candidates.seeds, self._progress("Keeping the best parts")
+            "selection", photos, sparse, classifiers, candidates.seeds, self._progress("Keeping the best parts")
         )
         choice = self._select(activations, photos, candidates.seeds)[1]
         self._announce(choice, 1)

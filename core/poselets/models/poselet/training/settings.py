@@ -21,14 +21,14 @@ class Settings(Struct, frozen=True):
     visibility_weight: float = 0.5  # λ in the distance between keypoint configurations
     svm_cost: float = 0.005
     background_photos: int = 1300  # at most this many are mined for hard negatives
-    survey_photos: int = 500  # at most this many are scanned by every candidate
+    selection_photos: int = 500  # at most this many are scanned by every candidate
     copied_objects: int = 500  # turned copies show this many; with fewer labelled, photos are mirrored
     scales: Scales = Scales()
     features: Literal["hog", "deep"] = "hog"  # deep features need the extra of that name
 
     @classmethod
     def preset(cls, name: str) -> "Settings":
-        return cls() if name == "full" else cls(most_poselets=40, background_photos=400, survey_photos=300)
+        return cls() if name == "full" else cls(most_poselets=40, background_photos=400, selection_photos=300)
 
     def fitted_to(self, objects: int) -> "Settings":
         """With the automatic settings filled in for that many objects with keypoints."""
