@@ -8,7 +8,6 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from poselets.assist.specks import without_specks
 from poselets.labels import Box, Category, Instance, Origin, Photo, Rle, Skeleton, Visibility, boxes
 from poselets.labels.duplicates import with_mask_returned
 from poselets.labels.edits import with_proposals
@@ -47,8 +46,7 @@ def instances_of(
             category.id,
             Box(*np.round(Box.from_corners(*box), 2).tolist()),
             tuple(pose.ravel().tolist()) if pose.any() else (),
-            # A mask is empty if its neighbours took every pixel.
-            without_specks(mask) if mask and len(mask_corners(mask)) else None,
+            mask if mask and len(mask_corners(mask)) else None,  # empty if its neighbours took every pixel
             score=float(score),
             confidence=tuple(sure.tolist()) if pose.any() and np.isfinite(sure).all() else (),
         )

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from poselets.assist.clicks import Click
-from poselets.assist.specks import without_specks
 from poselets.features import sam
 from poselets.labels import Instance, Mask, Origin, Rle, Visibility
 from poselets.labels.masks import mask_corners, mask_patch, patch_mask, to_rle
+from poselets.models.segmentation.specks import without_specks
 
 _GRID = 256  # cells along each side of SAM's masks
 _CONTEXT = 6  # a region's side, in lengths of its object
@@ -56,10 +56,9 @@ class SamMasker:
         points, labels = _prompt(instance, corners, ())
         first = _decode(region, points, labels)[0]
         second = _decode(region, points, labels, first)[0]  # which mends holes
-        found = _enlarged(second, region) > _THRESHOLD
+        found = without_specks(_enlarged(second, region) > _THRESHOLD)
         if instance.auto_box or instance.origin == Origin.MODEL:  # the box is only a guess
-            mask = self._encoded(region.low, found)
-            return without_specks(mask) if mask else None
+            return self._encoded(region.low, found)
         low, high = np.rint(corners).astype(int) - region.low
         return self._encoded(region.low + low, found[low[1] : high[1], low[0] : high[0]])
 

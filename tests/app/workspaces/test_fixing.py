@@ -36,7 +36,7 @@ def test_false_alarms_are_corrected_and_the_model_updated(studio):
     studio.choose("Evaluate", "Compare with Itself Without Verification")  # which only the new model has
     press(studio, "Shift+U")
     dialog = studio.dialog
-    assert "did not learn from" in dialog.title.text() and "3 of your 3 corrections" in dialog.summary.text()
+    assert "did not learn from" in dialog.title.text() and "gets right: 3 of 3" in dialog.summary.text()
     assert dialog.grid.count and not session.models.trained
     studio.push("Use the New Model", dialog)
     studio.settle()

@@ -32,9 +32,9 @@ def boundary_features(appearance: Appearance, belief: NDArray[np.floating]) -> N
         )
         features += [
             *(np.log1p(np.sqrt(energy)) for energy in (light, colour, rough)),
-            np.sqrt(cv2.magnitude(*_gradient(likeness, scale))),
+            np.sqrt(_length(*_gradient(likeness, scale))),
             strength - blur(strength, 1.5 * scale),
-            cv2.magnitude(xx - yy, 2 * xy) / (xx + yy + 1),
+            _length(xx - yy, 2 * xy) / (xx + yy + 1),
         ]
     busy = np.log1p(texture)
     return np.array([*features, blur(strength, 8), busy, blur(busy, 5), blur(likeness, 2)])
@@ -44,6 +44,11 @@ def outline(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The (height, width) pixels on either side of a boolean mask's edge. The frame's own edge is none."""
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
     return cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_GRADIENT, cross) > 0
+
+
+def _length(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """`np.hypot` is slow, and the rounding of `cv2.magnitude` depends on where the arrays lie in memory."""
+    return np.sqrt(x * x + y * y)
 
 
 def _gradient(values: np.ndarray, scale: float) -> tuple[np.ndarray, ...]:

@@ -18,6 +18,7 @@ from poselets.models.segmentation.hypothesis import FramedHypothesis
 from poselets.models.segmentation.model import ShapeModel
 from poselets.models.segmentation.prior import ShapePrior, lay_masks
 from poselets.models.segmentation.refinement import RefinementInputs, refine
+from poselets.models.segmentation.specks import without_specks
 from poselets.models.segmentation.texture import TextureCells
 
 MaskStage = Literal["prior", "aligned", "refined"]
@@ -103,7 +104,8 @@ def resolve_overlaps(
         np.copyto(owner[frame.window], index + 1, where=claim > best[frame.window])
         best[frame.window] = cv2.max(best[frame.window], claim)
     return [
-        _encode(owner[each.frame.window] == n, each.frame, photo_size) for n, each in enumerate(shapes, 1)
+        _encode(without_specks(owner[each.frame.window] == n), each.frame, photo_size)
+        for n, each in enumerate(shapes, 1)
     ]
 
 

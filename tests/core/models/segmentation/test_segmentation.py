@@ -30,6 +30,7 @@ from poselets.models.segmentation.deformation import DeformationLevel, deform, e
 from poselets.models.segmentation.frame import Frame
 from poselets.models.segmentation.model import MASK_CELL, MASK_MARGIN
 from poselets.models.segmentation.prior import ShapePrior, shape_prior
+from poselets.models.segmentation.specks import without_specks
 from poselets.models.segmentation.stages import MaskTrace, resolve_overlaps
 from poselets.models.segmentation.texture import TextureCells, mirror_inputs
 
@@ -233,3 +234,12 @@ def test_the_inputs_of_a_mirrored_cell_are_a_reordering(figures_image):
     order, sign = mirror_inputs(straight.shape[1], HogExtractor())
     expected = (sign * straight[:, order]).reshape(10, 8, -1)[:, ::-1].reshape(mirrored.shape)
     assert abs(mirrored - expected).mean() < 0.02 < abs(mirrored - straight).mean() / 3
+
+
+def test_specks_go_and_larger_pieces_stay():
+    pixels = np.zeros((40, 50), bool)
+    assert not without_specks(pixels).any()
+    pixels[:20, :20] = pixels[30:33, 30:33] = True  # 400 and 9 pixels
+    kept = pixels.copy()
+    pixels[38:, 47:] = True  # 6
+    assert (without_specks(pixels) == kept).all()

@@ -215,7 +215,12 @@ class _Training:
             self._features, msgspec.structs.replace(settings.scales, levels_per_octave=_SELECTION_LEVELS)
         )
         activations, _ = self._scan(
-            "selection", photos, sparse, classifiers, candidates.seeds, self._progress("Keeping the best parts")
+            "selection",
+            photos,
+            sparse,
+            classifiers,
+            candidates.seeds,
+            self._progress("Keeping the best parts"),
         )
         choice = self._select(activations, photos, candidates.seeds)[1]
         self._announce(choice, 1)
