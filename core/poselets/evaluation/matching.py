@@ -94,9 +94,8 @@ def match(
     nearest, overlap = overlaps.argmax(axis=1) - 1, overlaps.max(axis=1)
     close = overlap >= min_overlap
     outcome = np.full(len(corners), Outcome.FALSE)
-    outcome[(boxes.share_inside(corners[:, None], truth.box[truth.crowd]) >= 0.5).any(axis=1)] = (
-        Outcome.IGNORED
-    )
+    for crowd in truth.box[truth.crowd]:
+        outcome[boxes.share_inside(corners, crowd) >= 0.5] = Outcome.IGNORED
     order = np.argsort(-scores, kind="stable")
     order = order[close[order]]
     outcome[order[np.unique(nearest[order], return_index=True)[1]]] = Outcome.HIT

@@ -56,7 +56,8 @@ def patch_overlaps(
 
     Past SECONDARY_DISTANCE the object has no patch, and the IoU is 0.
     """
-    found = align(seeds.points, seeds.shape, truth.points, visibility_weight)[peaks.poselet]
-    size = np.abs(found.scale)[..., None] * seeds.shape[peaks.poselet, None, ::-1]
+    found = align(seeds.points, seeds.shape, truth.points, visibility_weight)
+    size = np.abs(found.scale)[..., None] * seeds.shape[:, None, ::-1]
     patches = boxes.around(np.stack([found.center.real, found.center.imag], axis=-1), size)
-    return boxes.iou(peaks.window[:, None], patches) * (found.distance < SECONDARY_DISTANCE), found.distance
+    patches, distance = (each.take(peaks.poselet, axis=0) for each in (patches, found.distance))
+    return boxes.iou(peaks.window[:, None], patches) * (distance < SECONDARY_DISTANCE), distance
