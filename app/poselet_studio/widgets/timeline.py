@@ -18,7 +18,7 @@ from poselet_studio.widgets.builders import action, column, label, toolbar, tool
 from poselet_studio.widgets.inputs import combo_box
 
 _SPEEDS = (2, 10, 50)  # steps a second
-_OTHERS = LegendEntry("Of other detections", palette.GREY.darker(200))
+_OTHERS = LegendEntry("Faint: for other detections", palette.GREY.darker(200))
 _ALL_STEPS = 10**6
 STEP_COMMANDS = (  # text, steps and key
     ("Next Step", 1, "Right"),

@@ -260,6 +260,8 @@ def _message(
                 "Too few of its parts agree, "
                 f"so context lowered the best part's score from {evidence.q:.2f} to {evidence.Q:.2f}."
             )
+        case Cause.MERGED if found.overlap < MIN_OVERLAP:
+            return f"It shares a neighbour's box, which overlaps it by {overlap}. A hit needs {MIN_OVERLAP}."
         case Cause.MERGED:
             return "Most of its parts were grouped with another object's."
         case Cause.BAD_BOX:

@@ -155,7 +155,8 @@ class Galleries(QWidget):
         if tab == KEYPOINTS and not poses:
             return "No object that the model finds has labelled keypoints."
         more = ", or see Keypoints for the worst poses" if poses and tab in (FALSE_ALARMS, MISSES) else ""
-        return f"None at this threshold. Click the curve to try another{more}."
+        fact = {MISSES: "Every labelled object is found", FALSE_ALARMS: "No detection is wrong"}
+        return f"{fact.get(tab, 'Nothing is found')} at this threshold. Click the curve to try another{more}."
 
     def _name_tabs(self, counts: Sequence[int]) -> None:
         for tab, name in enumerate(self.TABS):

@@ -145,7 +145,7 @@ class ScenePage(QWidget):
             elif told and (pose := self.outcomes.pose) is not None:
                 told = told[0], f"{told[1]} {describe_pose(pose, analysis.scan.layout.skeleton)}"
         title, message = told or (
-            "Why was this one missed?",
+            "What went wrong?",
             "Select a miss or a false alarm to see what happened.",
         )
         self.title.setText(title)

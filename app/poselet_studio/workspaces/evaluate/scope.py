@@ -23,6 +23,8 @@ from poselets.labels import mismatch_notice
 
 _PROBLEMS_LISTED = 10
 
+_CLEAR_GAP = 0.5  # points of AP
+
 
 class ScopePanel(QWidget):
     def __init__(self, state: Evaluation, settings: Callable[[], str] = str) -> None:
@@ -52,7 +54,8 @@ class ScopePanel(QWidget):
         if len(state.runs) == 2 and not found.waiting:
             worse, better = sorted(state.runs, key=lambda run: run.ap)
             gap = round(100 * better.ap, 1) - round(100 * worse.ap, 1)
-            text += f" “{better.name}” is better here, by {gap:.1f} AP." * (gap > 0)
+            ahead = f" “{better.name}” is better here, by {gap:.1f} AP."
+            text += ahead if gap >= _CLEAR_GAP else " The two curves have about the same AP."
         if found.trained_on and state.include_trained:
             text += f" The model was trained on {found.trained_on:,} of them, which flatters the result."
         left_out = {

@@ -38,6 +38,7 @@ from poselets.models.poselet import explain
 _ALL = -1
 _LINKS = 10  # neighbours that are drawn
 _PARTS = 3  # activations that are drawn for each detection
+_NAMED = 4  # with more detections, their tags are only numbers
 _LISTED = 4  # of what context raised most, and of what it lowered most
 
 
@@ -244,7 +245,7 @@ class ActivationsView(StageView):
 
     def _write_legends(self) -> None:
         keys = [
-            LegendEntry("Activation in a detection", OWNERS[0]),
+            LegendEntry("Dot: in its detection's colour", OWNERS[0]),
             LegendEntry("In no detection", OWNERS[-1]),
         ]
         if self.state.partner is not None:
@@ -256,8 +257,8 @@ class ActivationsView(StageView):
             ]
         else:
             marked = [
-                LegendEntry("Score raised", palette.TRUE, "box"),
-                LegendEntry("Lowered", palette.FALSE, "box"),
+                LegendEntry("Raised: other parts agree", palette.TRUE, "box"),
+                LegendEntry("Lowered: few do", palette.FALSE, "box"),
             ]
             marked *= not self._is_full
         before, after = self.canvases
@@ -292,10 +293,16 @@ class ActivationsView(StageView):
 
     def _paint_examples(self, painter: QPainter, viewport: Viewport) -> None:
         """The largest changes, and beside the best dot of each detection, its number."""
-        trace, tags = self.trace, []
+        trace, tags, named = self.trace, [], len(self.found) <= _NAMED
         for rank, hypothesis in enumerate(self.found.hypothesis):
             at = viewport.point(*self._centers[explain.members(trace, hypothesis)[0]].tolist())
-            tags.append((at + QPointF(8, 10), str(rank + 1), palette.object_color(rank)))
+            tags.append(
+                (
+                    at + QPointF(8, 10),
+                    self.name(hypothesis) if named else str(rank + 1),
+                    palette.object_color(rank),
+                )
+            )
         marks.draw_tags(painter, viewport, tags)
         frames = [
             self.part_frame(

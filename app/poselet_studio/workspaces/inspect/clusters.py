@@ -33,7 +33,7 @@ from poselets.models.poselet import DROPPED, MAX_CLUSTERS, explain
 _OUTCOMES = {
     explain.JOINS: LegendEntry("Near a cluster: joins it", AGREES),
     explain.STARTS: LegendEntry("Far from all: starts one", DISAGREES),
-    explain.DROPS: LegendEntry(f"Dropped: {MAX_CLUSTERS} is the limit", palette.GREY),
+    explain.DROPS: LegendEntry(f"Dropped: over {MAX_CLUSTERS} clusters", palette.GREY),
 }
 _DRAWN = 10  # the strongest activations of a cluster
 _CLUSTERS = 3  # that are drawn for the selected detection

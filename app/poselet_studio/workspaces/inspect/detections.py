@@ -231,7 +231,7 @@ class DetectionsView(StageView):
             faint = marks.Frame(corners, palette.faded(color, 0.5), width=1)
             frames.append(marks.Frame(corners, color, text, 2.5) if chosen is None else faint)
         if self._shows("misses") and chosen is None:
-            width = 1 if self._is_crowded else 2
+            width = 1.5 if self._is_crowded else 2
             frames += [marks.Frame(each, MISS.color, "", width, True) for each in self.matches.missed]
         if nearest := self._nearest_label:
             frames.append(marks.Frame(nearest, palette.LABEL, "", 1.5, True))

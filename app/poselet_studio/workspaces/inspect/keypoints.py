@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QPointF
+from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QImage, QPainter, QTransform
 
 from poselet_studio.canvas import palette
@@ -18,7 +18,7 @@ from poselet_studio.workspaces.inspect.state import InspectState
 from poselet_studio.workspaces.inspect.view import Commands, StageView, hint
 from poselets.analysis import keypoint_maps
 from poselets.assist import DOUBTFUL
-from poselets.labels import Detections
+from poselets.labels import Box, Detections
 
 _ALL = -1
 _ABOUT_CONFIDENCE = (
@@ -46,7 +46,13 @@ class KeypointsView(StageView):
         self.list.chosen.connect(self.on(self._choose))
         heading = label("Confidence; left of the line is doubtful", "heading", tip=_ABOUT_CONFIDENCE)
         how = hint("Click a keypoint to see its own heat map.")
-        details = column(self.title, self.answer, heading, grow(self.list), spacing=4)
+        about = label(
+            "The heat map is bright where the photo looks like the keypoint. The point may be put elsewhere, "
+            "because it must also fit the rest of the pose.",
+            "muted",
+            wrap=True,
+        )
+        details = column(self.title, self.answer, about, heading, grow(self.list), spacing=4)
         self.arrange([*self.detection_tools(), how], details)
 
     @property
@@ -68,7 +74,7 @@ class KeypointsView(StageView):
         if self.pose:
             self._describe(self.pose)
         self.canvas.legend = self.legend(
-            *pose_legend(trace.skeleton), *heat_legend({"Unlikely": 0.3, "Likely place": 0.85})
+            *pose_legend(trace.skeleton), *heat_legend({"Looks a little like it": 0.3, "Very like it": 0.85})
         )
         self.canvas.refresh()
 
@@ -127,6 +133,7 @@ class KeypointsView(StageView):
         if (pose := self.pose) is None:
             return
         painter.save()
+        painter.setClipRect(viewport.rect(Box(0, 0, *self.trace.photo_size)), Qt.ClipOperation.IntersectClip)
         painter.translate(viewport.left, viewport.top)
         painter.setTransform(QTransform(*(viewport.scale * pose.transform).T.ravel().tolist()), True)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
@@ -138,4 +145,6 @@ class KeypointsView(StageView):
             draw_ring(painter, at, 9, palette.SELECTED)
             text = f"{spoken(self.trace.skeleton.names[k])} {pose.found.confidence[0, k]:.2f}"
             text = f"Least sure: {text}" if k == self._least_sure(pose) else text
-            marks.draw_tags(painter, viewport, [(at + QPointF(12, -8), text, palette.SELECTED)])
+            on_left = pose.found.keypoints[0, k, 0] < np.median(pose.found.keypoints[0, :, 0])
+            aside = -painter.fontMetrics().horizontalAdvance(text) - 22 if on_left else 12  # off the body
+            marks.draw_tags(painter, viewport, [(at + QPointF(aside, -8), text, palette.SELECTED)])

@@ -90,7 +90,7 @@ class ScoreView(StageView):
         shares, score = scoring.contributions[hypothesis, poselets], scoring.scores[hypothesis]
         self._shares, parts = shares[shares > 0], Counter[str]()
         for member, share in zip(self._scorers.tolist(), shares.tolist(), strict=True):
-            parts[self.part_name(member).lower()] += share / max(shares.sum(), 1e-9)
+            parts[self.part_name(member).partition(",")[0].lower()] += share / max(shares.sum(), 1e-9)
         most = " and ".join(f"“{part}” ({share:.0%})" for part, share in parts.most_common(2))
         self.answer.setText(
             f"Of the {count(len(trace.layers.context), 'poselet')}, {np.count_nonzero(shares)} add to its score, "

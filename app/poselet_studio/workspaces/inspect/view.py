@@ -237,8 +237,8 @@ class StageView(QWidget):
         painter.restore()
 
     def part_name(self, activation: int) -> str:
-        """Its poselet's name without facing or number, such as "Head and shoulders"."""
-        return self.state.activation_name(activation).rpartition(" #")[0].partition(",")[0]
+        """Its poselet's name without the number, such as "Head and shoulders, frontal"."""
+        return self.state.activation_name(activation).rpartition(" #")[0]
 
     def part_frame(self, activation: int, color: QColor, text: str) -> marks.Frame:
         """Its window, within the photo. The tag goes below, where it seldom hides a face."""
