@@ -52,7 +52,7 @@ def main() -> None:
 def start(path: Path | None, model: Path | None = None) -> "MainWindow":
     """Make the application and show its window. Qt is imported here, so that --help is instant."""
     gc.disable()  # collecting a widget in a worker thread crashes Qt, so a UI timer collects instead
-    sys.setswitchinterval(0.001)  # the UI thread gets its turn promptly while workers run Python
+    sys.setswitchinterval(0.0005)  # the UI thread gets its turn promptly while workers run Python
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # `one_blas_thread` for the whole process
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     app = make_application()

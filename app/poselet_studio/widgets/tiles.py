@@ -1,6 +1,6 @@
 """A scrolling grid of small pictures. Only those in view are asked for, so it can hold any number."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -63,17 +63,10 @@ class TileGrid(QAbstractScrollArea):
         return tile.picture if isinstance(tile.picture, QImage) else None
 
     def tile_rect(self, index: int) -> QRect:
-        (row, column), cell = divmod(index, self._columns), self._cell
-        corner = QPoint(
-            _GAP + column * cell.width(), _GAP + row * cell.height() - self.verticalScrollBar().value()
-        )
-        return QRect(corner, cell)
+        return self._tile_rects([index])[0]
 
     def picture_rect(self, index: int) -> QRect:
-        cell = self.tile_rect(index)
-        return QRect(
-            QPoint(cell.center().x() - self._picture.width() // 2 + 1, cell.top() + _GAP), self._picture
-        )
+        return self._picture_in(self.tile_rect(index))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         look, area = theme.colors(), self.viewport().rect()
@@ -81,8 +74,9 @@ class TileGrid(QAbstractScrollArea):
             painter.fillRect(area, QColor(look.base))
             if not self.count:
                 draw_placeholder(painter, area, self.message)
-            for index in reversed(self._in_view()):  # `Thumbnails` makes the last that is asked for first
-                self._paint_tile(painter, index)
+            indices = self._in_view()[::-1]  # `Thumbnails` makes the last that is asked for first
+            for index, cell in zip(indices, self._tile_rects(indices), strict=True):
+                self._paint_tile(painter, index, cell)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_scroll_bar()
@@ -120,6 +114,16 @@ class TileGrid(QAbstractScrollArea):
         height = self._picture.height() + self.caption_lines * self.fontMetrics().height() + 2 * _GAP
         return QSize((self.viewport().width() - 2 * _GAP) // self._columns, height)
 
+    def _tile_rects(self, indices: Sequence[int]) -> list[QRect]:
+        columns, top = self._columns, _GAP - self.verticalScrollBar().value()
+        width, height = self._cell.width(), self._cell.height()
+        places = (divmod(index, columns) for index in indices)
+        return [QRect(_GAP + column * width, top + row * height, width, height) for row, column in places]
+
+    def _picture_in(self, cell: QRect) -> QRect:
+        corner = QPoint(cell.center().x() - self._picture.width() // 2 + 1, cell.top() + _GAP)
+        return QRect(corner, self._picture)
+
     def _in_view(self) -> range:
         top, height = max(self.verticalScrollBar().value() - _GAP, 0), self._cell.height()
         rows = top // height, (top + self.viewport().height()) // height + 1
@@ -134,13 +138,13 @@ class TileGrid(QAbstractScrollArea):
         self.verticalScrollBar().setEnabled(height > self.viewport().height())
         self.verticalScrollBar().setPageStep(self.viewport().height())
 
-    def _paint_tile(self, painter: QPainter, index: int) -> None:
-        tile, cell, look = self.tile(index), self.tile_rect(index), theme.colors()
+    def _paint_tile(self, painter: QPainter, index: int, cell: QRect) -> None:
+        tile, look = self.tile(index), theme.colors()
         if index in self.selected:
             painter.setPen(QColor(look.accent))
             painter.setBrush(QColor(look.selected))
             painter.drawRoundedRect(cell.adjusted(1, 1, -1, -1), 5, 5)
-        place, image = self.picture_rect(index), self.image(tile)
+        place, image = self._picture_in(cell), self.image(tile)
         painter.setOpacity(0.3 if tile.faded else 1)
         if image is None or image.isNull():
             painter.fillRect(place, QColor(look.canvas))
