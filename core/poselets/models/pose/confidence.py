@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 
 from poselets._utils.arrays import sigmoid
 from poselets.evaluation.keypoint_errors import is_right
@@ -36,6 +35,8 @@ def fit_calibration(
     `truth` is their (n, K, 3) labels; give visibility 0 to points that the prompt had placed. Cues should vary by
     about 1. With few objects, the result stays near `start`. A `weight` under 1 is for objects that are repeated.
     """
+    from scipy.optimize import minimize  # slow to import, and detection has no use for it
+
     count, labelled, right = cues.shape[2], weight * (truth[..., 2] > 0), is_right(places, truth)
     start = start or Calibration(np.zeros(count), np.zeros(cues.shape[1]))
     before = np.concatenate([start.weights, start.offsets])
