@@ -101,7 +101,7 @@ def _subjects(model: ShapeModel, features: PhotoFeatures, votes: ShapeVotes) -> 
     passing = votes.hypotheses.ranked()[: max(len(votes.hypotheses.above(model.default_limits[1])), 1)]
     weight = passing.score * boxes.area(passing.box) / np.prod(votes.photo_size)
     order = np.argsort(-weight)[: np.clip((weight > _LEAST_WEIGHT).sum(), 1, _FRAMES[0])]
-    return [FramedHypothesis(features, votes, hypothesis) for hypothesis in passing.hypothesis[order]]
+    return [FramedHypothesis(features, votes, each, training=True) for each in passing.hypothesis[order]]
 
 
 def _boundary_samples(
