@@ -13,6 +13,7 @@ from .database import (
     SUFFIX as SUFFIX,
     DamagedProject as DamagedProject,
     EditConflict as EditConflict,
+    PhotoStatus as PhotoStatus,
     ReadOnlyProject as ReadOnlyProject,
     StoreError as StoreError,
 )

@@ -113,8 +113,6 @@ def test_suspects_are_explained_and_a_swap_shares_the_history_of_labels(tracked,
     studio.click(RIGHT_X - 4, 14)
     assert (studio.session.tracks.selected, labels(studio, 25)) == (0, {})
     studio.drag((RIGHT_X - 4, 14), (RIGHT_X - 7, 12))
-    with patch.object(studio.session.tracks, "info", None):  # as before the first tracking
-        assert running.TrackDialog(studio.window, studio.session).count.value() == 2
     corrected = {"a": [RIGHT_X - 7, 12], "b": [LEFT_X - 4, 14]}
     assert labels(studio, 25) == corrected
     assert studio.session.current.photo.complete
@@ -130,6 +128,34 @@ def test_suspects_are_explained_and_a_swap_shares_the_history_of_labels(tracked,
     assert (rest(studio, "Ctrl+Z"), labels(studio, 25)) == (25, {})
     rest(studio, "Ctrl+Y", "Ctrl+Y")
     assert (sides(studio)["b"], labels(studio, 25)["b"]) == ("r" * 40, corrected["a"])
+
+
+def test_with_one_object_in_each_photo_a_tracked_pose_is_still_corrected_by_a_drag(tracked):
+    studio = tracked
+    rest(studio, "Shift+K")
+    studio.choose("Tools", "One Object in Each Photo")
+    assert studio.canvas.tool is not studio.canvas.select_tool
+    rest(studio, "Shift+K")
+    assert studio.canvas.tool is studio.canvas.select_tool
+    go(studio, 5)
+    studio.click(LEFT_X - 4, 14)
+    assert (studio.session.tracks.selected, labels(studio, 5)) == (0, {})
+    studio.drag((LEFT_X - 4, 14), (LEFT_X - 7, 12))
+    assert labels(studio, 5)["a"] == [LEFT_X - 7, 12]
+
+
+def test_the_number_of_individuals_is_filled_in_if_the_complete_frames_agree(tracked):
+    def offered():
+        with patch.object(tracked.session.tracks, "info", None):  # as before the first tracking
+            dialog = running.TrackDialog(tracked.window, tracked.session)
+        return dialog.exact.isChecked(), dialog.count.value()
+
+    rest(tracked, "Shift+L")
+    assert offered() == (False, 2)
+    rest(tracked, *["Shift+D", "Shift+L"] * 4)
+    assert offered() == (True, 2)
+    rest(tracked, "2", "Shift+Del")
+    assert offered() == (False, 2)
 
 
 def test_a_suspect_that_is_out_of_view_is_brought_into_it(tracked):

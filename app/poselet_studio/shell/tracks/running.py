@@ -23,11 +23,12 @@ from poselets.labels import Edit
 from poselets.media import VideoFrame
 from poselets.models import ModelCategory
 from poselets.models.poselet import Detector
-from poselets.project import Project, is_empty
+from poselets.project import PhotoStatus, Project, is_empty
 from poselets.tracking import MAX_COUNT, TrackFile, back_up_tracks, track_source, track_video, video_labels
 
 Result = TypeVar("Result")
 _LOOK_MS = 1000  # between looks at a growing file, and longer for a long one
+_STEADY_FRAMES = 5
 LOST = "Your labelled frames are kept. Swaps, joins and splits are not, but Tracks > Restore Tracks brings them back."
 
 
@@ -39,11 +40,11 @@ class TrackDialog(Dialog):
     def __init__(self, window: QWidget, session: Session) -> None:
         super().__init__(window, "Track")
         self._session, self._window, self._name = session, window, session.player.name or ""
-        known = session.tracks.info.count if session.tracks.info else None
+        frames = [*map(session.project.status, session.project.videos.get(self._name, {}).values())]
+        known = session.tracks.info.count if session.tracks.info else _steady_count(session.project, frames)
         self.exact = QCheckBox("The number of individuals is exactly")
         self.exact.setChecked(bool(known))
-        frames = session.project.videos.get(self._name, {}).values()
-        labelled = max((session.project.status(each).objects for each in frames), default=1)
+        labelled = max((each.objects for each in frames), default=1)
         self.count = QSpinBox(minimum=1, maximum=MAX_COUNT, value=known or labelled)
         self.count.valueChanged.connect(lambda _: self.exact.setChecked(True))
         self.everywhere = QCheckBox(f"Track all {len(session.project.videos):,} videos")
@@ -89,6 +90,14 @@ class TrackDialog(Dialog):
                 text += f" To follow anything else, {advice}"
         self.about.setText(text)
         self._start.setEnabled(usable)
+
+
+def _steady_count(project: Project, frames: list[PhotoStatus]) -> int | None:
+    """The number of individuals, if enough complete frames all show the same."""
+    counts = [each.objects for each in frames if each.complete and not each.excluded]
+    names = {name for each in frames for name in each.individuals}
+    steady = len(project.categories) == 1 and len(counts) >= _STEADY_FRAMES and len(set(counts)) == 1
+    return counts[0] if steady and len(names) <= counts[0] else None
 
 
 def write_files(

@@ -26,7 +26,9 @@ class OneObject(QObject):
         self._editor, self._commands, self._canvas = editor, commands, canvas
         self._session = session = editor.session
         self._chosen: bool | None = session.project.setting(SETTING)
+        self._readied: PlaceTool | None = None  # the tool that was taken up without a key
         session.document.opened.connect(self._read)
+        session.tracks.poses_changed.connect(self._give_way_to_tracks)
         for signal in session.current.pixels_changed, session.document.edited:
             signal.connect(self.get_ready)
 
@@ -56,8 +58,10 @@ class OneObject(QObject):
             return
         if not editor.objects:
             posed = editor.category and editor.category.skeleton.names
-            if posed and canvas.tool is canvas.select_tool and self._is_unfinished:
-                canvas.use(self.place_tool())
+            tracked = self._session.tracks.poses
+            if posed and not tracked and canvas.tool is canvas.select_tool and self._is_unfinished:
+                self._readied = self.place_tool()
+                canvas.use(self._readied)
         elif self._is_waiting:  # an object came by undo, or from a model
             canvas.put_tool_away()
             editor.select_proposal()
@@ -93,6 +97,11 @@ class OneObject(QObject):
     def _is_waiting(self) -> bool:
         """Whether the photo is ready for its first click."""
         return isinstance(tool := self._canvas.tool, PlaceTool) and tool.is_waiting
+
+    def _give_way_to_tracks(self) -> None:
+        """A tracked pose is there to be corrected, so a click on it must not start another."""
+        if self._session.tracks.poses and self._canvas.tool is self._readied and self._is_waiting:
+            self._canvas.put_tool_away()
 
     def _read(self) -> None:
         self._chosen = self._session.project.setting(SETTING)
