@@ -11,9 +11,12 @@ from poselets.project import Project
 from poselets.tracking import (
     Series,
     Suspect,
+    TrackEdit,
     TrackFile,
     find_suspects,
+    rename,
     show_labels,
+    track_paths,
     track_series,
     tracks_path,
 )
@@ -48,6 +51,18 @@ def open_tracks(project: Project, video: str) -> TrackFile:
     frames, file = frames_of(project, video), TrackFile(path_for(project, video))
     show_labels(file, frames, project.root / video)
     return file
+
+
+def renamings(project: Project, old: str, new: str) -> dict[str, TrackEdit]:
+    edits = {}
+    for path in track_paths(project.path):
+        with TrackFile(path) as file:
+            used = {file.names[track] for track in file.tracks_in()}
+            if {old, new} <= used:
+                raise PoseletsError(f"Both have a track in {file.info.video}. Join those first")
+            if old in file.names and new not in used:
+                edits[path.stem] = rename(file, file.names.index(old), new)
+    return edits
 
 
 def overview(project: Project, video: str, keypoint: int | None, with_suspects: bool, job: Job) -> Overview:

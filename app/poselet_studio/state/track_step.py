@@ -1,6 +1,7 @@
 """A change of tracks as a step in the history of label edits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -12,28 +13,29 @@ if TYPE_CHECKING:
 
 
 class TrackStep(Edit, frozen=True, kw_only=True):
-    """Its photos are the labelled frames whose names change with the tracks."""
+    """Its photos are those whose labels' names change with the tracks."""
 
     video: str
     frame: int  # where the user made it
-    tracks: "TrackEdit"
-    write: Callable[["TrackEdit"], object]  # to the video's track file; raises `StoreError`
+    tracks: dict[str, "TrackEdit"]  # by the identity of each video
+    write: Callable[[str, "TrackEdit"], object]  # to that video's track file; raises `StoreError`
 
     def __bool__(self) -> bool:
-        return True
+        return bool(self.tracks or self.photos)
 
     def inverse(self) -> "TrackStep":
-        return replace(self, photos=Edit.inverse(self).photos, tracks=self.tracks.inverse())
+        tracks = {identity: edit.inverse() for identity, edit in self.tracks.items()}
+        return replace(self, photos=Edit.inverse(self).photos, tracks=tracks)
 
-    def labels_only(self) -> Edit:
-        return Edit(self.text, self.photos)
+    def without(self, identities: Container[str]) -> "TrackStep":
+        return replace(self, tracks={key: edit for key, edit in self.tracks.items() if key not in identities})
 
     def store(self, store_labels: Callable[[Edit], object]) -> None:
-        """Both the tracks and the labels, or neither."""
-        self.write(self.tracks)
-        try:
+        """All the tracks and the labels, or nothing."""
+        with ExitStack() as on_failure:
+            for identity, edit in self.tracks.items():
+                self.write(identity, edit)
+                on_failure.callback(self.write, identity, edit.inverse())
             if self.photos:
-                store_labels(self.labels_only())
-        except Exception:
-            self.write(self.tracks.inverse())
-            raise
+                store_labels(Edit(self.text, self.photos))
+            on_failure.pop_all()

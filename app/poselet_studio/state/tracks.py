@@ -15,18 +15,20 @@ from poselet_studio.state.document import Document
 from poselet_studio.state.importing import import_module_locked, import_then
 from poselet_studio.state.jobs import Job
 from poselet_studio.state.player import Marks, Player
+from poselet_studio.state.track_step import TrackStep
 from poselets._utils import PoseletsError
-from poselets.labels import Category, Dataset, Instance, Photo
+from poselets.labels import Category, Dataset, Edit, Instance, Photo
 from poselets.models import found_category
-from poselets.project import ProjectChange
+from poselets.project import EditConflict, ProjectChange, ReadOnlyProject, StoreError
 
 if TYPE_CHECKING:
     from poselet_studio.state.track_files import Overview
-    from poselets.tracking import Series, Suspect, TrackFile, TrackInfo
+    from poselets.tracking import Series, Suspect, TrackEdit, TrackFile, TrackInfo
 
 WORKSPACE = "Annotate"  # the one that draws tracks
 _FILES = "poselet_studio.state.track_files"
 _OVERVIEW = "tracks overview"
+_FRAMES_A_PHOTO = 20  # that take as long to rewrite as one photo's labels
 
 
 class VideoTracks(QObject):
@@ -166,6 +168,32 @@ class VideoTracks(QObject):
         if saved := self._document.edit("label tracked poses", self.with_labels(photo, labels)):
             messages.notify("This frame's poses are now labels")
         return saved
+
+    def step(self, labels: Edit, edits: "dict[str, TrackEdit]") -> TrackStep:
+        """One undo step for an edit of labels and those of tracks, which are by the identity of each video."""
+        video, frame = self._player.name or "", self._player.number
+        return TrackStep(
+            labels.text, labels.photos, video=video, frame=frame, tracks=edits, write=self._write
+        )
+
+    def renamings(self, old: str, new: str) -> "dict[str, TrackEdit]":
+        """For `step`: what renames a track in every video. Raises if that would make two tracks one."""
+        project = self._document.project
+        return import_module_locked(_FILES).renamings(project, old, new) if project.videos else {}
+
+    def _write(self, identity: str, edit: "TrackEdit") -> None:
+        if self.run:
+            raise StoreError("Stop tracking first")
+        try:
+            with tracking.TrackFile(tracking.tracks_path(self._document.project.path, identity)) as file:
+                self._document.run_blocking(
+                    edit.text, len(file) // _FRAMES_A_PHOTO, lambda _: file.apply(edit)
+                )
+        except ReadOnlyProject:
+            raise  # the user is asked where to keep the project, and this is tried again
+        except PoseletsError as error:
+            raise EditConflict(str(error)) from None
+        self.refresh()
 
     def _follow_selection(self) -> None:
         if (instance := self._current.instance) and instance.individual in self.names:

@@ -24,6 +24,7 @@ from .store import (
     TrackEdit as TrackEdit,
     TrackFile as TrackFile,
     TrackInfo as TrackInfo,
+    track_paths as track_paths,
     tracks_path as tracks_path,
 )
 from .suspects import Reason as Reason, Suspect as Suspect, find_suspects as find_suspects

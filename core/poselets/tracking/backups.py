@@ -8,7 +8,7 @@ from pathlib import Path
 from poselets._utils.errors import PoseletsError
 from poselets._utils.files import atomic_write
 from poselets.project.database import TIME_FORMAT, backup_folder
-from poselets.tracking.store import SUFFIX, TrackFile, tracks_path
+from poselets.tracking.store import SUFFIX, TrackFile, track_paths, tracks_path
 
 _KEPT = 3  # for each video; an hour of tracks takes tens of megabytes
 
@@ -24,7 +24,7 @@ def track_backups(project_file: Path, video_identity: str) -> dict[Path, datetim
 
 def back_up_tracks(project_file: Path, thin_out: bool = True) -> None:
     """Copy the corrected tracks that have changed since their last copy. Others can simply be made again."""
-    for path in project_file.with_suffix(SUFFIX).glob(f"[!.]*{SUFFIX}"):
+    for path in track_paths(project_file):
         changed = datetime.fromtimestamp(path.stat().st_mtime, UTC)
         copy = backup_folder(project_file) / path.stem / f"{changed:{TIME_FORMAT}}{SUFFIX}"
         with suppress(PoseletsError), TrackFile(path) as file:  # a damaged one must not push sound copies out

@@ -65,6 +65,11 @@ def tracks_path(project_file: Path, video_identity: str) -> Path:
     return project_file.parent / f"{project_file.stem}{SUFFIX}" / f"{video_identity}{SUFFIX}"
 
 
+def track_paths(project_file: Path) -> list[Path]:
+    """Each `tracks_path` that exists."""
+    return sorted(project_file.with_suffix(SUFFIX).glob(f"[!.]*{SUFFIX}"))
+
+
 class TrackFile:
     """Any thread may use it, and it can be read while it is being written. Every write is on disk when it returns.
 

@@ -346,10 +346,33 @@ def test_corrected_tracks_are_backed_up_and_can_be_restored(tracked, open_studio
     assert list(track_backups(project, identity)) == sound[:3]
 
 
-def test_a_tracked_individual_is_not_renamed_in_its_labels_alone(tracked):
-    rest(tracked, "Shift+L", "1")
-    tracked.choose("Object", "Individual", "Rename in All Photos")
-    assert (tracked.dialog, "Tracks > Rename" in tracked.alert) == (None, True)
+def test_renaming_in_all_photos_renames_the_tracks_of_every_video_in_one_step(tracked):
+    studio, file = tracked, tracked.session.tracks.file
+    file.save_as(other := file.path.with_stem("the other video"))
+
+    def rename(name):
+        rest(studio, "1")
+        studio.choose("Object", "Individual", "Rename in All Photos")
+        studio.dialog.setTextValue(name)
+        studio.dialog.accept()
+        rest(studio)
+
+    def names():
+        with TrackFile(other) as second:
+            return [*labels(studio, 0)], studio.session.tracks.names, second.names
+
+    rest(studio, "Shift+L", "2", "Shift+Del")
+    before, after = (["a"], ("a", "b"), ("a", "b")), (["Ada"], ("Ada", "b"), ("Ada", "b"))
+    rename("b")
+    assert (names(), "Both have a track" in studio.alert) == (before, True)
+    rename("Ada")
+    assert names() == after
+    rest(studio, "Ctrl+Z")
+    assert names() == before
+    with TrackFile(other) as second:
+        second.update(names=("c", "b"))
+    rest(studio, "Ctrl+Y")  # which one file refuses, so nothing changes
+    assert (names()[:2], "not saved" in studio.alert) == (before[:2], True)
 
 
 def test_the_names_of_individuals_side_by_side_do_not_overlap(tracked, monkeypatch):

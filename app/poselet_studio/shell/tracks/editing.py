@@ -1,7 +1,6 @@
 """Corrections of who is who, and making a frame's poses labels."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,8 +15,7 @@ from poselet_studio.state.words import count
 from poselet_studio.widgets.builders import Item, grow, label, row
 from poselet_studio.widgets.dialogs import Dialog
 from poselets._utils import PoseletsError
-from poselets.labels import Photo
-from poselets.project import EditConflict, ReadOnlyProject, StoreError
+from poselets.labels import Edit, Photo
 from poselets.tracking import (
     TrackEdit,
     TrackFile,
@@ -26,11 +24,8 @@ from poselets.tracking import (
     rename,
     split,
     swap,
-    tracks_path,
     with_edit_followed,
 )
-
-_FRAMES_A_PHOTO = 20  # that take as long to rewrite as one photo's labels
 
 
 def ask_swap(session: Session, window: QWidget) -> None:
@@ -109,10 +104,10 @@ def ask_rename(session: Session, window: QWidget) -> None:
         name.setFocus()
 
 
-def forget_steps(session: Session, videos: set[str]) -> None:
+def forget_steps(session: Session, identities: set[str]) -> None:
     """Those videos' tracks are being replaced, so only what their steps did to labels can still be undone."""
     for steps in session.document.history.done, session.document.history.undone:
-        kept = (e.labels_only() if isinstance(e, TrackStep) and e.video in videos else e for e in steps)
+        kept = (each.without(identities) if isinstance(each, TrackStep) else each for each in steps)
         steps[:] = filter(None, kept)
     session.document.history_changed.emit()
 
@@ -181,7 +176,6 @@ def _change(session: Session, make: Callable[[TrackFile], TrackEdit], only_track
     project = session.project
     tracks = session.tracks
     video = session.player.name or ""
-    frame = session.player.number
     if not (file := tracks.file):
         return ""
     frames = file.info.frames
@@ -200,8 +194,7 @@ def _change(session: Session, make: Callable[[TrackFile], TrackEdit], only_track
 
         photos = project.edit_each("", named, follow, job.report).photos
         text = edit.text[0].lower() + edit.text[1:]
-        write = partial(_write, session, file.path.stem, len(file))
-        steps.append(TrackStep(text, photos, video=video, frame=frame, tracks=edit, write=write))
+        steps.append(tracks.step(Edit(text, photos), {file.path.stem: edit}))
         return steps[0]
 
     try:
@@ -213,7 +206,8 @@ def _change(session: Session, make: Callable[[TrackFile], TrackEdit], only_track
 
 
 def _outcome(step: TrackStep, frames: int) -> str:
-    text, spans = f"Done: {step.text}", step.tracks.spans
+    (edit,) = step.tracks.values()
+    text, spans = f"Done: {step.text}", edit.spans
     if spans:
         text += f", from frame {spans[0][0]:,} " + (
             f"to {spans[-1][1] - 1:,}" if spans[-1][1] < frames else "on"
@@ -221,19 +215,3 @@ def _outcome(step: TrackStep, frames: int) -> str:
     return text + (
         f". The names in {count(len(step.photos), 'labelled frame')} changed too" if step.photos else ""
     )
-
-
-def _write(session: Session, video_identity: str, length: int, edit: TrackEdit) -> None:
-    def write(_: Job) -> None:
-        with TrackFile(tracks_path(session.project.path, video_identity)) as file:
-            file.apply(edit)
-
-    if session.tracks.run:
-        raise StoreError("Stop tracking first")
-    try:
-        session.document.run_blocking(edit.text, length // _FRAMES_A_PHOTO, write)
-    except ReadOnlyProject:
-        raise  # the user is asked where to keep the project, and this is tried again
-    except PoseletsError as error:
-        raise EditConflict(str(error)) from None
-    session.tracks.refresh()

@@ -111,7 +111,8 @@ def write_files(
 
     The work takes a video out of `replaced` once that one's new file is there.
     """
-    tracks, project, at_risk, outcome = session.tracks, session.project, set(replaced), list[Result]()
+    tracks, project, outcome = session.tracks, session.project, list[Result]()
+    at_risk: dict[str, str] = {}  # the identity of each video in `replaced`
     look = QTimer(tracks, interval=_LOOK_MS)
 
     def show_progress() -> None:
@@ -124,6 +125,7 @@ def write_files(
     def attempt(_: Job) -> None:
         """Its own job is never cancelled, so that `end` is called only when the files are closed."""
         if replaced:
+            at_risk.update({name: path_for(project, name).stem for name in replaced})
             back_up_tracks(project.path, thin_out=False)
         with suppress(Cancelled):
             outcome.append(work(job))
@@ -136,7 +138,7 @@ def write_files(
         tracks.set_option("run", None)
         tracks.load()
         if session.project is project:
-            forget_steps(session, at_risk - replaced)
+            forget_steps(session, {at_risk[name] for name in at_risk.keys() - replaced})
             if error:
                 session.messages.alert(str(error))
             elif outcome:

@@ -7,10 +7,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QCompleter, QInputDialog, QMenu, QWidget
 
+from poselet_studio.state.jobs import Job
 from poselet_studio.state.words import count
 from poselet_studio.widgets.builders import action, literal
 from poselet_studio.workspaces.annotate.editor import Editor
-from poselets.labels import with_individual, with_individual_renamed
+from poselets._utils import PoseletsError
+from poselets.labels import Edit, with_individual, with_individual_renamed
 
 _LISTED = 25  # names in the menu; the dialog has them all
 
@@ -42,10 +44,7 @@ class IndividualMenu(QMenu):
         self._ask("Set Individual", text, self._session.project.individuals(), self._set_name)
 
     def _ask_new_name(self) -> None:
-        if (instance := self._editor.selected) and instance.individual in self._session.tracks.names:
-            text = "This individual has a track. Choose Tracks > Rename, which renames its labels in this video too."
-            self._session.messages.alert(text, error=False, transient=True)
-        elif instance:
+        if instance := self._editor.selected:
             text = "New name for this individual in all photos:"
             self._ask("Rename Individual", text, [], partial(self._rename_everywhere, instance.individual))
 
@@ -83,11 +82,19 @@ class IndividualMenu(QMenu):
         if new in ("", old):
             return
         ids = [each for each in project.names if old in project.status(each).individuals]
-        if both := [each for each in ids if new in project.status(each).individuals]:
-            session.messages.alert(
-                f"{old} cannot be renamed to {new}, because both are in {project.names[both[0]]}."
-            )
-        elif session.document.edit_each(
-            "rename individual", ids, partial(with_individual_renamed, old=old, new=new)
-        ):
-            session.messages.notify(f"Renamed {old} to {new} in {count(len(ids), 'photo')}")
+        try:
+            if both := [each for each in ids if new in project.status(each).individuals]:
+                raise PoseletsError(f"Both are in {project.names[both[0]]}")
+            tracks = session.tracks.renamings(old, new)
+        except PoseletsError as error:
+            session.messages.alert(f"{old} cannot be renamed to {new}. {error}.")
+            return
+
+        def prepare(job: Job) -> Edit:
+            renamed = partial(with_individual_renamed, old=old, new=new)
+            labels = session.project.edit_each("rename individual", ids, renamed, job.report)
+            return session.tracks.step(labels, tracks) if tracks else labels
+
+        if session.document.apply_prepared("rename individual", len(ids), prepare):
+            videos = f" and the tracks of {count(len(tracks), 'video')}" if tracks else ""
+            session.messages.notify(f"Renamed {old} to {new} in {count(len(ids), 'photo')}{videos}")

@@ -89,7 +89,7 @@ def test_renaming_reaches_every_photo_and_joins_only_those_never_seen_together(p
     rename("queen")
     assert names(pair, 1) == names(pair, 2) == ["ant10", "queen"]
     rename("ant10")
-    assert "because both are in" in pair.alert
+    assert "Both are in" in pair.alert
     pair.press("Ctrl+Z")
     assert names(pair, 1) == names(pair, 2) == ["ant10", "ant1"]
     name(pair, "stray")
