@@ -4,7 +4,7 @@ from .backups import (
     track_backups as track_backups,
 )
 from .drawing import draw_tracks as draw_tracks
-from .edits import join as join, rename as rename, split as split, swap as swap
+from .edits import delete as delete, join as join, rename as rename, split as split, swap as swap
 from .importing import TRACK_PATTERNS as TRACK_PATTERNS, import_tracks as import_tracks
 from .labelling import (
     as_label as as_label,

@@ -44,6 +44,14 @@ def rename(file: TrackFile, track: int, name: str, start: int = 0) -> TrackEdit:
     return TrackEdit(text, (names, (*names[:track], _checked(name, names), *names[track + 1 :])))
 
 
+def delete(file: TrackFile, track: int) -> TrackEdit:
+    """The track loses all its poses. Its name stays, for any labels that have it."""
+    names, spans = file.names, tuple(runs(file.presence([track])[:, 0]))
+    if not spans:
+        raise PoseletsError(f"{names[track]} has only labels, which are not deleted here")
+    return TrackEdit(f"Delete {names[track]}", (names, names), (track, file.unused_deleted_track()), spans)
+
+
 def unused_name(names: Sequence[str], reserved: Collection[str] = ()) -> str:
     number = len(names) + 1
     while f"track{number}" in (*names, *reserved):

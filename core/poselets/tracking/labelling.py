@@ -67,7 +67,7 @@ def with_edit_followed(photo: Photo, edit: TrackEdit, category: Category, only_t
     """
     (before, after), (a, b) = edit.names, edit.pair
     inside = any(start <= (photo.frame or 0) < stop for start, stop in edit.spans)
-    moves = {a: b, b: a} if inside else {}
+    moves = {a: b, b: a} if inside and not edit.deletes else {}
     names = {name: after[moves.get(track, track)] for track, name in enumerate(before)}
     instances = tuple(
         replace(each, individual=names.get(each.individual, each.individual))

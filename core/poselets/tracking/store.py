@@ -49,12 +49,19 @@ class TrackInfo(Struct, frozen=True, kw_only=True):
 
 
 class TrackEdit(Struct, frozen=True):
-    """Two tracks exchange their poses over some spans of frames, and the tracks may get other names."""
+    """Two tracks exchange their poses over some spans of frames, and the tracks may get other names.
+
+    A track with a negative number holds deleted poses, which are never read.
+    """
 
     text: str  # completes "Undo ..."
     names: tuple[tuple[str, ...], tuple[str, ...]]  # of all tracks, before and after
     pair: tuple[int, int] = (0, 0)  # indices into the longer of those
     spans: tuple[Span, ...] = ()
+
+    @property
+    def deletes(self) -> bool:
+        return self.pair[1] < 0
 
     def inverse(self) -> "TrackEdit":
         return replace(self, names=(self.names[1], self.names[0]))
@@ -159,7 +166,8 @@ class TrackFile:
             columns[chosen] = range(len(chosen))
             for first, links in self._links(low, high):
                 (data,) = sql.execute("SELECT data FROM poses WHERE start = ?", [first]).fetchone()
-                frame, column = links["frame"], columns[links["track"]]
+                frame, track = links["frame"], links["track"]
+                column = np.where(track < 0, -1, columns[track.clip(0)])
                 kept = (low <= frame) & (frame < high) & (column >= 0)
                 poses, at = np.frombuffer(data, self._pose)[kept], (frame[kept] - low, column[kept])
                 found.keypoints[at], found.scores[at] = poses["keypoints"], poses["score"]
@@ -187,7 +195,12 @@ class TrackFile:
             stop = len(self) if stop is None else stop
             for _, links in self._links(start, stop):
                 found.update(links["track"][(start <= links["frame"]) & (links["frame"] < stop)].tolist())
-        return sorted(found)
+        return sorted(each for each in found if each >= 0)
+
+    def unused_deleted_track(self) -> int:
+        with self._transaction():
+            blocks = self._links(0, len(self))
+            return min((int(links["track"].min(initial=0)) for _, links in blocks), default=0) - 1
 
     def presence(self, tracks: Sequence[int]) -> NDArray[np.bool_]:
         """(frames, tracks) where each has a stored pose. It reads no poses."""

@@ -12,7 +12,7 @@ import pytest
 from msgspec.structs import replace
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QFileDialog, QInputDialog
+from PySide6.QtWidgets import QComboBox, QFileDialog, QInputDialog
 
 from figures import FIGURES
 from poselet_studio.canvas import drawing
@@ -195,6 +195,28 @@ def test_splitting_joining_and_renaming(tracked):
         ("a", "b"),
         {"a", "b"},
     )
+
+
+def test_a_deleted_track_keeps_only_its_labels_until_that_is_undone(tracked, tmp_path):
+    studio, before = tracked, sides(tracked)
+
+    def delete(name):
+        studio.activate()
+        studio.choose("Tracks", "Delete")
+        studio.wait(lambda: studio.dialog)
+        studio.dialog.findChild(QComboBox).setCurrentText(name)
+        studio.push("Delete", studio.dialog)
+        rest(studio)
+
+    rest(studio, "Shift+L")
+    labelled = labels(studio, 0)
+    delete("b")
+    assert (sides(studio), labels(studio, 0)) == ({"a": before["a"], "b": "r" + "-" * 39}, labelled)
+    assert [bool(row[-1]) for row in exported(studio, tmp_path / "out.csv")] == [True] + [False] * 39
+    delete("a")
+    assert sides(studio) == {"a": "l" + "-" * 39, "b": "r" + "-" * 39}
+    rest(studio, "Ctrl+Z", "Ctrl+Z")
+    assert sides(studio) == before
 
 
 def test_completing_a_frame_keeps_its_poses_and_a_deleted_one_stays_away(tracked):

@@ -19,6 +19,7 @@ from poselets.labels import Edit, Photo
 from poselets.tracking import (
     TrackEdit,
     TrackFile,
+    delete,
     join,
     next_named_frame,
     rename,
@@ -104,6 +105,17 @@ def ask_rename(session: Session, window: QWidget) -> None:
         name.setFocus()
 
 
+def ask_delete(session: Session, window: QWidget) -> None:
+    if (track := _chooser(session)).count():
+        _EditDialog(
+            window,
+            "Delete",
+            "For a track that follows no individual. It loses its poses in every frame. Your labels are kept.",
+            lambda: _change(session, lambda file: delete(file, track.currentData())),
+            track,
+        ).open()
+
+
 def forget_steps(session: Session, identities: set[str]) -> None:
     """Those videos' tracks are being replaced, so only what their steps did to labels can still be undone."""
     for steps in session.document.history.done, session.document.history.undone:
@@ -185,8 +197,8 @@ def _change(session: Session, make: Callable[[TrackFile], TrackEdit], only_track
         if steps:  # the project was moved, and `file` is closed
             return steps[0]
         edit = make(file)
-        if len(edit.spans) == 1 and edit.spans[0][1] == len(file):  # also over what is tracked later
-            edit = replace(edit, spans=((edit.spans[0][0], frames),))
+        if len(edit.spans) == 1 and edit.spans[0][1] == len(file) and not edit.deletes:
+            edit = replace(edit, spans=((edit.spans[0][0], frames),))  # also over what is tracked later
         named = [each for each in listed if project.status(each).individuals and each not in project.unfit]
 
         def follow(photo: Photo) -> Photo:

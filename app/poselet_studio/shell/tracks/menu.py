@@ -35,6 +35,7 @@ class TrackMenu(QMenu):
                 ("Join from Here On", "Ctrl+J"),
                 ("Split Here", "Ctrl+Shift+J"),
                 ("Rename", "F2"),
+                ("Delete", ""),
             )
         ]
         self.addSeparator()

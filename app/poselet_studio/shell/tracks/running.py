@@ -29,7 +29,7 @@ from poselets.tracking import MAX_COUNT, TrackFile, back_up_tracks, track_source
 Result = TypeVar("Result")
 _LOOK_MS = 1000  # between looks at a growing file, and longer for a long one
 _STEADY_FRAMES = 5
-LOST = "Your labelled frames are kept. Swaps, joins and splits are not, but Tracks > Restore Tracks brings them back."
+LOST = "Your labelled frames are kept. Your edits of the tracks are not, but Tracks > Restore Tracks brings them back."
 
 
 def track(session: Session, window: QWidget) -> None:
