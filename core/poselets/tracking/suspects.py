@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from poselets._utils.progress import Progress, unwatched
 from poselets.labels.poses import LIKELY
@@ -14,12 +15,15 @@ from poselets.tracking.tracks import Tracks
 
 _JUMP = 0.3  # body lengths between a keypoint and where both its last place and its last speed would put it
 _NEAR = 0.4  # body lengths between a pose and another track's last pose
+_LOST = 0.1  # the confidence under which a keypoint is lost
+_USUALLY = 0.9  # of poses; a keypoint that is likely in fewer is often hidden, so its loss says little
 _PAUSE = 5  # frames; suspects of one kind that are no further apart count as one
 
 
 class Reason(StrEnum):
     JUMP = "jump"
     LOW_CONFIDENCE = "low confidence"
+    LOST_KEYPOINT = "lost keypoint"
     GAP = "gap"
     NEAR_SWAP = "near swap"
 
@@ -40,7 +44,7 @@ def find_suspects(file: TrackFile, progress: Progress = unwatched) -> list[Suspe
     last_seen = dict.fromkeys(file.tracks_in() if count else (), -1)  # with a count, all should be there
     if len(last_seen) > count:  # but not once the user has split them
         last_seen.clear()
-    expected = list(last_seen)
+    expected, usual = list(last_seen), _usually_found(file, progress)
 
     def add(start: int, stop: int, track: int, reason: Reason) -> None:
         earlier = found.setdefault((track, reason), [])
@@ -53,7 +57,7 @@ def find_suspects(file: TrackFile, progress: Progress = unwatched) -> list[Suspe
         numbers = file.tracks_in(start - 2, start + 4 * BLOCK)
         tracks = file.read(start - 2, start + 4 * BLOCK, numbers)
         lead = start - tracks.start
-        for reason, flags in _flags(tracks).items():
+        for reason, flags in _flags(tracks, usual).items():
             for track, column in zip(numbers, flags[lead:].T, strict=True):
                 for first, stop in runs(column):
                     add(start + first, start + stop, track, reason)
@@ -68,7 +72,17 @@ def find_suspects(file: TrackFile, progress: Progress = unwatched) -> list[Suspe
     return sorted(each for group in found.values() for each in group)
 
 
-def _flags(tracks: Tracks) -> dict[Reason, np.ndarray]:
+def _usually_found(file: TrackFile, progress: Progress) -> NDArray[np.bool_]:
+    """(K,) for each keypoint."""
+    likely, poses = np.zeros(len(file.info.skeleton.names)), 0
+    for chunk in file.chunks():
+        progress(0, len(file))
+        likely += (chunk.keypoints[..., 2] >= LIKELY).sum(axis=(0, 1))
+        poses += int(chunk.present.sum())
+    return likely >= _USUALLY * poses
+
+
+def _flags(tracks: Tracks, usual: NDArray[np.bool_]) -> dict[Reason, np.ndarray]:
     """(F, T) for each reason that a frame and the two before it can show."""
     poses = tracks.keypoints
     places = np.where(poses[..., 2:] >= LIKELY, poses[..., :2], np.nan)
@@ -85,5 +99,6 @@ def _flags(tracks: Tracks) -> dict[Reason, np.ndarray]:
     return {
         Reason.JUMP: (surprise > _JUMP * body_lengths(poses)[..., None]).any(axis=-1) & ~tracks.labelled,
         Reason.LOW_CONFIDENCE: tracks.scores < LIKELY,
+        Reason.LOST_KEYPOINT: (poses[..., usual, 2] < _LOST).any(axis=-1) & (tracks.scores >= LIKELY),
         Reason.NEAR_SWAP: near,
     }

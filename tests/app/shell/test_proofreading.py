@@ -109,6 +109,7 @@ def test_suspects_are_explained_and_a_swap_shares_the_history_of_labels(tracked,
     studio, status, before = tracked, tracked.window.findChild(TracksPanel).status, sides(tracked)
     assert (rest(studio, "/"), "may have swapped" in status.toolTip()) == (20, True)
     assert (rest(studio, "/"), "b is missing until frame 33" in status.toolTip()) == (30, True)
+    assert (rest(studio, "/"), status.text()[:27]) == (20, "Suspect: a may have swapped")
     go(studio, 25)
     studio.click(RIGHT_X - 4, 14)
     assert (studio.session.tracks.selected, labels(studio, 25)) == (0, {})

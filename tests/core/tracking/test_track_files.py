@@ -141,6 +141,8 @@ def test_each_kind_of_suspect_is_found_once(tmp_path):
     tracks = walking(1100)
     tracks.keypoints[50, 0, 2, 0] += 30
     tracks.scores[100:110, 1] = 0.2
+    tracks.keypoints[200:220, 0, 1, 2] = 0.01
+    tracks.keypoints[600:900, 0, 0, 2] = 0.01  # so often that it is taken to be hidden
     hide(tracks, np.s_[1020:1030, 0])
     hide(tracks, np.s_[1090:, 1])
     tracks.keypoints[:, 1, :, 1] -= np.maximum(90 - abs(np.arange(1100) - 500), 0)[:, None]
@@ -148,6 +150,7 @@ def test_each_kind_of_suspect_is_found_once(tmp_path):
     assert [(each.start, each.track, each.reason) for each in suspects] == [
         (50, 0, Reason.JUMP),
         (100, 1, Reason.LOW_CONFIDENCE),
+        (200, 0, Reason.LOST_KEYPOINT),
         (494, 0, Reason.NEAR_SWAP),
         (1020, 0, Reason.GAP),
         (1090, 1, Reason.GAP),
