@@ -55,7 +55,8 @@ def next_named_frame(photos: Iterable[Photo], names: Iterable[str], after: int) 
     named = (
         photo.frame or 0
         for photo in photos
-        if any(each.individual in wanted and each.model != TRACKED for each in photo.instances)
+        if not photo.excluded
+        and any(each.individual in wanted and each.model != TRACKED for each in photo.instances)
     )
     return min((each for each in named if each > after), default=None)
 

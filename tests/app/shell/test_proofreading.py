@@ -175,6 +175,14 @@ def test_a_swap_ends_where_the_user_named_an_individual(tracked):
     rest(studio, "/", "Ctrl+Shift+X")
     studio.settle()
     assert (sides(studio)["a"], list(labels(studio, 28))) == ("l" * 28 + "r" * 12, ["a"])
+    rest(studio, "Ctrl+Z")
+    go(studio, 28)
+    rest(studio, "Ctrl+E")  # tracks take no notice of an excluded frame
+    assert "Excluded frame" in studio.window.findChild(TracksPanel).status.text()
+    assert "Labelled" not in {name for name, marks in studio.session.player.marks.items() if marks.frames}
+    go(studio, 20)
+    rest(studio, "Ctrl+Shift+X")
+    assert (sides(studio)["b"], list(labels(studio, 28))) == ("r" * 40, ["a"])
 
 
 def test_splitting_joining_and_renaming(tracked):

@@ -211,19 +211,21 @@ def _change(session: Session, make: Callable[[TrackFile], TrackEdit], only_track
 
     try:
         if session.document.apply_prepared("change tracks", len(listed), prepare):
-            session.messages.notify(_outcome(steps[0], frames))
+            session.messages.notify(_outcome(steps[0], frames, only_tracked))
     except PoseletsError as error:
         return str(error)
     return ""
 
 
-def _outcome(step: TrackStep, frames: int) -> str:
+def _outcome(step: TrackStep, frames: int, stops_at_labels: bool) -> str:
     (edit,) = step.tracks.values()
     text, spans = f"Done: {step.text}", edit.spans
     if spans:
         text += f", from frame {spans[0][0]:,} " + (
             f"to {spans[-1][1] - 1:,}" if spans[-1][1] < frames else "on"
         )
+        if stops_at_labels and spans[-1][1] < frames:
+            text += ", since you named them in the next frame"
     return text + (
         f". The names in {count(len(step.photos), 'labelled frame')} changed too" if step.photos else ""
     )

@@ -21,6 +21,7 @@ class TracksPanel(QWidget):
     ) -> None:
         super().__init__()
         self._tracks, self._player = (tracks := session.tracks), session.player
+        self._current = session.current
         self._listed: object = None
         self.track = combo_box(
             "Track", "The track to draw boldest. A click on one of its points chooses it too"
@@ -70,6 +71,8 @@ class TracksPanel(QWidget):
             text = f"Tracked {tracks.length:,} frames so far"
         elif frame >= tracks.length:
             text = f"Tracking stopped at frame {tracks.length:,}. Click Track to go on."
+        elif (photo := self._current.photo) and photo.excluded and photo.instances:
+            text = "Excluded frame: exports have the tracked poses, not these labels"
         else:
             text = "/ goes to the next suspect frame" if tracks.shown else "Shift+K shows the tracks"
         self.status.setText(

@@ -97,6 +97,8 @@ class PlayerBar(QWidget):
         project, listed, proposed, labelled = self._session.project, list[int](), list[int](), list[int]()
         for number, photo_id in sorted(project.videos.get(self._player.name or "", {}).items()):
             status = project.status(photo_id)
+            if status.excluded:
+                continue
             is_labelled = status.objects or status.complete
             (labelled if is_labelled else proposed if status.proposals else listed).append(number)
         self._player.set_marks(Marks("To label", listed, "muted", "ring"))
