@@ -28,6 +28,7 @@ from poselets.formats import (
     PhotoSizes,
     TargetExists,
     check_target,
+    decode_record,
     photo_sizes,
     plan_export,
     write_export,
@@ -48,7 +49,9 @@ class ExportDialog(Dialog):
         self.format = QComboBox()
         for key, each in FORMATS.items():
             self.format.addItem(each.title, key)
-        self.format.setCurrentIndex(max(self.format.findData(preferences.get("export_format", "")), 0))
+        record = decode_record(session.project.source_record)
+        usual = preferences.get("export_format", "") or (record.format if record else "")
+        self.format.setCurrentIndex(max(self.format.findData(usual), 0))
         tip = "Unfinished photos without labels are never exported: other tools would assume that they show no objects"
         self.unfinished = check_box("Include unfinished photos that have labels", tip, checked=True)
         self.copies = check_box("Copy the photos", "Most other tools need the photos beside the labels")

@@ -20,6 +20,7 @@ from .shares import (
     share_folder as share_folder,
     write_share as write_share,
 )
+from .source.record import decode_record as decode_record
 from .source.update import (
     SourceUpdate as SourceUpdate,
     find_update as find_update,

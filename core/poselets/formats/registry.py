@@ -73,7 +73,7 @@ _WRITTEN = (
         "SLEAP",
         ".slp",
         _SLEAP,
-        "One file of keypoints and tracks, which refers to your videos and photos",
+        "One file of keypoints and individuals, which refers to your videos and photos",
     ),
     Format("voc", "PASCAL VOC", "", _VOC, "An XML file of boxes for each photo"),
     Format(

@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
+from poselet_studio.state import preferences
 from poselets.formats.reading import read_dataset
 from poselets.formats.registry import FORMATS
 from poselets.labels import Box, Category, Dataset, Instance, Photo, Skeleton
@@ -103,6 +104,16 @@ def test_every_format_is_exported_opened_and_imported(labelled, photo_folder, tm
         studio.push("Open", studio.dialog)
         studio.settle()
         assert (len(studio.session.current.photo.instances), studio.session.current.problem) == (2, ""), key
+
+
+def test_the_first_export_is_in_the_format_that_was_opened(labelled, tmp_path):
+    labelled.push("Export", start_export(labelled, "sleap", tmp_path / "mice.slp"))
+    preferences.put("export_format", "")
+    labelled.open(tmp_path / "mice.slp")
+    labelled.activate()
+    labelled.press("Ctrl+Shift+E")
+    assert labelled.dialog.format.currentData() == "sleap"
+    labelled.dialog.reject()
 
 
 def test_an_export_splits_copies_omits_and_asks_before_replacing(labelled, tmp_path):

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QFileDialog, QLabel, QToolButton
+from PySide6.QtWidgets import QFileDialog, QLabel, QPushButton, QToolButton
 
 from poselet_studio.canvas.saving import save_view
 from poselet_studio.widgets.model_chooser import ModelChooser
@@ -137,6 +137,14 @@ def test_stop_edit_restart_resume_and_compare(open_studio, labels, tmp_path, mon
         *(f"{name} (shipped)" for name in POSELETS.shipped),
     ]
     assert rows(train)[0][-1] == "6 photos, outdated" and "(AP) " in text_of(train.progress)
+
+    errors = next(each for each in train.findChildren(QPushButton) if each.text() == "Show Errors")
+    assert errors.isVisible()
+    with monkeypatch.context() as unmeasured:
+        records = train.progress._catalogue.records
+        unmeasured.setitem(records, models.path, replace(records[models.path], measurement=None))
+        train.progress.present()
+        assert not errors.isVisible() and "not been measured" in text_of(train.progress)
 
     studio.push("Measure All")
     studio.wait(lambda: rows(train)[0][-1] == "6 photos")

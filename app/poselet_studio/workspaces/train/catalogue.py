@@ -111,7 +111,7 @@ def describe(record: PoseletRecord) -> str:
         return (
             f"Average precision (AP) {100 * found.ap:.1f} on {count(found.photos, 'held-out photo')}. {text}"
         )
-    return text
+    return f"It has not been measured on held-out photos. {text}"
 
 
 def _lacks_figures(record: PoseletRecord) -> bool:

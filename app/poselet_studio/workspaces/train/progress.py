@@ -46,7 +46,8 @@ class ProgressView(TrainingPage):
     def present(self) -> None:
         done = not self._status and self._is_trained_here
         previous = self._catalogue.previous
-        self._errors.setVisible(done)
+        record = self._catalogue.records.get(self._models.path)
+        self._errors.setVisible(done and bool(record and record.measurement))
         self._video.setVisible(done and bool(self._session.project.videos))
         self._compare.setVisible(done and previous is not None)
         self._compare.setText(f"Compare with {literal(previous.stem)}" if previous else "")
