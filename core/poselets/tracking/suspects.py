@@ -16,7 +16,7 @@ from poselets.tracking.tracks import Tracks
 _JUMP = 0.3  # body lengths between a keypoint and where both its last place and its last speed would put it
 _NEAR = 0.4  # body lengths between a pose and another track's last pose
 _LOST = 0.1  # the confidence under which a keypoint is lost
-_USUALLY = 0.9  # of poses; a keypoint that is likely in fewer is often hidden, so its loss says little
+_USUALLY = 0.95  # of poses; a keypoint that is likely in fewer is often hidden, so its loss says little
 _PAUSE = 5  # frames; suspects of one kind that are no further apart count as one
 
 
