@@ -105,13 +105,13 @@ class Catalogue(QObject):
         self._read()
 
 
-def describe(record: PoseletRecord) -> str:
+def describe(record: PoseletRecord, trained_here: bool) -> str:
     text = f"Its poselets cover {record.coverage:.0%} of {count(record.objects, 'training object')}."
     if found := record.measurement:
         return (
             f"Average precision (AP) {100 * found.ap:.1f} on {count(found.photos, 'held-out photo')}. {text}"
         )
-    return f"It has not been measured on held-out photos. {text}"
+    return f"It has not been measured on held-out photos. {text}" if trained_here else text
 
 
 def _lacks_figures(record: PoseletRecord) -> bool:

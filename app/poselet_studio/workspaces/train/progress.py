@@ -85,7 +85,8 @@ class ProgressView(TrainingPage):
         models, model = self._models, None if self._models.mismatch else self._models.model
         record = self._catalogue.records.get(models.path)
         self.steps.set_steps(DEEP_STEPS if models.map_names else POSELETS.steps)
-        self._describe_model(describe(record) if record else None, record.notes if record else ())
+        about = describe(record, self._is_trained_here) if record else None
+        self._describe_model(about, record.notes if record else ())
         self.plot.present(model.info.coverage if model else (), "Training photos")
         self._grid_title.setText(count(len(model.poselets), "poselet") if model else "Poselets")
         self._grid_key.setText("Click one to open it" if model else "")
