@@ -13,6 +13,7 @@ from poselet_studio.state.document import Document
 from poselet_studio.state.jobs import Job
 from poselet_studio.state.navigation import Navigation
 from poselet_studio.state.pictures import SourcePicture
+from poselet_studio.state.words import video_titles
 from poselets.media import VideoFrame
 
 if TYPE_CHECKING:
@@ -65,6 +66,10 @@ class Player(QObject):
     @property
     def is_seeking(self) -> bool:
         return self._decoding is not None
+
+    @property
+    def title(self) -> str:
+        return video_titles(self._document.project.videos).get(self.name or "", "")
 
     def open(self, name: str) -> None:
         """Show one of the project's videos, at its first listed frame."""

@@ -1,5 +1,8 @@
 """How numbers are written, and the paper's terms explained for tooltips."""
 
+from collections import Counter
+from collections.abc import Collection
+
 ABOUT_POSELET = (
     "A poselet detects one part of an object in one pose, such as a head and shoulders from the front."
 )
@@ -15,6 +18,13 @@ ABOUT_IOU = "Overlap (IoU) is the area that two shapes share, divided by the are
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def video_titles(names: Collection[str]) -> dict[str, str]:
+    """What to call each of a project's videos: its file's name, with the folders only if another has it too."""
+    files = {name: name.rpartition("/")[2] for name in names}
+    uses = Counter(files.values())
+    return {name: file if uses[file] == 1 else name for name, file in files.items()}
 
 
 def capitalised(text: str) -> str:

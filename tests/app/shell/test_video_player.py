@@ -95,6 +95,7 @@ def test_dropped_videos_join_uncopied_and_suggested_frames_can_be_removed(studio
     studio.settle()
     assert [list(each) for each in project.videos.values()] == [[0, 14, 15]] * 2
     assert marked(studio, "To label") == [0, 14, 15]
+    assert studio.window.player_bar.videos.currentText() == studio.session.player.title == "a.avi"
     studio.choose("Video", "Remove Unlabelled")
     assert (at(studio), len(project.names)) == (0, photos + 3)
     assert not {each for each in set(project.root.rglob("*.*")) - files if "poselets" not in str(each)}

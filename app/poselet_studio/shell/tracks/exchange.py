@@ -26,14 +26,15 @@ def export(session: Session, window: QWidget) -> None:
 def import_predictions(session: Session, window: QWidget) -> None:
     """As the tracks of the video that is being shown."""
     project, name, video = session.project, session.player.name or "", session.player.video
+    video_title = session.player.title
     kinds = f"SLEAP, DeepLabCut and CVAT files ({' '.join(TRACK_PATTERNS)});;All files (*)"
     chosen, _ = QFileDialog.getOpenFileName(
-        window, f"Import Predictions for {name}", str(project.root), kinds
+        window, f"Import Predictions for {video_title}", str(project.root), kinds
     )
     if not (chosen and video and session.document.write(project.save)):
         return
     path, replaced, categories = tracks_path(project.path, video.identity), {name}, project.categories
-    if path.exists() and not confirm(window, f"Replace the tracks of {name}?\n\n{LOST}", "Replace"):
+    if path.exists() and not confirm(window, f"Replace the tracks of {video_title}?\n\n{LOST}", "Replace"):
         return
 
     def work(job: Job) -> TrackInfo:
@@ -66,7 +67,7 @@ class ExportTracksDialog(Dialog):
         if tracks.info and tracks.length < tracks.info.frames:
             about += f" Only the first {tracks.length:,} of {tracks.info.frames:,} frames are tracked."
         self.arrange(
-            label(self._name, "title"),
+            label(session.player.title, "title"),
             *self.formats.values(),
             row(self.smooth, self.radius, label("frames each way"), None),
             self.everywhere,

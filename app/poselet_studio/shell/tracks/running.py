@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from PySide6.QtCore import QTimer
@@ -50,7 +51,7 @@ class TrackDialog(Dialog):
         self.everywhere = QCheckBox(f"Track all {len(session.project.videos):,} videos")
         self.about, self._start = label(wrap=True, lines=3), button("Track", self.accept, primary=True)
         self.arrange(
-            label(self._name, "title"),
+            label(session.player.title, "title"),
             row(label("Model"), ModelChooser(session.models), None),
             self.about,
             row(self.exact, self.count, None),
@@ -200,7 +201,7 @@ class _Run:
         replaced = (
             {name for name in wanted if (old := found[name]) and not old.same} if wanted else set(found)
         )
-        which = next(iter(replaced)) if len(replaced) == 1 else count(len(replaced), "video")
+        which = Path(*replaced).name if len(replaced) == 1 else count(len(replaced), "video")
         why = "They were not made with this model and number." if wanted else "Tracking has already finished."
         if session.project is not self._project or session.tracks.run:
             return

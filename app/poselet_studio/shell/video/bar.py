@@ -10,6 +10,7 @@ from poselet_studio.shell.video.timeline import VideoTimeline, draw_marks
 from poselet_studio.state import theme
 from poselet_studio.state.player import Marks, Player
 from poselet_studio.state.session import Session
+from poselet_studio.state.words import video_titles
 from poselet_studio.widgets.builders import button_for, column, grow, label, row, toolbar
 from poselet_studio.widgets.inputs import combo_box
 from poselets.project import ProjectChange
@@ -81,9 +82,10 @@ class PlayerBar(QWidget):
 
     def _show_video(self) -> None:
         player, names = self._player, list(self._session.project.videos)
-        if names != [self.videos.itemText(index) for index in range(self.videos.count())]:
+        titles = list(video_titles(names).values())
+        if titles != [self.videos.itemText(index) for index in range(self.videos.count())]:
             self.videos.clear()
-            self.videos.addItems(names)
+            self.videos.addItems(titles)
             self.videos.view().setMinimumWidth(self.videos.view().sizeHintForColumn(0) + 24)
         self.videos.setCurrentIndex(names.index(player.name) if player.name in names else -1)
         with QSignalBlocker(self.frame):

@@ -30,7 +30,7 @@ class SuggestDialog(Dialog):
         (self.unsure if models.path in models.trained else self.varied).setChecked(True)
         self.everywhere = QCheckBox(f"From each of the {len(session.project.videos):,} videos")
         self.arrange(
-            label(self._name, "title"),
+            label(session.player.title, "title"),
             row(label("Frames to add to the photo list"), self.count, None),
             self.varied,
             self.unsure,
