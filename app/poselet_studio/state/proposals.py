@@ -1,6 +1,6 @@
 """Adding the proposals of any kind of model to a project, which may lack its category."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -72,8 +72,15 @@ class Learned(NamedTuple):
 class ProposalRequest:
     """A request to the model that is current and loaded now."""
 
-    def __init__(self, session: Session, models: ModelSlot | Learned, threshold: float | None = None) -> None:
-        self._session, self._project = session, session.project
+    def __init__(
+        self,
+        session: Session,
+        models: ModelSlot | Learned,
+        threshold: float | None = None,
+        replaces: Container[str] = (),
+    ) -> None:
+        """`replaces` names the models whose proposals give way to new ones for the same objects."""
+        self._session, self._project, self._replaces = session, session.project, replaces
         self._kind, self._detector, self._threshold = models.kind, models.detector, threshold
         self._finder: ModelCategory = (
             models if isinstance(models, Learned) else models.kind.finds(models.detector)
@@ -103,8 +110,8 @@ class ProposalRequest:
             if size_mismatch(photo, size):
                 return photo
             instances = [replace(each, category_id=category.id) for each in instances]
-            grown = with_new_proposals(photo, instances, self.model, project.new_id)
-            added[photo.id] = len(grown.proposals) - len(photo.proposals)
+            grown = with_new_proposals(photo, instances, self.model, project.new_id, self._replaces)
+            added[photo.id] = sum(photo.find(each.id) is None for each in grown.proposals)
             return replace(grown, width=size[0], height=size[1]) if added[photo.id] else photo
 
         ids = [each for each, (_, instances) in found.items() if instances and each in project]
@@ -137,7 +144,8 @@ class ProposalRequest:
 
         def keep(_: None = None) -> None:
             if (added := self.keep(searched := found.copy())) is not None:
-                text = f"{count(added, 'new proposal')} in {count(len(searched), 'unfinished photo')}. {self.notice}"
+                photos = count(len(searched), "unfinished photo")
+                text = f"{count(added, 'new proposal')} in {photos}, from {self.model}. {self.notice}"
                 text = text.rstrip()
                 if unreadable:
                     text += (

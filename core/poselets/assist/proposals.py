@@ -1,6 +1,6 @@
 """A model's detections as proposals, and which of them a photo does not have yet."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
@@ -73,11 +73,26 @@ def is_same_object(proposal: Instance, other: Instance) -> bool:
 
 
 def with_new_proposals(
-    photo: Photo, candidates: Iterable[Instance], model: str, new_id: Callable[[], int]
+    photo: Photo,
+    candidates: Iterable[Instance],
+    model: str,
+    new_id: Callable[[], int],
+    replaces: Container[str] = (),
 ) -> Photo:
-    """The photo with those candidates proposed that it has not had labelled, proposed or rejected."""
-    known = photo.all_objects
+    """The photo with those candidates proposed that it has not had labelled, proposed or rejected.
+
+    They take the place of proposals for the same objects from the models in `replaces`.
+    """
     found = [replace(each, origin=Origin.MODEL, model=model) for each in candidates]
+    corrected, boxes_found = {each.instance for each in photo.corrections}, {each.box for each in found}
+    older = [
+        each
+        for each in photo.proposals
+        if each.model in replaces
+        and each.id not in corrected
+        and (each.model != model or each.box not in boxes_found)
+    ]
+    known = [each for each in photo.all_objects if each not in older]
     fresh = tuple(
         replace(each, id=new_id())
         for each in found
@@ -86,4 +101,6 @@ def with_new_proposals(
     for each in found:  # a rejected duplicate may hold part of a new proposal's mask
         if any(is_same_object(each, other) for other in photo.rejected):
             fresh = with_mask_returned(fresh, each)
-    return with_proposals(photo, fresh, model)
+    replaced = [each for each in older if any(is_same_object(new, each) for new in fresh)]
+    kept = tuple(each for each in photo.proposals if each not in replaced)
+    return with_proposals(replace(photo, proposals=kept), fresh, model)

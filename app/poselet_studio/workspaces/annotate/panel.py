@@ -152,7 +152,7 @@ class Panel(QWidget):
         origin = instance.origin.capitalize()
         if instance.origin in (Origin.MODEL, Origin.ADJUSTED):
             verb = "Proposed by" if self._editor.is_proposal(instance) else "Accepted from"
-            origin = f"{verb} {instance.model}" + (
+            origin = f"{verb} {instance.model.removesuffix(' (shipped)')}" + (
                 "" if instance.score is None else f", score {instance.score:.2f}"
             )
         parts = [origin, *["difficult"] * instance.difficult, *["automatic box"] * instance.auto_box]

@@ -119,13 +119,17 @@ class ProposalCommands(QObject):
         if category and category.skeleton.names and category != models.category and not empty:
             self._start_if_learned(category, start)
         elif models.category or empty:
-            start(ProposalRequest(self._session, models, models.threshold))
+            start(ProposalRequest(self._session, models, models.threshold, self._other_models(models.name)))
         else:
             self._session.messages.alert(
                 f"The model {models.name} finds {detector.model.info.category!r}, and this project has no such "
                 "category. Choose another in Assist > Model, or train one.",
                 error=False,
             )
+
+    def _other_models(self, name: str) -> set[str]:
+        """Those that W can propose with. So imported predictions are never replaced."""
+        return {LEARNED, *(each.name for each in self._session.models.available)} - {name}
 
     def _start_if_learned(self, category: Category, start: Callable[[ProposalRequest], object]) -> None:
         """The model does not know the category, so use what its labels can teach."""
@@ -142,7 +146,7 @@ class ProposalCommands(QObject):
             learned = Learned(
                 LEARNED, learner.estimator, category.name, category.skeleton, session.models.kind
             )
-            start(ProposalRequest(session, learned))
+            start(ProposalRequest(session, learned, replaces={LEARNED}))
         elif learner.busy:
             self._waiting = start
         elif learner.lacking:

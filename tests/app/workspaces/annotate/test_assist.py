@@ -84,7 +84,7 @@ def test_proposals_are_walked_by_key_and_never_come_twice(empty):
 def test_all_photos_are_proposed_in_one_step_except_complete_ones(empty):
     press(empty, "C", "Shift+W")
     assert [len(saved(empty, each).proposals) for each in (1, 2, 3)] == [0, 2, 2]
-    assert empty.alert == "4 new proposals in 2 unfinished photos."
+    assert empty.alert == f"4 new proposals in 2 unfinished photos, from {empty.session.models.name}."
     press(empty, "D")
     assert empty.session.current.instance == saved(empty).proposals[0]
     press(empty, "Ctrl+Z")

@@ -11,7 +11,7 @@ from figures import FIGURES
 from poselets._utils.resources import PERSON_MODEL, SAMPLE_DATA
 from poselets.assist.proposer import Proposer
 from poselets.formats.reading import read_dataset
-from poselets.labels import Category, Polygons, Skeleton
+from poselets.labels import Box, Category, Polygons, Skeleton
 from poselets.labels.edits import Edit
 from poselets.labels.presets import default_category
 
@@ -128,3 +128,23 @@ def test_a_proposal_that_is_accepted_while_its_mask_is_made_still_gets_it(studio
         accepted.set()
         studio.settle()
     assert studio.session.current.photo.find(proposal.id).mask == mask
+
+
+@pytest.mark.parametrize("key", ["W", "Shift+W"])
+@pytest.mark.parametrize(("maker", "is_replaced"), [("person (shipped)", True), ("results.json", False)])
+def test_proposals_replace_another_models_but_not_imported_ones(studio, key, maker, is_replaced):
+    session = studio.session
+    press(studio, key)
+    first, *others = session.current.photo.proposals
+    older = replace(first, model=maker, box=first.box._replace(x=first.box.x + 3))
+    elsewhere = replace(older, id=session.project.new_id(), box=Box(0, 0, 5, 5), keypoints=(), confidence=())
+    session.document.edit(
+        "load", before := replace(session.current.photo, proposals=(older, elsewhere, *others))
+    )
+    press(studio, key)
+    if is_replaced:
+        *kept, new = session.current.photo.proposals
+        assert kept == [elsewhere, *others] and replace(new, id=first.id) == first
+        assert studio.workspace.editor.selected
+        press(studio, key, "Ctrl+Z")  # the second search changes nothing
+    assert session.current.photo == before
