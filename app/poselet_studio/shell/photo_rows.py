@@ -15,7 +15,7 @@ from poselet_studio.state.thumbnails import Thumbnails
 from poselet_studio.state.words import count
 from poselet_studio.widgets.builders import tooltip
 from poselets.media import ImageSource
-from poselets.project import Project, ReviewState
+from poselets.project import Project
 
 Index = QModelIndex | QPersistentModelIndex
 THUMBNAIL = 56, 42
@@ -29,7 +29,7 @@ def describe(project: Project, photo_id: int) -> str:
         return "Wrong size"
     if status.excluded:
         return "Excluded"
-    if status.review in (ReviewState.APPROVED, ReviewState.RETURNED):
+    if status.review:
         return (
             f"{status.review.capitalize()}, {count(status.objects, 'object')}"
             + ", held out" * status.held_out
@@ -37,7 +37,7 @@ def describe(project: Project, photo_id: int) -> str:
     parts = [count(status.objects, "object")] if status.objects else []
     parts += [f"{status.proposals} proposed"] if status.proposals else []
     parts = parts or ["No objects" if project.is_complete(photo_id) else "Not started"]
-    return ", ".join(parts + ["held out"] * status.held_out + ["changed since review"] * bool(status.review))
+    return ", ".join(parts + ["held out"] * status.held_out)
 
 
 class PhotoRows(QAbstractListModel):

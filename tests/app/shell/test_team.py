@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QInputDialog
 
+from poselet_studio.shell.photo_rows import describe
 from poselet_studio.state import preferences
 from poselet_studio.state.selection import ObjectRef
 
@@ -104,6 +105,7 @@ def test_the_card_leads_a_labeller_and_a_reviewer_through_a_round(
     QTest.keyClicks(lead.dialog.people, "Ann")
     QTest.keyClick(lead.dialog, Qt.Key.Key_Return)
     ann = open_studio(tmp_path / "photos-Ann")
+    assert ann.workspace.panel.isVisible()  # she is not asked what to label
     for _ in range(3):
         label_face(ann)
         ann.press("C")
@@ -150,3 +152,4 @@ def test_review_and_correct(open_studio, photo_folder, answer, merge, tmp_path):
         [],
         ["a.png", "b.png"],
     ]
+    assert describe(ann.session.project, ann.session.current.photo_id) == "Changed, 1 object"

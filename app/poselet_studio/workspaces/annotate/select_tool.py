@@ -63,14 +63,11 @@ class SelectTool(Tool):
             return "Enter accepts this proposal, and so does correcting it  ·  Delete rejects it"
         if editor.keypoint is not None:
             return "Drag it, or nudge with the arrows  ·  Q occluded  ·  Delete removes  ·  Tab next point"
+        mask = "G redoes the mask" if selected.mask else "G starts a mask"
         if selected.has_keypoints:
-            mask = "G redoes the mask" if selected.mask else "G starts a mask"
             return f"X swaps left and right  ·  {mask}  ·  N next object  ·  C photo complete"
-        more = (
-            "Shift+N places its keypoints  ·  "
-            if editor.skeleton(selected).names and not selected.crowd
-            else ""
-        )
+        points = "Shift+N places its keypoints  ·  " * bool(editor.skeleton(selected).names)
+        more = "" if selected.crowd else f"{mask}  ·  {points}"
         return f"Drag the box or its edges  ·  {more}Delete removes it"
 
     def hover(self, pointer: Pointer) -> Qt.CursorShape:
