@@ -23,6 +23,7 @@ _CHANGES = {
     ChangeType.ALARM_GONE: ("False Alarms Gone", FALSE_ALARM),
     ChangeType.LOST: ("Now Missed", MISS),
     ChangeType.NEW_ALARM: ("New False Alarms", FALSE_ALARM),
+    ChangeType.NOT_FIXED: ("Not Fixed", MISS),
 }
 
 
@@ -79,18 +80,21 @@ class UpdateDialog(Dialog):
             )
             objects = len(update.before.objects)
             text = [
-                f"Of their {count(objects, 'object')}, it missed {objects - hits:,} and now misses "
-                f"{objects - new_hits:,}. False alarms went from {alarms:,} to {new_alarms:,}."
+                f"In those photos, hits went from {hits:,} to {new_hits:,} of {count(objects, 'object')}, "
+                f"and false alarms from {alarms:,} to {new_alarms:,}."
             ]
             if not update.unseen:
                 text.append("That flatters it: for a fair test, label other photos and mark them complete.")
-        text.append(f"It learned from {count(update.learned_from, 'photo')}.")
+        learned = count(update.learned_from, "photo")
+        text.append(
+            f"The tabs also show the {learned} that it learned from."
+            if update.unseen
+            else f"It learned from {learned}."
+        )
         if update.corrections:
             text.append(f"Corrections that it now gets right: {update.followed:,} of {update.corrections:,}.")
         if update.followed < update.corrections:
-            text.append(
-                "An update cannot find an object on which no poselet fires: train a model, or draw a poselet."
-            )
+            text.append("For the rest, train a model or draw a poselet.")
         if update.problems:
             text.append(
                 f"Left out {count(len(update.problems), 'photo')}, starting with this one: {update.problems[0]}."
@@ -120,7 +124,11 @@ class UpdateDialog(Dialog):
         def tile(index: int) -> Tile:
             change = changes[index]
             source = self._session.project.source(change.photo)
-            marks = [(np.array(change.box), _CHANGES[change.kind][1])]
+            marks = [
+                (np.array(change.box), FALSE_ALARM if change.instance is None else _CHANGES[change.kind][1])
+            ]
+            if change.corrected:
+                return boxes_tile(source, marks, "Your correction", "You made this correction")
             if change.learned:
                 return boxes_tile(source, marks, "Learned from", "The update learned from this photo")
             return boxes_tile(source, marks, "Test photo", "The update did not learn from this photo")

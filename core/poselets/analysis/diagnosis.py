@@ -281,6 +281,8 @@ def _message(
             return f"The stages before found it, but verification scored it {score}, under the threshold of {needed}."
     if not found.exists:
         return f"Its activations were dropped: {MAX_CLUSTERS} stronger ones had already started clusters."
+    if verifies and found.early_overlap < MIN_OVERLAP:
+        return f"Verification corrected its box, but scored it {score}, under the threshold of {needed}."
     scored = "verification's score" if verifies else "the score"
     return f"Its box is right, but {scored} of {score} is under the threshold of {needed}."
 

@@ -5,7 +5,8 @@ import pytest
 from inspect_helpers import centre, detected
 from poselet_studio.state.selection import ObjectRef
 from poselets import load_model
-from poselets.labels import Box
+from poselets.labels import Box, Instance, with_instance
+from poselets.models.poselet import ChangeType
 from scan_helpers import figures_beside_a_poster, tap
 
 
@@ -101,3 +102,30 @@ def test_the_card_and_inspect_give_the_same_scores(studio):
     studio.push(" Context")
     trace, activation = detected(studio), studio.workspace.state.activation
     assert fact == f"q {trace.activations.q[activation]:.2f} → Q {trace.context.Q[activation]:.2f}"
+
+
+def test_an_update_shows_each_correction_and_is_then_compared_with_the_old_model(studio):
+    space, session = studio.workspace, studio.session
+    photo, old = session.current.photo, session.models.name
+    speck = Instance(
+        session.project.new_id(), photo.instances[0].category_id, Box(0, 0, 4, 4)
+    )  # too small to find
+    session.document.edit("add", with_instance(photo, speck))
+    session.current.select(ObjectRef(speck.id))
+    press(studio, "U", "2")
+    tap(space.galleries.grid, 0)
+    press(studio, "X", "Shift+U")
+    dialog = studio.dialog
+    assert "gets right: 1 of 2" in dialog.summary.text()
+    assert dialog.tabs.tabText(ChangeType.NOT_FIXED) == "Not Fixed  1"
+    assert (
+        [(each.kind, each.instance) for each in dialog.outcome.changes if each.corrected]
+        == [(each.kind, each.instance) for each in dialog.outcome.changes[:2]]
+        == [(ChangeType.ALARM_GONE, None), (ChangeType.NOT_FIXED, speck.id)]
+    )
+    before, after = dialog.outcome.ap
+    studio.push("Use the New Model", dialog)
+    studio.settle()
+    assert [run.name for run in space.state.runs] == [session.models.name, old]
+    assert [run.ap for run in space.state.runs] == pytest.approx([after, before], abs=1e-3)
+    assert not space.corrector.background.isEnabled()  # that false alarm was the old model's

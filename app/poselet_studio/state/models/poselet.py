@@ -29,6 +29,7 @@ class PoseletModels(ModelSlot["Detector"]):
     noun, kind, setting = "Model", POSELETS, "model"
     threshold_changed = Signal()
     tuned = Signal()  # `tuning` changed
+    derived = Signal(Path, str)  # `keep` made the current model from the one with this path and name
     tuning = Tuning()  # what Inspect and Evaluate run it with
     _threshold: float | None = None
     _category: Category | None = None
@@ -125,6 +126,7 @@ class PoseletModels(ModelSlot["Detector"]):
     def keep(self, make: Callable[[], "PoseletModel"], how: str, advice: str = "") -> None:
         """Add a model to the project's and make it current. `make` is called off the UI thread."""
         document, project, store = self._document, self._document.project, self.store
+        original = self.path, self.name
 
         def work(_: Job) -> Path:
             with IMPORT_LOCK:
@@ -138,6 +140,7 @@ class PoseletModels(ModelSlot["Detector"]):
                     f"Saved {path.stem}, which is now the current model. {advice}".strip()
                 )
                 self.use(path)
+                self.derived.emit(*original)
 
         if how not in document.jobs.active.values():
             document.jobs.run(work, kept, key=how, title="Saving the model")

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from poselet_studio.state.jobs import Job
 from poselet_studio.state.scanning import Plan
+from poselet_studio.state.selection import AlarmRef
 from poselet_studio.state.session import Session
 from poselet_studio.workspaces.evaluate.runs import Evaluation, Measured, MeasuringPass, Run, cannot_compare
 from poselet_studio.workspaces.exporting import Outcomes, detecting, export_detections
@@ -49,6 +50,7 @@ class PoseletEvaluation(Evaluation):
         self.models.changed.connect(self._model_changed)
         self.models.available_changed.connect(self._read_models)
         self.models.tuned.connect(self._retuned)
+        self.models.derived.connect(self._compare_with_original)
         self._read_models()
         self.runner.follow_session()
         self.models.changed.connect(self.analyser_changed)
@@ -192,7 +194,14 @@ class PoseletEvaluation(Evaluation):
             self._variant = None
         self._set_baseline(self.baseline)
 
+    def _compare_with_original(self, path: Path, name: str) -> None:
+        """Unless the user chose otherwise. A new model may be measured on fewer photos, so its AP alone misleads."""
+        if self.baseline is None and self._variant is None:
+            self.compare_with_model(path, name)
+
     def _model_changed(self) -> None:
+        if self.models.model is None and isinstance(self.session.current.selection, AlarmRef):
+            self.session.current.select(None)  # it was the last model's
         baseline = self.baseline
         self._baseline_threshold, self._tuning = None, self.models.tuning
         other = baseline.analyser.detector.model if baseline and baseline.analyser else None

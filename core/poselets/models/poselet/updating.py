@@ -15,7 +15,7 @@ from poselets._utils.parallel import map_photos, one_blas_thread
 from poselets._utils.progress import Progress, unwatched
 from poselets.evaluation.error_kinds import ErrorAnalysis
 from poselets.evaluation.matching import MIN_OVERLAP
-from poselets.labels import Category, Dataset, Photo, boxes, ready_corrections
+from poselets.labels import Category, Correction, Dataset, Photo, boxes, ready_corrections
 from poselets.models.categories import required_category
 from poselets.models.poselet.derived import LATER, photo_record, with_photos
 from poselets.models.poselet.detector import Detector
@@ -37,6 +37,7 @@ class ChangeType(IntEnum):
     ALARM_GONE = 1
     LOST = 2  # an object that was found
     NEW_ALARM = 3
+    NOT_FIXED = 4  # a correction that the new model gets wrong
 
 
 class Change(NamedTuple):
@@ -45,6 +46,7 @@ class Change(NamedTuple):
     box: tuple[float, float, float, float]  # corners
     instance: int | None  # the object's id; None for a false alarm
     learned: bool  # whether the update learned from that photo
+    corrected: bool  # whether this object or false alarm has a correction
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,7 +60,7 @@ class ModelUpdate:
     learned_from: int  # photos
     corrections: int
     followed: int  # corrections that the new model gets right
-    changes: tuple[Change, ...]
+    changes: tuple[Change, ...]  # the corrected ones first, then those in the photos that measure it
     problems: tuple[str, ...]  # why each unreadable photo is left out
 
     @property
@@ -115,15 +117,15 @@ def update_model(
     verifier = fit_exemplars(model, start, {indices[a]: b for a, b in zip(records, learned, strict=True)})
 
     def outcome(photo: DescribedPhoto) -> _Outcome:
-        complete = chosen.id in photo.photo.complete
-        return _Outcome(
-            photo.photo, complete, photo.background, photo.errors(model.verifier), photo.errors(verifier)
-        )
+        complete, corrections = chosen.id in photo.photo.complete, ready_corrections(photo.photo, chosen)
+        before, after = photo.errors(model.verifier), photo.errors(verifier)
+        return _Outcome(photo.photo, complete, corrections, photo.background, before, after)
 
     taught, tested = list(map(outcome, learned)), list(map(outcome, described(measuring)))
     unseen, threshold = any(len(each.before.objects) for each in tested), verifier.threshold
     measured = tested if unseen else [each for each in taught if each.complete]
-    followed = [right for each in taught for right in each.followed(chosen, threshold)]
+    corrections = sum(len(each.corrections) for each in taught)
+    unfixed = [change for each in taught for change in each.unfixed(threshold)]
     changes = [change for each in tested for change in each.changes(threshold, False)]
     changes += [change for each in taught for change in each.changes(threshold, True)]
     return ModelUpdate(
@@ -134,9 +136,9 @@ def update_model(
         len(measured),
         unseen,
         len(learned),
-        len(followed),
-        sum(followed),
-        tuple(changes),
+        corrections,
+        corrections - len(unfixed),
+        tuple(sorted(changes + unfixed, key=lambda each: not each.corrected)),
         tuple(problems),
     )
 
@@ -200,17 +202,21 @@ class _Outcome(NamedTuple):
 
     photo: Photo
     complete: bool
+    corrections: Sequence[Correction]
     background: np.ndarray  # (n, 4) the boxes that were called background
     before: ErrorAnalysis
     after: ErrorAnalysis
 
-    def followed(self, category: Category, threshold: float) -> Iterator[bool]:
+    def unfixed(self, threshold: float) -> Iterator[Change]:
         alarms, missed = self.after.false_alarms(threshold), self.after.objects[self.after.missed(threshold)]
-        for each in ready_corrections(self.photo, category):
-            if each.instance is None:
-                yield not (boxes.iou(alarms.box, np.array(each.box.corners)) >= MIN_OVERLAP).any()
-            else:
-                yield each.instance not in missed.instance
+        for each in self.corrections:
+            box = each.box.corners
+            if (
+                _is_among(np.array(box), alarms.box)
+                if each.instance is None
+                else each.instance in missed.instance
+            ):
+                yield Change(ChangeType.NOT_FIXED, self.photo.id, box, each.instance, True, True)
 
     def changes(self, threshold: float, learned: bool) -> Iterator[Change]:
         """In an unfinished photo, a detection is known to be false only if it was called background."""
@@ -220,8 +226,13 @@ class _Outcome(NamedTuple):
         ):
             objects = one.objects[one.missed(threshold) & ~other.missed(threshold)]
             for box, instance in zip(objects.box.tolist(), objects.instance.tolist(), strict=True):
-                yield Change(gained, self.photo.id, tuple(box), instance, learned)
+                corrected = any(each.instance == instance for each in self.corrections)
+                yield Change(gained, self.photo.id, tuple(box), instance, learned, corrected)
             for box in one.false_alarms(threshold).box:
-                known = self.complete or (boxes.iou(self.background, box) >= MIN_OVERLAP).any()
-                if known and not (boxes.iou(other.false_alarms(threshold).box, box) >= MIN_OVERLAP).any():
-                    yield Change(gone, self.photo.id, tuple(box.tolist()), None, learned)
+                corrected = _is_among(box, self.background)
+                if (self.complete or corrected) and not _is_among(box, other.false_alarms(threshold).box):
+                    yield Change(gone, self.photo.id, tuple(box.tolist()), None, learned, corrected)
+
+
+def _is_among(box: np.ndarray, others: np.ndarray) -> bool:
+    return bool((boxes.iou(others, box) >= MIN_OVERLAP).any())
