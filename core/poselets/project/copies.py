@@ -56,6 +56,8 @@ class CopyMerge(Merge):
 
     def __init__(self, project: Project, other: Project, progress: Progress = unwatched) -> None:
         incoming = IncomingLabels.of(other, part_of(progress, 0, 2))
+        if other.title != other.path.stem:  # it is titled after its folder, which may be Downloads
+            incoming = replace(incoming, title=f"{other.title}/{other.path.name}")
         self._originals = {each.id: each for each in incoming.dataset.photos}
         self._their_parts = PartSplitter(other.categories)
         self._their_logs = changes.stored_logs(other.db)

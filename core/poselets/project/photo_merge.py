@@ -80,6 +80,13 @@ class PhotoMerge:
                 self._settle(pair, Choice.MINE if pair[0] < pair[1] else Choice.THEIRS)
             else:
                 self.conflicts.append(pair)
+        for kept, other, side in (
+            (only_mine, only_theirs, Choice.MINE),
+            (only_theirs, only_mine, Choice.THEIRS),
+        ):
+            for key, each in _objects(kept, *OBJECT_FIELDS).items():
+                if winners.get(key, side) is None and _covered(other, {key: each}):
+                    winners[key] = side  # the other side has only put a new proposal in its place
         for key in _covered(only_theirs, _objects(only_mine, *OBJECT_FIELDS)):
             if winners[key]:
                 del winners[key]

@@ -119,6 +119,7 @@ def test_the_card_leads_a_labeller_and_a_reviewer_through_a_round(
     lead.press("Ctrl+Shift+Y")
     step(lead, "Send your notes")
     merge(ann, lead.session.project.path)
+    assert ann.alert.startswith("Merged photos/labels.poselets: ")
     step(ann, "Correct 1 photo")
     ann.push("List Returned Photos")
     assert ann.session.navigation.order == [ann.session.current.photo_id]

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 import killing
 from killing import run_until, some_moments
 from poselets._utils import PoseletsError
+from poselets.assist import with_new_proposals
 from poselets.evaluation import keypoint_agreement, label_pairs
 from poselets.formats import FORMATS, divide, plan_import, write_share
 from poselets.formats.export import convert
@@ -401,3 +402,21 @@ def test_agreement_outlives_the_merge(ann, ben):
         assert rows[0] == ("snout", 3, 3, 2, 6, pytest.approx(snout))
         assert rows[1] == ("ear", 3, 0, 0, 0, 4)
         assert rows[3][:3] == ("All", 9, 1)
+
+
+@pytest.mark.parametrize("into_ann", [True, False])
+def test_replacing_a_proposal_does_not_conflict_with_deciding_on_it(into_ann, ann, copy_of):
+    def propose(model, snout):
+        found = [mouse(0, x, snout) for x in (0, 100, 200)]
+        change(ann, 3, lambda photo: with_new_proposals(photo, found, model, ann.new_id, {"old"}))
+
+    propose("old", 1)
+    ben = copy_of(ann, "Ben")
+    propose("new", 2)
+    change(ben, 3, lambda photo: reject(accept(photo, photo.proposals[0].id), photo.proposals[1].id))
+    first, second = (ann, ben) if into_ann else (ben, ann)
+    assert not merge(first, second) + merge(second, first)
+    for each in ann, ben:
+        photo = each.photo(3)
+        assert snouts(each, 3) == [(0, 1)] and len(photo.rejected) == 1
+        assert {(e.box.x, e.model) for e in photo.proposals} - {(100, "new")} == {(200, "new")}
