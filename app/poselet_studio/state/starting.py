@@ -11,7 +11,6 @@ CHOSEN = "default_category_chosen"  # a project's setting
 def needs_category(project: Project) -> bool:
     """Whether the user has yet to say what to label. In a share, whoever made it has decided."""
     with suppress(StoreError):  # damage is reported elsewhere
-        return not (project.setting(CHOSEN) or is_installed(project.root) or share_of(project)) and is_empty(
-            project
-        )
+        decided = project.setting(CHOSEN) or is_installed(project.root) or share_of(project)
+        return not decided and is_empty(project)
     return False

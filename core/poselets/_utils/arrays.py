@@ -34,11 +34,11 @@ class Table(ArrayRecord):
     """One whose fields are arrays, or tables, with one row a record."""
 
     def __len__(self) -> int:
-        return len(getattr(self, self.__match_args__[0]))
+        return len(getattr(self, fields(self)[0].name))
 
     def __getitem__(self, rows: int | np.generic | slice | Sequence[int] | NDArray | None) -> Self:
         """The records chosen by a slice, a mask or an array of indices."""
-        return type(self)(*[getattr(self, name)[rows] for name in self.__match_args__])
+        return type(self)(*[getattr(self, name)[rows] for name in self.__dataclass_fields__])
 
     @classmethod
     def concatenate(cls, tables: Sequence[Self]) -> Self:
