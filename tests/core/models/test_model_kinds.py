@@ -61,7 +61,7 @@ def test_a_released_poselet_record_opens_whole(tmp_path):
 
 @pytest.mark.parametrize(
     ("kind", "settings"),
-    [(POSELETS, Settings(poselets=4)), (SCENES, SceneSettings(rounds=3, windows=600))],
+    [(POSELETS, Settings(poselets=4, selection_photos=700)), (SCENES, SceneSettings(rounds=3, windows=600))],
 )
 def test_a_released_unfinished_training_keeps_its_kind_and_settings(tmp_path, kind, settings):
     (folder := kind.store(tmp_path / "p.poselets").unfinished).mkdir(parents=True)

@@ -60,10 +60,12 @@ from poselets.training.training_set import (
     gather_training_set,
 )
 
-_CANDIDATE_ROUNDS = (0, 0.1), (0.1, 0.35)  # the part of the background that each round mines
-_SELECTED_ROUNDS = (0.35, 1), (0, 1)
+# The part of the background that each round mines: for all candidates, and then for the selected ones.
+_ROUNDS = ((0, 0.1), (0.1, 0.35)), ((0.35, 1), (0, 1))
+_AMPLE_ROUNDS = ((0, 0.1),), ((0.1, 0.35), (0.35, 1), (0, 0.35))
+_AMPLE_BACKGROUND = 1000  # photos; then one round is enough to compare candidates
 _FOUND = {"selection": 0.85, "scan": 0.98}  # the share of the hits' margins that each scan must find
-_LESSER_PHOTOS = 1500  # from twice this many, only some fit the stages for fewer than all poselets
+_LESSER_PHOTOS = 1000  # from twice this many, only some fit the stages for fewer than all poselets
 _KEPT_BYTES = 1_500_000_000  # of feature levels between the last scan and verification
 _SELECTION_LEVELS = 3  # per octave; enough to compare candidates
 
@@ -195,9 +197,12 @@ class _Training:
             Classifiers,
             lambda: whitened_classifiers(patches, candidates.seeds.shape, self._background, settings.seed),
         )
+        complete = min(sum(photo.complete for photo in training_set.photos), settings.background_photos)
+        ample = complete >= _AMPLE_BACKGROUND and settings.features == "hog"
+        first_rounds, last_rounds = _AMPLE_ROUNDS if ample else _ROUNDS
         classifiers = self._rounds(
             "candidates",
-            _CANDIDATE_ROUNDS,
+            first_rounds,
             classifiers,
             patches,
             candidates.seeds,
@@ -226,7 +231,7 @@ class _Training:
         classifiers = classifiers[choice.rows]
         classifiers = self._rounds(
             "selected",
-            _SELECTED_ROUNDS,
+            last_rounds,
             classifiers,
             patches,
             candidates.seeds,

@@ -21,7 +21,7 @@ class Settings(Struct, frozen=True):
     visibility_weight: float = 0.5  # λ in the distance between keypoint configurations
     svm_cost: float = 0.005
     background_photos: int = 1300  # at most this many are mined for hard negatives
-    selection_photos: int = field(default=700, name="survey_photos")  # the most that every candidate scans
+    selection_photos: int = field(default=500, name="survey_photos")  # the most that every candidate scans
     copied_objects: int = 500  # turned copies show this many; with fewer labelled, photos are mirrored
     scales: Scales = Scales()
     features: Literal["hog", "deep"] = "hog"  # deep features need the extra of that name

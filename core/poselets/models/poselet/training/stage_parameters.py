@@ -28,6 +28,7 @@ OFFERED_COUNTS = (10, 40, 100, 200)
 SCORES: tuple[Scores, ...] = ("q", "Q")
 _TORSO_OVERLAP = {"hog": 0.38, "deep": 0.42}  # the more exact the torsos, the closer two objects can stand
 _TAU_PHOTOS = 500
+_SCORING_PHOTOS = 1500  # from twice this many, only some fit the few weights of the box and the score
 _CALIBRATED_PER_OBJECT = 3
 
 
@@ -92,7 +93,9 @@ def fit_stage_parameters(
             for scores in SCORES
         ]
 
-    by_scores = zip(*for_hypotheses.map(hypotheses, photos), strict=True)
+    by_scores = zip(
+        *for_hypotheses.map(hypotheses, photos[:: max(len(photos) // _SCORING_PHOTOS, 1)]), strict=True
+    )
     return dict(zip(SCORES, parallel_map(partial(_finish, draft), by_scores), strict=True))
 
 
