@@ -35,7 +35,7 @@ class TrackMenu(QMenu):
                 ("Join from Here On", "Ctrl+J"),
                 ("Split Here", "Ctrl+Shift+J"),
                 ("Rename", "F2"),
-                ("Delete", ""),
+                ("Delete", ()),
             )
         ]
         self.addSeparator()
