@@ -14,7 +14,7 @@ from poselets.features.pyramid import ImagePyramid
 from poselets.labels import boxes
 
 _FEWEST, _MOST = 2_500, 14_000  # pixels
-_MOST_FINE = 20_000  # deep features and training gain from more
+_MOST_DEEP = 20_000  # deep features place an outline well enough to gain from more
 _FULL_SCORE = 0.4  # from which a frame has the most; below it, they fall with the score
 _MARGIN = 0.25  # round the box, as a share of its geometric mean side
 _MAX_ENLARGEMENT = 2
@@ -28,12 +28,12 @@ class Frame:
 
     @classmethod
     def around(
-        cls, box: NDArray[np.floating], photo_size: tuple[int, int], score: float = 1, fine: bool = False
+        cls, box: NDArray[np.floating], photo_size: tuple[int, int], score: float = 1, deep: bool = False
     ) -> "Frame":
         """Most detections are weak, and their masks count for little, so a lower score gets fewer pixels."""
         wider = boxes.clip(box + _MARGIN * np.sqrt(boxes.area(box)) * boxes.OUTWARD, photo_size)
         region = np.concatenate([np.floor(wider[:2]), np.ceil(wider[2:])]).astype(int)
-        pixels = max(_FEWEST, (_MOST_FINE if fine else _MOST) * min(score / _FULL_SCORE, 1))
+        pixels = max(_FEWEST, (_MOST_DEEP if deep else _MOST) * min(score / _FULL_SCORE, 1))
         scale = min(np.sqrt(pixels / boxes.area(region)), _MAX_ENLARGEMENT)
         size = np.maximum(np.rint(boxes.sizes(region) * scale), _MIN_SIDE).astype(int)
         return cls(tuple(region.tolist()), tuple(size.tolist()))

@@ -18,14 +18,10 @@ _SURE, _OF_PEAK = 0.7, 0.5  # from this score, the threshold is at most this sha
 class FramedHypothesis:
     """Maps are (height, width) over the frame. Those that the prior does not need are made on first use."""
 
-    def __init__(
-        self, features: PhotoFeatures, votes: ShapeVotes, hypothesis: int, training: bool = False
-    ) -> None:
-        """Classifiers that learn from the largest frames do better, even in small ones."""
+    def __init__(self, features: PhotoFeatures, votes: ShapeVotes, hypothesis: int) -> None:
         self.features, self.votes, self._hypothesis = features, votes, hypothesis
         self.box, self.score = votes.hypotheses.box[hypothesis], votes.hypotheses.score[hypothesis]
-        fine = training or isinstance(features, DeepFeatures)
-        self.frame = Frame.around(self.box, votes.photo_size, 1 if training else self.score, fine)
+        self.frame = Frame.around(self.box, votes.photo_size, self.score, isinstance(features, DeepFeatures))
         self.prior = shape_prior(votes, hypothesis, self.frame)
 
     @cached_property

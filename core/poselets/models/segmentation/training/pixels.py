@@ -28,8 +28,8 @@ from poselets.training.progress import StepProgress
 from poselets.training.training_set import TrainingPhoto
 
 PhotoVotes = Callable[[int], tuple[TrainingPhoto, PhotoFeatures, ShapeVotes]]  # for a photo's number
-_PHOTOS = 2200  # for the texture, of which
-_REFINED_PHOTOS = 550  # also serve the refinement, whose frames take 1.3 MB each
+_PHOTOS = 2200
+_REFINED_PHOTOS = 1100  # with more, the refinement takes every other frame, since each needs about 0.7 MB
 _BOUNDARY_PHOTOS = 250
 _FRAMES = 4, 3  # of one photo at most: for the texture, and for the rest
 _LEAST_WEIGHT = 0.006  # a frame after a photo's first needs this score × share of the photo
@@ -70,7 +70,9 @@ def fit_pixel_classifiers(
     shapes = replace(draft, boundary=boundary)
 
     def sample(index: int) -> tuple[list[CellSamples], list[_Samples]]:
-        return _frame_samples(shapes, *photos(index), index % PARTS if index < _REFINED_PHOTOS else -1)
+        step = 1 if count <= _REFINED_PHOTOS else 2
+        refined = range(index // PARTS % step, _FRAMES[1], step)
+        return _frame_samples(shapes, *photos(index), index % PARTS, refined)
 
     by_photo = for_frames.map(sample, range(min(count, _PHOTOS)))
     cells, frames = (list(chain.from_iterable(each)) for each in zip(*by_photo, strict=True))
@@ -101,7 +103,7 @@ def _subjects(model: ShapeModel, features: PhotoFeatures, votes: ShapeVotes) -> 
     passing = votes.hypotheses.ranked()[: max(len(votes.hypotheses.above(model.default_limits[1])), 1)]
     weight = passing.score * boxes.area(passing.box) / np.prod(votes.photo_size)
     order = np.argsort(-weight)[: np.clip((weight > _LEAST_WEIGHT).sum(), 1, _FRAMES[0])]
-    return [FramedHypothesis(features, votes, each, training=True) for each in passing.hypothesis[order]]
+    return [FramedHypothesis(features, votes, hypothesis) for hypothesis in passing.hypothesis[order]]
 
 
 def _boundary_samples(
@@ -118,9 +120,14 @@ def _boundary_samples(
 
 
 def _frame_samples(
-    model: ShapeModel, photo: TrainingPhoto, features: PhotoFeatures, votes: ShapeVotes, part: int
+    model: ShapeModel,
+    photo: TrainingPhoto,
+    features: PhotoFeatures,
+    votes: ShapeVotes,
+    part: int,
+    refined: range,
 ) -> tuple[list[CellSamples], list[_Samples]]:
-    """A photo's samples for the texture and, if it belongs to a `part`, for the refinement."""
+    """A photo's samples for the texture, and for the refinement from the frames whose rank is in `refined`."""
     truth, for_texture, for_refinement = PixelTruth.of(photo), [], []
     for rank, subject in enumerate(_subjects(model, features, votes)):
         cells, (figure, judged) = TextureCells.of(subject), truth.within(subject.frame)
@@ -128,7 +135,7 @@ def _frame_samples(
         share = boxes.area(np.array(subject.frame.region)) / np.prod(photo.size)
         weights = np.sqrt(share * subject.score) * judged * np.where(figure, _FIGURE_WEIGHT, 1)
         for_texture.append(CellSamples.of(cells, figure, weights, part))
-        if part >= 0 and rank < _FRAMES[1]:
+        if rank in refined:
             aligned = segment(subject, model, subject.threshold(model.default_limits[0]), "aligned")
             cues = aligned.cues(subject).compact()
             chosen = _sample(judged, _SAMPLES)

@@ -25,7 +25,7 @@ class CellSamples(Table):
     inputs: np.ndarray  # (n, inputs) int8
     figure: np.ndarray  # (n,) the weighted share of figure in the cell
     weight: np.ndarray  # (n,)
-    part: np.ndarray  # (n,) the classifier that must not see it, or -1
+    part: np.ndarray  # (n,) the classifier that must not see it
 
     @classmethod
     def of(cls, cells: TextureCells, figure: np.ndarray, weights: np.ndarray, part: int) -> "CellSamples":
