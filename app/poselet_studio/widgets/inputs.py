@@ -41,14 +41,16 @@ class TextBox(QLineEdit):
     """Keeps every plain key to itself, so that typing never edits labels. Esc and Tab leave it."""
 
     def event(self, event: QEvent) -> bool:
-        if isinstance(event, QKeyEvent):
-            if event.type() == QEvent.Type.KeyPress and event.key() in (Qt.Key.Key_Escape, Qt.Key.Key_Tab):
-                self.clearFocus()
-                return True
-            if (
-                event.type() == QEvent.Type.ShortcutOverride
-                and not event.modifiers() & Qt.KeyboardModifier.ControlModifier
-            ):
-                event.accept()
-                return True
-        return super().event(event)
+        pressed = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress and event.key()
+        if pressed in (Qt.Key.Key_Escape, Qt.Key.Key_Tab):
+            self.clearFocus()
+            return True
+        return keep_plain_key(event) or super().event(event)
+
+
+def keep_plain_key(event: QEvent) -> bool:
+    """For a text field's `event`: keeps a key without Ctrl from the menus, and says whether it did."""
+    if not isinstance(event, QKeyEvent) or event.type() != QEvent.Type.ShortcutOverride:
+        return False
+    event.setAccepted(not event.modifiers() & Qt.KeyboardModifier.ControlModifier)
+    return event.isAccepted()

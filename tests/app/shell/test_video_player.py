@@ -144,3 +144,11 @@ def test_the_window_says_where_a_video_stops_or_that_it_cannot_be_read(open_stud
     studio.drop(tmp_path / "text.mp4")
     assert "text.mp4 is not a video" in studio.alert
     assert list(studio.session.project.videos) == ["clip.avi"]
+
+
+def test_the_frame_box_keeps_only_plain_keys_from_the_menus(open_studio, tmp_path):
+    studio = opened(open_studio, write(tmp_path / "clip.mp4"))
+    studio.press("Ctrl+G", "C")
+    assert studio.window.player_bar.frame.hasFocus() and not studio.session.project.names
+    studio.press("Ctrl+2")
+    studio.wait(lambda: studio.session.navigation.workspace == "Train", 30)

@@ -12,7 +12,7 @@ from poselet_studio.state.player import Marks, Player
 from poselet_studio.state.session import Session
 from poselet_studio.state.words import video_titles
 from poselet_studio.widgets.builders import button_for, column, grow, label, row, toolbar
-from poselet_studio.widgets.inputs import combo_box
+from poselet_studio.widgets.inputs import combo_box, keep_plain_key
 from poselets.project import ProjectChange
 
 _SPEEDS = (0.1, 0.25, 0.5, 1, 2, 4)
@@ -120,13 +120,10 @@ class PlayerBar(QWidget):
 
 
 class _FrameBox(QSpinBox):
-    """Keeps its keys from the menus, where Enter would accept a proposal."""
+    """Keeps plain keys from the menus, where Enter would accept a proposal."""
 
     def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.ShortcutOverride:
-            event.accept()
-            return True
-        return super().event(event)
+        return keep_plain_key(event) or super().event(event)
 
 
 class _Legend(QWidget):
