@@ -199,8 +199,12 @@ class RandomSession(QObject):
             if all(job.title == "Training" for job in self.session.jobs.active):
                 return
             if time.monotonic() > end:
-                for job in list(self.session.jobs.active):
-                    job.cancel()
+                for job, key in list(self.session.jobs.active.items()):
+                    if job.title or key is not None:  # nothing in the window can cancel the others
+                        job.cancel()
+            if time.monotonic() > end + HANG_SECONDS:
+                self.fault(f"Jobs do not end: {[job.title for job in self.session.jobs.active]}")
+                return
             yield PAUSE
 
     def _compare(self, what: str, before: dict[str, object], after: dict[str, object]) -> None:
