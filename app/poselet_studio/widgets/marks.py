@@ -48,7 +48,7 @@ def shrinkage(viewport: Viewport, size: tuple[int, int], centers: np.ndarray, ra
     """The factor, at most 1, that keeps blobs at (n, 2) centres from hiding part of a photo of (width, height)."""
     side = max(size) / _SQUARES
     squares = np.clip(centers // side, 0, _SQUARES - 1).astype(int) @ (1, _SQUARES)
-    covered = np.bincount(squares, np.pi * np.square(radii)).max(initial=1e-9)
+    covered = np.bincount(squares, np.pi * np.square(radii)).astype(float).max(initial=1e-9)
     return min(side * viewport.scale * np.sqrt(_MAX_COVER / covered), 1)
 
 
