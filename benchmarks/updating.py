@@ -66,7 +66,7 @@ def main(options: argparse.Namespace, folder: Path) -> None:
     detector, kinds = Detector(options.model, verify=False), scene_kinds(fit, dev, options.people, folder)
     model, stem = detector.model, Path(options.model).stem
     if options.time:
-        photos = kinds["night"]()[0]
+        photos = kinds["lounge"]()[0]
         start, cpu = time.perf_counter(), time.process_time()
         update = update_model(model, replace(photos, photos=photos.photos[:50]))
         print(f"{update} in {time.perf_counter() - start:.1f} s ({time.process_time() - cpu:.1f} s of CPU)")
