@@ -46,12 +46,9 @@ class _PhotoOutcome:
 
     @classmethod
     def of(cls, analysis: PhotoAnalysis) -> "_PhotoOutcome":
-        photo, scan, truth = analysis.photo, analysis.scan, analysis.truth
-        plain, early = (
-            ErrorAnalysis.of(photo.id, e.box, e.score, truth) for e in (scan.plain, scan.unverified)
-        )
-        evidence, poses = MissEvidence.of(analysis)[truth.required], PoseErrors.of(analysis)
-        return cls(analysis.with_context, {"context": plain, "verification": early}, evidence, poses)
+        final, early, plain = analysis.errors
+        evidence, poses = MissEvidence.of(analysis)[analysis.truth.required], PoseErrors.of(analysis)
+        return cls(final, {"context": plain, "verification": early}, evidence, poses)
 
 
 class _Row(NamedTuple):

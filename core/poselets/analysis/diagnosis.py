@@ -1,6 +1,6 @@
 """Why was this one missed? The stage of the detector that lost a labelled object."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from poselets._utils.arrays import Table
 from poselets.analysis.photos import PhotoAnalyser, PhotoAnalysis
 from poselets.analysis.scans import Scan
-from poselets.evaluation.matching import MIN_OVERLAP, GroundTruth, Matches, Outcome, match
+from poselets.evaluation.matching import MIN_OVERLAP, GroundTruth, Matches
 from poselets.labels import Category, Dataset, Photo, boxes
 from poselets.labels.poses import LIKELY
 from poselets.models.categories import required_category
@@ -99,17 +99,14 @@ class MissEvidence(Table):
     @classmethod
     def of(cls, analysis: PhotoAnalysis) -> "MissEvidence":
         """One row for each of `analysis.truth`."""
-        scan, activations = analysis.scan, analysis.scan.activations
-        truth = replace(analysis.truth, difficult=np.zeros(len(analysis.truth), bool))
+        scan, activations, truth = analysis.scan, analysis.scan.activations, analysis.truth
         objects = np.arange(len(truth))
         owned = _owners(analysis) == objects[:, None]  # (m, n)
         best = np.column_stack([np.zeros(len(truth)), owned * activations.q]).argmax(axis=1)  # counted from 1
         q, Q = (np.append(0, scores)[best] for scores in (activations.q, activations.Q))
         best_Q = np.max(owned * activations.Q, axis=1, initial=0)
 
-        matches, early, plain = (
-            match(found.box, found.score, truth) for found in (scan.detections, scan.unverified, scan.plain)
-        )
+        matches, early, plain = analysis.matches
         hit, early_hit = (
             ObjectDetection.of(scan, truth, _hits(each, len(truth))) for each in (matches, early)
         )
@@ -204,7 +201,7 @@ def _owners(analysis: PhotoAnalysis) -> np.ndarray:
 
 def _hits(matches: Matches, objects: int) -> np.ndarray:
     """(m,) the detection that matches each object, counted from 1; 0 for none."""
-    rows, numbers = np.flatnonzero(matches.outcome == Outcome.HIT), np.zeros(objects, int)
+    rows, numbers = np.flatnonzero(matches.first), np.zeros(objects, int)
     numbers[matches.nearest[rows]] = rows + 1
     return numbers
 

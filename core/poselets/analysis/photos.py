@@ -9,12 +9,12 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from poselets.analysis.scans import Scan, ScanCache, detector_key, plain_threshold
+from poselets.analysis.scans import Scan, ScanCache, ScoredBoxes, detector_key, plain_threshold
 from poselets.evaluation.error_kinds import ErrorAnalysis
-from poselets.evaluation.matching import MIN_OVERLAP, GroundTruth
+from poselets.evaluation.matching import MIN_OVERLAP, GroundTruth, Matches, match
 from poselets.formats.coco.detections import to_results
 from poselets.formats.coco.results import Result
-from poselets.labels import Category, Dataset, Photo
+from poselets.labels import Category, Dataset, Detections, Photo
 from poselets.labels.keypoint_matching import keypoint_columns
 from poselets.labels.sizes import check_size
 from poselets.media.sources import ImageSource
@@ -37,10 +37,21 @@ class PhotoAnalysis:
     unverified_threshold: float | None = None  # and for scores before verification, if it verifies
 
     @cached_property
-    def with_context(self) -> ErrorAnalysis:
-        return ErrorAnalysis.of(
-            self.photo.id, self.scan.detections.box, self.scan.detections.score, self.truth
+    def matches(self) -> tuple[Matches, ...]:
+        """Of the scan's final, unverified and plain detections."""
+        return tuple(match(each.box, each.score, self.truth) for each in self._stages)
+
+    @cached_property
+    def errors(self) -> tuple[ErrorAnalysis, ...]:
+        """In the same order."""
+        pairs = zip(self._stages, self.matches, strict=True)
+        return tuple(
+            ErrorAnalysis.of_matches(self.photo.id, each.box, found, self.truth) for each, found in pairs
         )
+
+    @property
+    def _stages(self) -> tuple[Detections | ScoredBoxes, ...]:
+        return self.scan.detections, self.scan.unverified, self.scan.plain
 
 
 class _FromAnalysis(Protocol):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from poselets._utils.arrays import Table
 from poselets.evaluation.curves import PrecisionRecallCurve
-from poselets.evaluation.matching import MIN_OVERLAP, GroundTruth, Outcome, match
+from poselets.evaluation.matching import MIN_OVERLAP, GroundTruth, Matches, Outcome, match
 
 NEAR_OVERLAP = 0.1  # IoU from which a false alarm is about an object, not the background
 
@@ -62,13 +62,25 @@ class ErrorAnalysis:
         min_overlap: float = MIN_OVERLAP,
     ) -> "ErrorAnalysis":
         """One photo's (n, 4) boxes and (n,) scores."""
-        matches = match(corners, scores, truth, min_overlap)
-        hit = matches.outcome == Outcome.HIT
-        kind = np.select(
-            [hit, matches.overlap >= min_overlap, matches.overlap >= NEAR_OVERLAP],
-            [ErrorType.HIT, ErrorType.DUPLICATE, ErrorType.POORLY_PLACED],
-            ErrorType.BACKGROUND,
+        return cls.of_matches(
+            photo_id, corners, match(corners, scores, truth, min_overlap), truth, min_overlap
         )
+
+    @classmethod
+    def of_matches(
+        cls,
+        photo_id: int,
+        corners: NDArray[np.floating],
+        matches: Matches,
+        truth: GroundTruth,
+        min_overlap: float = MIN_OVERLAP,
+    ) -> "ErrorAnalysis":
+        """`of`, for boxes that have been matched."""
+        scores, hit = matches.score, matches.outcome == Outcome.HIT
+        kind = np.full(len(scores), ErrorType.BACKGROUND)
+        kind[matches.overlap >= NEAR_OVERLAP] = ErrorType.POORLY_PLACED
+        kind[matches.overlap >= min_overlap] = ErrorType.DUPLICATE
+        kind[hit] = ErrorType.HIT
         instance = np.append(truth.instance, -1)[matches.nearest]
         instance_box = np.vstack([truth.box, np.zeros(4)])[matches.nearest]
         photo = np.full(len(scores), photo_id)

@@ -75,6 +75,9 @@ class Matches(Table):
     outcome: NDArray[np.integer]  # (n,) Outcome
     nearest: NDArray[np.integer]  # (n,) the row of the object that it overlaps most, or -1
     overlap: NDArray[np.floating]  # (n,) their IoU
+    first: NDArray[
+        np.bool_
+    ]  # (n,) it is that object's best-scored match: a hit, unless the object is difficult
 
 
 def match(
@@ -98,6 +101,8 @@ def match(
         outcome[boxes.share_inside(corners, crowd) >= 0.5] = Outcome.IGNORED
     order = np.argsort(-scores, kind="stable")
     order = order[close[order]]
-    outcome[order[np.unique(nearest[order], return_index=True)[1]]] = Outcome.HIT
+    first = np.zeros(len(corners), bool)
+    first[order[np.unique(nearest[order], return_index=True)[1]]] = True
+    outcome[first] = Outcome.HIT
     outcome[close & np.append(truth.difficult, False)[nearest]] = Outcome.IGNORED
-    return Matches(scores, outcome, nearest, overlap)
+    return Matches(scores, outcome, nearest, overlap, first)

@@ -83,7 +83,7 @@ class PhotoOutcomes(QObject):
         if state.is_current_model or state.run is None:
             if isinstance(analysis := self.analysis, SceneAnalysis):
                 return analysis.errors
-            return analysis.with_context if analysis else None
+            return analysis.errors[0] if analysis else None
         return state.run.errors.in_photo(state.session.current.photo_id)
 
     def describe_alarm(self) -> tuple[str, str] | None:

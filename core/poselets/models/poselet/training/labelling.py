@@ -6,6 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from poselets._utils.arrays import Table
+from poselets._utils.kernels import kernel, pair_iou
 from poselets.evaluation.matching import GroundTruth
 from poselets.labels import boxes
 from poselets.models.poselet.activations import Peaks
@@ -40,13 +41,10 @@ def label_activations(
     a primary patch, and false if it is clear of both kinds and of whatever has no keypoints, in a complete photo.
     """
     overlap, distance = patch_overlaps(peaks, seeds, truth, visibility_weight)
-    primary = overlap * (distance < MAX_DISTANCE)
-    true = (primary > TRUE_OVERLAP).any(axis=1)
-    unposed = boxes.share_inside(peaks.window[:, None], truth.box[~truth.posed]) >= _ON_UNPOSED
-    false = complete & (overlap < FALSE_OVERLAP).all(axis=1) & ~unposed.any(axis=1)
-    best = np.column_stack([np.full(len(peaks), TRUE_OVERLAP), np.where(true[:, None], primary, overlap)])
-    verdict = np.select([true, false], [Verdict.TRUE, Verdict.FALSE], Verdict.UNKNOWN)
-    return ActivationLabels(verdict.astype(np.int8), best.argmax(axis=1) - 1)
+    clear = np.full(len(peaks), complete)
+    for box in truth.box[~truth.posed]:
+        clear &= boxes.share_inside(peaks.window, box) < _ON_UNPOSED
+    return ActivationLabels(*_label(overlap, distance, clear))
 
 
 def patch_overlaps(
@@ -59,5 +57,34 @@ def patch_overlaps(
     found = align(seeds.points, seeds.shape, truth.points, visibility_weight)
     size = np.abs(found.scale)[..., None] * seeds.shape[:, None, ::-1]
     patches = boxes.around(np.stack([found.center.real, found.center.imag], axis=-1), size)
-    patches, distance = (each.take(peaks.poselet, axis=0) for each in (patches, found.distance))
-    return boxes.iou(peaks.window[:, None], patches) * (distance < SECONDARY_DISTANCE), distance
+    windows, poselets = np.ascontiguousarray(peaks.window, float), peaks.poselet.astype(int)
+    return _overlaps(windows, poselets, patches, found.distance), found.distance.take(poselets, axis=0)
+
+
+@kernel
+def _overlaps(
+    windows: np.ndarray, poselets: np.ndarray, patches: np.ndarray, distance: np.ndarray
+) -> np.ndarray:
+    overlap = np.zeros((len(windows), patches.shape[1]))
+    for n, p in enumerate(poselets):
+        for m in range(patches.shape[1]):
+            if distance[p, m] < SECONDARY_DISTANCE:
+                overlap[n, m] = pair_iou(windows[n], patches[p, m])
+    return overlap
+
+
+@kernel
+def _label(overlap: np.ndarray, distance: np.ndarray, clear: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Verdicts and owners. A primary patch comes before any secondary one."""
+    verdict, owner = np.full(len(overlap), Verdict.UNKNOWN.value, np.int8), np.full(len(overlap), -1)
+    for n in range(len(overlap)):
+        best, most = (False, TRUE_OVERLAP), 0.0
+        for m in range(overlap.shape[1]):
+            rank, most = (distance[n, m] < MAX_DISTANCE, overlap[n, m]), max(most, overlap[n, m])
+            if overlap[n, m] > TRUE_OVERLAP and rank > best:
+                best, owner[n] = rank, m
+        if best[0]:
+            verdict[n] = Verdict.TRUE.value
+        elif clear[n] and most < FALSE_OVERLAP:
+            verdict[n] = Verdict.FALSE.value
+    return verdict, owner
