@@ -139,6 +139,7 @@ def test_with_one_object_in_each_photo_a_tracked_pose_is_still_corrected_by_a_dr
     rest(studio, "Shift+K")
     assert studio.canvas.tool is studio.canvas.select_tool
     go(studio, 5)
+    assert "Shift+L" in studio.workspace.panel.objects.placeholder
     studio.click(LEFT_X - 4, 14)
     assert (studio.session.tracks.selected, labels(studio, 5)) == (0, {})
     studio.drag((LEFT_X - 4, 14), (LEFT_X - 7, 12))

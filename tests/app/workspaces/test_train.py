@@ -137,6 +137,7 @@ def test_stop_edit_restart_resume_and_compare(open_studio, labels, tmp_path, mon
         *(f"{name} (shipped)" for name in POSELETS.shipped),
     ]
     assert rows(train)[0][-1] == "6 photos, outdated" and "(AP) " in text_of(train.progress)
+    assert ("Learning masks" in train.progress.steps._steps) == bool(models.model.shapes)
 
     errors = next(each for each in train.findChildren(QPushButton) if each.text() == "Show Errors")
     assert errors.isVisible()

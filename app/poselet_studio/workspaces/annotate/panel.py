@@ -108,9 +108,12 @@ class Panel(QWidget):
         self._photo_note.setVisible(note is not None)
         objects = photo.instances + photo.proposals if photo else ()
         waiting = self._mode.enabled and editor.next_keypoint is not None
-        self.objects.placeholder = (
-            "Click the first keypoint" if waiting else "Press W for proposals, or N to draw one"
-        )
+        if waiting:
+            self.objects.placeholder = "Click the first keypoint"
+        elif editor.session.tracks.poses:
+            self.objects.placeholder = "Press Shift+L to label the tracked poses"
+        else:
+            self.objects.placeholder = "Press W for proposals, or N to draw one"
         self.objects.viewport().update()
         self._column.setStretchFactor(self.objects, 1 if len(objects) <= _FEW_OBJECTS else 2)
         self.objects.present(

@@ -84,7 +84,8 @@ class ProgressView(TrainingPage):
     def _show_model(self) -> None:
         models, model = self._models, None if self._models.mismatch else self._models.model
         record = self._catalogue.records.get(models.path)
-        self.steps.set_steps(DEEP_STEPS if models.map_names else POSELETS.steps)
+        steps = DEEP_STEPS if models.map_names else POSELETS.steps
+        self.steps.set_steps(each for each in steps if each != "Learning masks" or not model or model.shapes)
         about = describe(record, self._is_trained_here) if record else None
         self._describe_model(about, record.notes if record else ())
         self.plot.present(model.info.coverage if model else (), "Training photos")
