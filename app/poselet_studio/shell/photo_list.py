@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from poselet_studio.shell.photo_rows import THUMBNAIL, PhotoDelegate, PhotoRows
+from poselet_studio.state.jobs import Cancelled
 from poselet_studio.state.session import Session
 from poselet_studio.state.words import count
 from poselet_studio.widgets.builders import action, column, label, row
@@ -130,14 +131,27 @@ class PhotoList(QWidget):
         return self._session.document.mark(f"{verb} {count(len(ids), 'photo')}", ids, change)
 
     def _complete(self) -> None:
-        """Not those with proposals: an object that is only proposed would be learned as background."""
+        """Not those with proposals or tracked poses: an object that is not labelled would be learned as background."""
         project, chosen = self._session.project, self.chosen()
         everything = frozenset(each.id for each in project.categories)
-        decided = [each for each in chosen if not project.status(each).proposals]
+        try:
+            tracked = self._session.tracks.frames_with_poses(chosen)
+        except Cancelled:
+            return
+        proposed = {each for each in chosen if project.status(each).proposals}
+        decided = [each for each in chosen if each not in tracked and each not in proposed]
         saved = self._change("complete", lambda photo: replace(photo, complete=everything), decided)
-        if saved and (left := len(chosen) - len(decided)):
-            text = f"{count(left, 'photo')} with proposals could not be marked complete. Accept or reject them first."
-            self._session.messages.alert(text, error=False, transient=True)
+        reasons = (
+            (proposed, "photo", "proposals", "Accept or reject them first."),
+            (tracked, "frame", "tracked poses", "Press C on each, which keeps its poses as labels."),
+        )
+        texts = [
+            f"{count(len(left), noun)} with {what} could not be marked complete. {advice}"
+            for left, noun, what, advice in reasons
+            if left
+        ]
+        if saved and texts:
+            self._session.messages.alert(" ".join(texts), error=False, transient=True)
 
     def _decide_proposals(self) -> None:
         from poselet_studio.shell.decide_proposals import DecideProposalsDialog

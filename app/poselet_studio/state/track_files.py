@@ -1,10 +1,11 @@
 """Reading a project's track files. It is slow to import."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from poselet_studio.state.jobs import Job
-from poselets._utils import PoseletsError
+from poselets._utils import PoseletsError, split_name
 from poselets.labels import Dataset
 from poselets.media import VideoFrame
 from poselets.project import Project
@@ -19,6 +20,7 @@ from poselets.tracking import (
     track_paths,
     track_series,
     tracks_path,
+    unlabelled_poses,
 )
 
 
@@ -51,6 +53,22 @@ def open_tracks(project: Project, video: str) -> TrackFile:
     frames, file = frames_of(project, video), TrackFile(path_for(project, video))
     show_labels(file, frames, project.root / video)
     return file
+
+
+def frames_with_poses(project: Project, photo_ids: set[int], job: Job) -> set[int]:
+    """Those of the photos, listed or not, that have tracked poses which are not labels."""
+    by_video: dict[str, dict[int, int]] = {}
+    for photo_id in photo_ids if track_paths(project.path) else ():
+        video, number = split_name(project.name(photo_id))
+        if number is not None:
+            by_video.setdefault(video, {})[photo_id] = number
+    found: set[int] = set()
+    for video, numbers in by_video.items():
+        job.check()
+        # A video without tracks that can be read has no poses to lose.
+        with suppress(PoseletsError), open_tracks(project, video) as file:
+            found.update(each for each, number in numbers.items() if unlabelled_poses(file, number))
+    return found
 
 
 def renamings(project: Project, old: str, new: str) -> dict[str, TrackEdit]:

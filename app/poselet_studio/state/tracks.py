@@ -44,7 +44,7 @@ class VideoTracks(QObject):
         self.file: TrackFile | None = None  # it knows the labels of the current frame only
         self.info: TrackInfo | None = None
         self.length = 0  # frames that have been tracked
-        self.poses: dict[int, NDArray[np.floating]] = {}  # (K, 3) those of this frame that are not labels
+        self._unlabelled: dict[int, NDArray[np.floating]] = {}
         self.series: dict[int, Series] = {}
         self.suspects: list[Suspect] = []
         self.keypoint: int | None = None  # that `series` follow; None for the centre
@@ -63,6 +63,11 @@ class VideoTracks(QObject):
     @property
     def names(self) -> tuple[str, ...]:
         return self.info.names if self.info else ()
+
+    @property
+    def poses(self) -> dict[int, NDArray[np.floating]]:
+        """The (K, 3) poses on show: those of this frame that are not labels."""
+        return self._unlabelled if self.shown else {}
 
     @property
     def category(self) -> Category | None:
@@ -124,13 +129,13 @@ class VideoTracks(QObject):
         self.changed.emit()
 
     def as_labels(self) -> dict[int, Instance]:
-        """`poses` as objects with new ids, by track."""
+        """`poses`, even if they are hidden, as objects with new ids, by track."""
         project, info, category = self._document.project, self.info, self.category
         if not (info and category):
             return {}
         found = {
             track: tracking.as_label(pose, info.names[track], info, category)
-            for track, pose in self.poses.items()
+            for track, pose in self._unlabelled.items()
         }
         return {
             track: replace(each, id=project.new_id()) for track, each in found.items() if each.has_keypoints
@@ -161,7 +166,9 @@ class VideoTracks(QObject):
         photo, labels, messages = self._current.editable, self.as_labels(), self._document.messages
         if not (photo and labels):
             lacking = (
-                f"This project has no category “{self.info.category}”" if self.info and self.poses else ""
+                f"This project has no category “{self.info.category}”"
+                if self.info and self._unlabelled
+                else ""
             )
             messages.notify(lacking or "This frame has no tracked poses that are not labels")
             return False
@@ -175,6 +182,14 @@ class VideoTracks(QObject):
         return TrackStep(
             labels.text, labels.photos, video=video, frame=frame, tracks=edits, write=self._write
         )
+
+    def frames_with_poses(self, photo_ids: list[int]) -> set[int]:
+        """Those of the photos that have tracked poses which are not labels. It may raise `Cancelled`."""
+        project = self._document.project
+        if not project.videos:
+            return set()
+        find = partial(import_module_locked(_FILES).frames_with_poses, project, set(photo_ids))
+        return self._document.run_blocking("Reading the tracks", len(photo_ids), find)
 
     def renamings(self, old: str, new: str) -> "dict[str, TrackEdit]":
         """For `step`: what renames a track in every video. Raises if that would make two tracks one."""
@@ -225,24 +240,17 @@ class VideoTracks(QObject):
             self.refresh()
 
     def _read_poses(self) -> None:
-        had_poses, self.poses = bool(self.poses), {}
+        had_poses, self._unlabelled = bool(self._unlabelled), {}
         photo, project, file = self._current.photo, self._document.project, self.file
-        if (
-            file
-            and self.shown
-            and photo
-            and photo.video == self._player.name
-            and (number := photo.frame) is not None
-        ):
+        if file and photo and photo.video == self._player.name and (number := photo.frame) is not None:
             try:
                 frame = Dataset(project.root, project.categories, (replace(photo, excluded=False),))
                 tracking.show_labels(file, frame, frame.path(photo))
-                found = file.read(number, number + 1)
+                found = tracking.unlabelled_poses(file, number)
             except PoseletsError as error:
                 self._fail(error)
                 return
-            tracks = np.flatnonzero(found.present & ~(found.labelled & (number in file.labels))).tolist()
-            self.poses = {track: found.keypoints[0, track] for track in tracks if track < len(self.names)}
+            self._unlabelled = {track: pose for track, pose in found.items() if track < len(self.names)}
         if file or had_poses:
             self.poses_changed.emit()
 

@@ -35,6 +35,7 @@ def track(
     With several videos, each one's name is added to the names of its files.
     """
     from poselets.tracking.drawing import draw_tracks
+    from poselets.tracking.labelling import show_labels
     from poselets.tracking.run import track_video, video_labels
     from poselets.tracking.store import SUFFIX
     from poselets.tracking.writers import TABLE_SUFFIXES, exported_tracks, write_tracks
@@ -69,6 +70,8 @@ def track(
             skips(error)
             continue
         with file:
+            if dataset:
+                show_labels(file, dataset, video)
             for ending, radius, table in tables:
                 write_tracks(file, _named(table, tag + ending), radius)
             written = [_named(table, tag + ending) for ending, _, table in tables]

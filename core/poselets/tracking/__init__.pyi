@@ -11,6 +11,7 @@ from .labelling import (
     label_keypoint as label_keypoint,
     next_named_frame as next_named_frame,
     show_labels as show_labels,
+    unlabelled_poses as unlabelled_poses,
     with_edit_followed as with_edit_followed,
 )
 from .run import (

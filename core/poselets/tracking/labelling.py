@@ -12,25 +12,30 @@ from poselets.labels.individuals import without_repeats
 from poselets.labels.keypoint_matching import keypoint_columns, take_keypoints
 from poselets.labels.poses import with_following_box
 from poselets.models.categories import found_category
-from poselets.tracking.run import video_labels
+from poselets.tracking.run import listed_frames, video_labels
 from poselets.tracking.store import TrackEdit, TrackFile, TrackInfo
 
 TRACKED = "tracking"  # the `Instance.model` of a label that was a tracked pose
 
 
 def show_labels(file: TrackFile, dataset: Dataset, video: Path) -> None:
-    """Lay the labels of a data set, which holds frames of that video only, over the file's poses."""
+    """Lay the labels that a data set has for that video over the file's poses."""
     labels, category = video_labels(dataset, video, file.info), found_category(file.info, dataset.categories)
     complete = {
-        photo.frame
-        for photo in dataset.photos
+        number
+        for number, photo in listed_frames(dataset, video).items()
         if category
         and category.id in photo.complete
-        and photo.frame is not None
-        and not photo.excluded
         and all(each.has_keypoints for each in photo.instances_of(category))
     }
     file.labels, file.complete = {number: labels.get(number, []) for number in {*labels, *complete}}, complete
+
+
+def unlabelled_poses(file: TrackFile, frame: int) -> dict[int, NDArray[np.floating]]:
+    """By track, the (K, 3) poses of a frame that none of the file's `labels` stands for."""
+    found = file.read(frame, frame + 1)
+    tracks = np.flatnonzero(found.present & ~(found.labelled & (frame in file.labels)))
+    return {track: found.keypoints[0, track] for track in tracks.tolist()}
 
 
 def as_label(pose: NDArray[np.floating], name: str, info: TrackInfo, category: Category) -> Instance:

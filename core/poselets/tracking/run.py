@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Generator
 from contextlib import ExitStack, closing, suppress
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from poselets._utils.parallel import parallel_map
 from poselets._utils.paths import split_name
 from poselets._utils.progress import Progress, unwatched
 from poselets.features.pyramid import ImagePyramid
-from poselets.labels.dataset import Dataset, Instance
+from poselets.labels.dataset import Dataset, Instance, Photo
 from poselets.labels.keypoint_matching import keypoint_columns, take_keypoints
 from poselets.media.open_videos import indexed_video
 from poselets.media.video import Video
@@ -70,7 +71,7 @@ def track_video(
             skeleton=detector.model.info.skeleton,
             names=tuple(names),
             count=count,
-            source=track_source(frames, detector.model, count),
+            source=track_source(frames, detector, count),
             problem=frames.warning,
         )
         file = on_failure.enter_context(_open(Path(out), info, resume))
@@ -85,18 +86,20 @@ def video_labels(dataset: Dataset, video: Path, model: ModelCategory) -> dict[in
     found: dict[int, list[Instance]] = {}
     if not (category := found_category(model, dataset.categories)):
         return found
-    columns, is_video = keypoint_columns(model.skeleton, category.skeleton), {}
-    for photo in dataset.photos:
-        name, number = split_name(photo.name)
-        if number is None or photo.excluded:
-            continue
-        if name not in is_video:
-            is_video[name] = (dataset.root / name).resolve() == video.resolve()
-        for each in photo.instances_of(category) if is_video[name] else ():
+    columns = keypoint_columns(model.skeleton, category.skeleton)
+    for number, photo in listed_frames(dataset, video).items():
+        for each in photo.instances_of(category):
             if each.has_keypoints:
                 points = take_keypoints(each.points[None], columns).ravel().tolist()
                 found.setdefault(number, []).append(replace(each, keypoints=tuple(points)))
     return found
+
+
+def listed_frames(dataset: Dataset, video: Path) -> dict[int, Photo]:
+    """The photos that are frames of that video and are not excluded, by frame number."""
+    is_video = cache(lambda name: (dataset.root / name).resolve() == video.resolve())
+    frames = ((*split_name(photo.name), photo) for photo in dataset.photos if not photo.excluded)
+    return {number: photo for name, number, photo in frames if number is not None and is_video(name)}
 
 
 def _check_labels(labels: Labels, count: int | None) -> set[str]:
@@ -107,10 +110,11 @@ def _check_labels(labels: Labels, count: int | None) -> set[str]:
     return names
 
 
-def track_source(video: Video, model: PoseletModel, count: int | None) -> str:
+def track_source(video: Video, detector: Detector, count: int | None) -> str:
     """The `TrackInfo.source` of the only file that such a run would continue."""
-    digest = hashlib.sha256()
-    for array in flatten((model.poselets.filters, model.poses), "").values():
+    digest, poselets = hashlib.sha256(repr((detector.scales, detector.scores)).encode()), detector.poselets
+    stages = poselets.filters, poselets.statistics, detector.layers, detector.verifier, detector.model.poses
+    for array in flatten(stages, "").values():
         digest.update(array.tobytes())
     return f"{video.identity} {digest.hexdigest()[:16]} {count}"
 

@@ -69,7 +69,7 @@ class TrackEdit(Struct, frozen=True):
 
 def tracks_path(project_file: Path, video_identity: str) -> Path:
     """Where a project keeps a video's tracks."""
-    return project_file.parent / f"{project_file.stem}{SUFFIX}" / f"{video_identity}{SUFFIX}"
+    return project_file.with_suffix(SUFFIX) / f"{video_identity}{SUFFIX}"
 
 
 def track_paths(project_file: Path) -> list[Path]:
@@ -152,34 +152,28 @@ class TrackFile:
     def read(
         self, start: int = 0, stop: int | None = None, tracks: Sequence[int] | None = None, smooth: int = 0
     ) -> Tracks:
-        """Those frames, as far as they are tracked, of those tracks or all. `smooth` is a radius in frames."""
-        with self._transaction() as sql:
+        """Those frames, as far as they are tracked, of those tracks or all. `smooth` is a radius in frames.
+
+        Tracks past the last are spare ones, which hold the labels that no other track has room for.
+        """
+        with self._transaction():
             info, length = self.info, len(self)
             stop = length if stop is None else min(stop, length)
             start = min(max(start, 0), stop)
             low, high = max(start - smooth, 0), min(stop + smooth, length)
             chosen = list(range(len(info.names)) if tracks is None else tracks)
-            # An undone split may just have dropped the last track, which then reads as empty.
-            names = info.names + ("",) * (max(chosen, default=0) + 1 - len(info.names))
-            found = Tracks.empty(low, high, [names[each] for each in chosen], len(info.skeleton.names))
-            columns = np.full(len(names), -1)
-            columns[chosen] = range(len(chosen))
-            for first, links in self._links(low, high):
-                (data,) = sql.execute("SELECT data FROM poses WHERE start = ?", [first]).fetchone()
-                frame, track = links["frame"], links["track"]
-                column = np.where(track < 0, -1, columns[track.clip(0)])
-                kept = (low <= frame) & (frame < high) & (column >= 0)
-                poses, at = np.frombuffer(data, self._pose)[kept], (frame[kept] - low, column[kept])
-                found.keypoints[at], found.scores[at] = poses["keypoints"], poses["score"]
-                found.labelled[at] = poses["labelled"]
+            names = info.names + ("",) * (max(chosen, default=-1) + 1 - len(info.names))
+            found = self._stored(low, high, names, chosen)
             for number in filter(self.labels.__contains__, range(low, high)):
-                if tracks is None:
-                    put_labels(found, number, self.labels[number], number in self.complete)
-                else:  # which pose a label stands for depends on all of them
-                    whole, row = self.read(number, number + 1), number - low
-                    found.keypoints[row] = whole.keypoints[0, chosen]
-                    found.scores[row] = whole.scores[0, chosen]
-                    found.labelled[row] = whole.labelled[0, chosen]
+                # Which pose a label stands for depends on all of them.
+                whole = (
+                    found if tracks is None else self._stored(number, number + 1, names, range(len(names)))
+                )
+                put_labels(whole, number, self.labels[number], number in self.complete, bool(info.count))
+                if whole is not found:
+                    found.keypoints[number - low] = whole.keypoints[0, chosen]
+                    found.scores[number - low] = whole.scores[0, chosen]
+                    found.labelled[number - low] = whole.labelled[0, chosen]
         return found.smoothed(smooth).between(start, stop)
 
     def chunks(self, tracks: Sequence[int] | None = None, smooth: int = 0) -> Iterator[Tracks]:
@@ -265,6 +259,19 @@ class TrackFile:
             if not fits or (dropped and self.presence(dropped).any()):
                 raise PoseletsError(f"The tracks have changed, so this no longer fits them: {edit.text}")
             self.update(names=edit.names[1], edited=True)
+
+    def _stored(self, start: int, stop: int, names: Sequence[str], chosen: Sequence[int]) -> Tracks:
+        found = Tracks.empty(start, stop, [names[each] for each in chosen], len(self.info.skeleton.names))
+        columns = np.full(len(names) + 1, -1)  # the last is for deleted poses
+        columns[list(chosen)] = range(len(chosen))
+        for first, links in self._links(start, stop):
+            (data,) = self._sql.execute("SELECT data FROM poses WHERE start = ?", [first]).fetchone()
+            frame, column = links["frame"], columns[links["track"].clip(-1)]
+            kept = (start <= frame) & (frame < stop) & (column >= 0)
+            poses, at = np.frombuffer(data, self._pose)[kept], (frame[kept] - start, column[kept])
+            found.keypoints[at], found.scores[at] = poses["keypoints"], poses["score"]
+            found.labelled[at] = poses["labelled"]
+        return found
 
     def _links(self, start: int, stop: int) -> Iterator[tuple[int, np.ndarray]]:
         """The first frame and the links of each block that overlaps those frames."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -87,19 +88,27 @@ def match_labels(labels: Sequence[Instance], poses: NDArray[np.floating]) -> dic
     return assign(pose_distances(given, poses), _LABEL_REACH)
 
 
-def put_labels(tracks: Tracks, frame: int, labels: Sequence[Instance], complete: bool = False) -> None:
+def put_labels(
+    tracks: Tracks, frame: int, labels: Sequence[Instance], complete: bool = False, counted: bool = False
+) -> None:
     """Write a frame's labels over the poses that they stand for. A label that names a track goes to that one.
 
-    If they are `complete`, any other pose is false and is left out.
+    If they are `complete`, any other pose is false and is left out. A label that is near no pose goes to a track
+    that has none; else, if they are complete or the individuals are `counted`, in place of a pose that no label
+    stands for; else to a spare track, which is one without a name.
     """
     row = frame - tracks.start
     columns = poses, scores, labelled = tracks.keypoints[row], tracks.scores[row], tracks.labelled[row]
     matches, labelled[:] = match_labels(labels, poses), False
-    for index, label in sorted(enumerate(labels), key=lambda each: each[1].individual not in tracks.names):
+    numbers = {name: number for number, name in enumerate(tracks.names) if name}
+    for index, label in sorted(enumerate(labels), key=lambda each: each[1].individual not in numbers):
         near = matches.get(index)
-        track = tracks.names.index(label.individual) if label.individual in tracks.names else near
+        track = numbers.get(label.individual, near)
         if track is None or labelled[track]:
-            track = next(iter(np.flatnonzero(np.isnan(scores)).tolist()), None)
+            empty = np.flatnonzero(np.isnan(scores)).tolist()
+            false = [each for each in np.flatnonzero(~labelled).tolist() if each not in matches.values()]
+            named = (each for each in empty + false * (complete or counted) if tracks.names[each])
+            track = next(chain(named, empty), None)
         elif near not in (None, track):  # the pose that was there takes the other track
             for column in columns:
                 column[[near, track]] = column[[track, near]]

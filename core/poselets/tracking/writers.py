@@ -12,6 +12,7 @@ from poselets._utils.errors import PoseletsError
 from poselets._utils.files import atomic_write
 from poselets._utils.progress import Progress, unwatched
 from poselets.formats.sleap.tables import ORIGIN
+from poselets.tracking.edits import unused_name
 from poselets.tracking.store import TrackFile
 
 SCORER = "PoseletStudio"
@@ -24,7 +25,9 @@ def write_tracks(file: TrackFile, path: Path | str, smooth: int = 0, progress: P
     path = Path(path)
     if path.suffix.lower() not in TABLE_SUFFIXES:
         raise PoseletsError(f"{path.name} must end in .csv for DeepLabCut's table, or in .h5 for SLEAP's")
-    numbers, names = exported_tracks(file), file.names
+    numbers, names = exported_tracks(file), list(file.names)
+    while len(names) <= max(numbers, default=-1):
+        names.append(unused_name(names))
     with atomic_write(path) as partial:
         write = _write_csv if path.suffix.lower() == ".csv" else _write_hdf5
         # Other tools cannot read a table without columns.
@@ -32,10 +35,11 @@ def write_tracks(file: TrackFile, path: Path | str, smooth: int = 0, progress: P
 
 
 def exported_tracks(file: TrackFile) -> list[int]:
-    """Those that have a pose or a label. Empty ones make up a count that was given."""
+    """Those that have a pose or a label, spare ones included. Empty ones make up a count that was given."""
     names, used = file.names, set(file.tracks_in())
-    labelled = {each.individual for found in file.labels.values() for each in found}
-    used |= {number for number, name in enumerate(names) if name in labelled}
+    for frame, labels in file.labels.items():
+        found = file.read(frame, frame + 1, range(len(names) + len(labels)))
+        used.update(np.flatnonzero(found.labelled.any(axis=0)).tolist())
     empty = [number for number in range(len(names)) if number not in used]
     return sorted([*used, *empty[: max((file.info.count or 0) - len(used), 0)]])
 

@@ -237,6 +237,15 @@ def test_completing_a_frame_keeps_its_poses_and_a_deleted_one_stays_away(tracked
     assert (sides(studio)["b"][:2], studio.session.tracks.poses) == ("-r", {})
 
 
+def test_tracked_poses_never_become_background_unseen(tracked):
+    studio = tracked
+    rest(studio, "Ctrl+K")
+    assert "1 frame with tracked poses" in studio.alert and not studio.session.current.photo.complete
+    rest(studio, "Shift+K", "C")
+    studio.push("Keep as Labels")
+    assert set(labels(studio, 0)) == {"a", "b"}
+
+
 def test_imported_predictions_replace_the_tracks_only_if_they_can_be_read(tracked, tmp_path):
     studio, before = tracked, sides(tracked)
     exported(studio, tmp_path / "out.csv")

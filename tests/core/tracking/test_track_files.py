@@ -8,7 +8,18 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from poselets import PoseletsError, write_tracks
 from poselets.labels import Box, Instance, Skeleton
-from poselets.tracking import Reason, TrackFile, TrackInfo, Tracks, find_suspects, join, rename, split, swap
+from poselets.tracking import (
+    Reason,
+    TrackFile,
+    TrackInfo,
+    Tracks,
+    delete,
+    find_suspects,
+    join,
+    rename,
+    split,
+    swap,
+)
 
 BODY = np.array([[0, 0, 0.9], [20, 0, 0.9], [40, 5, 0.9]], np.float32)
 
@@ -179,3 +190,27 @@ def test_both_tables_hold_gaps_and_any_names(tmp_path, count):
         assert [each.decode() for each in table["track_names"]] == rows[1][1::9]
         assert_allclose(table["tracks"][:].transpose(3, 0, 2, 1), expected[..., :2] - 0.5)
         assert_array_equal(table["track_occupancy"], ~np.isnan(expected[..., 0, 0]))
+
+
+@pytest.mark.parametrize(
+    ("count", "complete", "expected"),
+    [(1, (), {"a": 300}), (None, {1}, {"a": 300}), (None, (), {"a": 1, "track2": 300})],
+)
+def test_a_label_that_is_far_from_every_pose_is_exported(tmp_path, count, complete, expected):
+    file = stored(tmp_path, walking(9, 1), count)
+    file.labels, file.complete = {1: [label(BODY + 300)]}, complete
+    write_tracks(file, tmp_path / "t.h5")
+    with h5py.File(tmp_path / "t.h5") as table:
+        assert (
+            dict(zip(table["track_names"].asstr(), table["tracks"][:, 0, 0, 1] + 0.5, strict=True))
+            == expected
+        )
+
+
+def test_an_unnamed_label_is_exported_in_a_track_that_was_deleted(tmp_path):
+    file = stored(tmp_path, walking(9))
+    file.apply(delete(file, 1))
+    file.labels = {1: [label(BODY + 300)]}
+    write_tracks(file, tmp_path / "t.h5")
+    with h5py.File(tmp_path / "t.h5") as table:
+        assert table["tracks"][:, 0, 0, 1].tolist() == [0.5, 299.5]

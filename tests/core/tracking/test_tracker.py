@@ -9,13 +9,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import killing
-from poselets import PoseletsError, write_dataset
+from poselets import PoseletsError, Tuning, write_dataset
 from poselets._utils import SAMPLE_DATA
 from poselets.formats import open_project, read_dataset
 from poselets.labels import Box, Category, Dataset, Instance, Photo, Skeleton
 from poselets.media.video import Video
 from poselets.project import scan_folder
-from poselets.tracking import TrackFile, track_video, video_labels
+from poselets.tracking import TrackFile, track_source, track_video, video_labels
 from walking import HEIGHT, WIDTH, walk
 
 TIME = np.arange(40)
@@ -166,12 +166,21 @@ def test_the_command_keeps_the_labels_that_it_is_given(
     video, pose = shutil.copy(meeting[0], tmp_path), meeting[1][3, 0] + 2
     category = Category(1, figures_model.info.category, figures_model.info.skeleton)
     photo = Photo(1, "meeting.mp4#3", WIDTH, HEIGHT, (label(pose, "Ann"),))
-    write_dataset(Dataset(tmp_path, (category,), (photo,)), tmp_path / "p.poselets", "project")
+    empty = Photo(2, "meeting.mp4#5", WIDTH, HEIGHT, complete=frozenset({1}))
+    write_dataset(Dataset(tmp_path, (category,), (photo, empty)), tmp_path / "p.poselets", "project")
     options = "--model", figures_model_path, "--count", 1, "--labels", "p.poselets"
     assert run("track", video, "--out", "t.h5", *options)[0] == 0
     with h5py.File(tmp_path / "t.h5") as file:
         assert file["track_names"][0] == b"Ann"
         assert_allclose(file["tracks"][0, :, :, 3].T + 0.5, pose, atol=1e-3)
+        assert file["track_occupancy"][4:7, 0].tolist() == [1, 0, 1]
+
+
+def test_a_tuned_model_does_not_continue_the_tracks_of_the_original(meeting, figures_model):
+    tunings = Tuning(), Tuning(), Tuning(tau=0.123), Tuning(muted=(0,)), Tuning(scores="q")
+    with Video(meeting[0]) as video:
+        sources = [track_source(video, each.detector(figures_model), 2) for each in tunings]
+    assert sources[0] == sources[1] and len(set(sources)) == 4
 
 
 def test_a_batch_keeps_what_can_be_read(run, figures_model_path, tmp_path):
