@@ -48,7 +48,7 @@ def latest_sound_backup(project_file: Path) -> Backup | None:
     return None
 
 
-def back_up(project_file: Path, now: datetime | None = None) -> None:
+def back_up(project_file: Path, now: datetime | None = None, thin_out: bool = True) -> None:
     """Copy a project if it has changed since its last copy, and thin out the old ones. Raises `DamagedProject`."""
     with closing(Database(project_file)) as db:
         db.check()
@@ -58,6 +58,8 @@ def back_up(project_file: Path, now: datetime | None = None) -> None:
                 if _same_project(copy, db):
                     return
         db.back_up(now)
+    if not thin_out:
+        return
     older = [each for each in list_backups(project_file) if not each.before_migration][RECENT:]
     daily = sorted({backup.time.date(): backup for backup in reversed(older)}.values())[-DAYS:]
     for backup in set(older) - set(daily):

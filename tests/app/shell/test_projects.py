@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from PySide6.QtGui import QKeySequence
@@ -12,7 +13,7 @@ from poselet_studio.shell.shortcuts import ShortcutSheet
 from poselet_studio.state import preferences
 from poselets._utils.resources import SAMPLE_DATA
 from poselets.formats.reading import read_dataset
-from poselets.project.backups import back_up
+from poselets.project.backups import back_up, list_backups
 from studio_driver import write_photo, write_video
 
 
@@ -211,6 +212,17 @@ def test_a_backup_is_restored_from_the_menu(studio, open_studio, photo_folder):
     again.push("Restore Backup")
     again.settle()
     assert len(again.session.current.photo.instances) == 2
+
+
+def test_restoring_the_oldest_backup_does_not_delete_it(studio, photo_folder):
+    path, now = studio.session.project.path, datetime.now(UTC)
+    for left in range(10, 370, 30):
+        draw_box(studio, left)
+        back_up(path, now - timedelta(seconds=370 - left))
+    draw_box(studio, 25)
+    oldest = list_backups(path)[-1]
+    studio.choose("File", "Restore Backup", f"{oldest.time.astimezone():%a %d %b %Y, %H:%M:%S}")
+    assert oldest.path.exists() and len(lefts(photo_folder)["a.png"]) == oldest.revision
 
 
 def test_f1_lists_the_shortcuts_and_none_is_taken_twice(studio):
