@@ -1,7 +1,7 @@
 """The headless engine of Poselet Studio. These names are its public interface; the modules are internal.
 
 Labels: `read_dataset`, `write_dataset`, `Dataset`, `check_labels`, `rank_photos`.
-Photos: `read_image`, `draw_detections`, `draw_activations`, `draw_masks`.
+Photos: `read_image`.
 Poselets: `Detector`, `Segmenter`, `train`, `Settings`, `evaluate`, `load_model`, `save_model`.
 Drawing: `draw_detections`, `draw_activations`, `draw_masks`.
 Fixing a model: `with_correction`, `update_model`, `Tuning`.

@@ -56,8 +56,9 @@ class RocCurve(NamedTuple):
         if not (true and false):
             return None
         curve = PrecisionRecallCurve.of(scores, verdicts, true)  # verdicts are numbered as outcomes are
-        last = np.append(np.diff(curve.scores) != 0, True)  # equal scores pass together
-        return cls(np.append(0, curve.false_alarms[last] / false), np.append(0, curve.recall[last]))
+        return cls(
+            np.append(0, curve.false_alarms[curve.cuts] / false), np.append(0, curve.recall[curve.cuts])
+        )
 
     @property
     def area(self) -> float:

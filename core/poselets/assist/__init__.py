@@ -1,4 +1,4 @@
-"""The model helps to label: proposals and pose completion."""
+"""Help with labelling: proposals, pose completion, masks, learning from a few labels, and choosing video frames."""
 
 import lazy_loader
 

@@ -29,7 +29,7 @@ def evenly_spaced(
 ) -> list[int]:
     """The numbers of `count` frames of a video, other than those `taken`."""
     length = len(VideoFrame(path, 0).video(progress))
-    return _spread(np.delete(np.arange(length), _within(taken, length)), count)
+    return _evenly_sampled(np.delete(np.arange(length), _within(taken, length)), count)
 
 
 def suggest_frames(
@@ -66,10 +66,10 @@ def _suggest(
     known = _within(taken, len(video))
     wanted = max(min(count * _CANDIDATES, _MOST_CANDIDATES), count)
     keyframes = np.setdiff1d(video.keyframes, known)  # they are by far the quickest to read
-    candidates = _spread(
+    candidates = _evenly_sampled(
         keyframes if len(keyframes) >= wanted else np.delete(np.arange(len(video)), known), wanted
     )
-    earlier, looks, doubts = set(_spread(known, wanted)), {}, {}
+    earlier, looks, doubts = set(_evenly_sampled(known, wanted)), {}, {}
     for done, number in enumerate(numbers := sorted({*candidates, *earlier})):
         progress(done, len(numbers))
         try:
@@ -106,6 +106,6 @@ def _within(numbers: Collection[int], length: int) -> NDArray[np.int64]:
     return np.array(sorted(each for each in numbers if each < length), np.int64)
 
 
-def _spread(numbers: np.ndarray, count: int) -> list[int]:
+def _evenly_sampled(numbers: np.ndarray, count: int) -> list[int]:
     count = min(count, len(numbers))
     return [int(numbers[(2 * index + 1) * len(numbers) // (2 * count)]) for index in range(count)]

@@ -136,12 +136,15 @@ def _prompt(
 ) -> tuple[np.ndarray, np.ndarray]:
     """(n, 2) points and their (n,) labels."""
     rows = [] if corners is None else [(*corners[0], 2), (*corners[1], 3)]
-    rows += [(x, y, 1) for x, y in _spread(instance.points[instance.points[:, 2] == Visibility.VISIBLE, :2])]
+    rows += [
+        (x, y, 1)
+        for x, y in _farthest_points(instance.points[instance.points[:, 2] == Visibility.VISIBLE, :2])
+    ]
     rows += [(*each.at, each.adds) for each in clicks]
     return np.array(rows, float)[:, :2], np.array(rows)[:, 2].astype(int)
 
 
-def _spread(points: np.ndarray) -> np.ndarray:
+def _farthest_points(points: np.ndarray) -> np.ndarray:
     """A few of (n, 2) points: the most central, and then each time the farthest from those chosen."""
     if len(points) <= _MOST_KEYPOINTS:
         return points

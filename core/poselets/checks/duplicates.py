@@ -52,9 +52,17 @@ def find_duplicates(objects: CategoryObjects, min_score: float) -> Iterator[Find
             ]
             message = f"The keypoints of this {name} repeat those of another, whose box they fit better."
             repeated = tuple(np.flatnonzero(objects.placed[rows[0]]).tolist())
-        other = objects.instances[rows[1]]
+        lesser, other = (objects.instances[row] for row in rows)
+        has_more = (lesser.mask and not other.mask) or lesser.individual not in ("", other.individual)
+        fixable = bool(repeated) or not has_more  # deleting it must lose nothing
         yield objects.finding(
-            rows[0], FindingKind.DUPLICATE, scores[pair], message, original=other, keypoints=repeated
+            rows[0],
+            FindingKind.DUPLICATE,
+            scores[pair],
+            message,
+            original=other,
+            keypoints=repeated,
+            fixable=fixable,
         )
 
 

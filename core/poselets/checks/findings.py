@@ -88,7 +88,11 @@ class Finding(Struct, frozen=True, gc=False):
             corners = np.array([self.instance.box.corners])
             return self.category.id in photo.complete and not accounted_for(corners, photo, self.category)[0]
         checked = (self.instance, self.original) if self.original else (self.instance,)
-        fields = ("individual",) if self.kind is FindingKind.SAME_INDIVIDUAL else ("box", "keypoints")
+        fields: tuple[str, ...] = (
+            ("individual",) if self.kind is FindingKind.SAME_INDIVIDUAL else ("box", "keypoints")
+        )
+        if self.kind is FindingKind.DUPLICATE:  # these decide whether one can be deleted
+            fields += ("mask", "individual")
         relevant = attrgetter("category_id", *fields)
         return all((now := photo.find(each.id)) and relevant(now) == relevant(each) for each in checked)
 

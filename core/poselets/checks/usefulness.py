@@ -73,12 +73,12 @@ def order_by_value(
     for members in rows_by_group(groups, groups.max() + 1):
         if len(members) > 2:
             waiting, done = members[is_open[members]], members[finished[members]]
-            turns[waiting[_spread(waiting, values[waiting], done)]] = np.arange(len(waiting))
+            turns[waiting[_farthest_first(waiting, values[waiting], done)]] = np.arange(len(waiting))
     turns += np.bincount(groups[finished], minlength=len(groups))[groups]
     return rows[np.lexsort((-values[rows], turns[rows], values[rows] < 0))]
 
 
-def _spread(rows: np.ndarray, values: np.ndarray, taken: np.ndarray) -> np.ndarray:
+def _farthest_first(rows: np.ndarray, values: np.ndarray, taken: np.ndarray) -> np.ndarray:
     """An order of one group's rows that keeps away from those taken: neighbours in the list are neighbouring frames."""
     ends = np.r_[-np.inf, taken, np.inf]
     after = np.searchsorted(ends, rows)

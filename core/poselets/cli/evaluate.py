@@ -102,7 +102,7 @@ def labels_to_measure(
         raise PoseletsError("Give --model or --results, not both")
     dataset = common.read_labels(path, images)
     for photo in dataset.photos:
-        if reason := file_size_mismatch(photo, dataset.source(photo)):
+        if photo.complete and (reason := file_size_mismatch(photo, dataset.source(photo))):
             skips(reason)
     return dataset
 
@@ -123,9 +123,11 @@ def print_report(
     trained_on: Callable[["ImageSource"], bool] | None,
 ) -> None:
     """Print the figures and then, where it is seen last, a warning if the model has learnt from the photos."""
+    from poselets.evaluation.report import measurable_photos
+
     chosen = dataset.category(report.category)
     warnings: list[str] = []
-    sources = [dataset.source(photo) for photo in dataset.photos if chosen.id in photo.complete]
+    sources = [dataset.source(photo) for photo in measurable_photos(dataset, chosen)]
     if trained_on and (seen := sum(map(trained_on, sources))):
         warnings.append(
             f"Warning: the model was trained on {seen:,} of these {len(sources):,} photos, "

@@ -35,6 +35,11 @@ class PrecisionRecallCurve:
         return self.hits / (self.hits + self.false_alarms)
 
     @property
+    def cuts(self) -> NDArray[np.bool_]:
+        """(n,) the rows at which a threshold can stop, since equal scores pass together."""
+        return np.diff(self.scores, append=-np.inf) != 0
+
+    @property
     def ap(self) -> float:
         """VOC2007's average precision: the mean of the best precision at recall 0, 0.1 ... 1 or beyond."""
         reached = (10 * self.hits >= tenth * self.objects for tenth in range(11))
@@ -49,7 +54,7 @@ class PrecisionRecallCurve:
     @property
     def best_threshold(self) -> float:
         """The score at which F1 peaks."""
-        f1 = self.hits / (self.hits + self.false_alarms + self.objects)
+        f1 = self.cuts * self.hits / (self.hits + self.false_alarms + self.objects)
         return float(self.scores[f1.argmax()]) if len(f1) else 0.5
 
     @property
@@ -59,8 +64,7 @@ class PrecisionRecallCurve:
 
     def precision_at(self, recall: float) -> tuple[float, float] | None:
         """The best precision of any threshold that reaches that recall, and the threshold. None if none does."""
-        ends = np.diff(self.scores, append=-np.inf) != 0  # equal scores pass together
-        rows = np.flatnonzero(ends & (self.recall >= recall - 1e-9))
+        rows = np.flatnonzero(self.cuts & (self.recall >= recall - 1e-9))
         if not len(rows):
             return None
         best = rows[self.precision[rows].argmax()]
@@ -68,4 +72,4 @@ class PrecisionRecallCurve:
 
     def recall_at(self, false_alarms: float) -> float:
         """The best recall with at most that many false alarms: a point on the ROC curve."""
-        return float(self.recall[self.false_alarms <= false_alarms].max(initial=0))
+        return float(self.recall[self.cuts & (self.false_alarms <= false_alarms)].max(initial=0))

@@ -106,7 +106,7 @@ class ErrorAnalysis:
     def outline(self, most: int) -> NDArray[np.floating]:
         """Up to about `most` rows of recall, precision and score that trace the curve."""
         curve = self.curve
-        ends = np.flatnonzero(np.diff(curve.scores, append=-np.inf))  # equal scores pass together
+        ends = np.flatnonzero(curve.cuts)
         rows = ends[np.linspace(0, len(ends) - 1, min(most // 4, len(ends))).astype(int)]
         rises = np.flatnonzero(np.diff(curve.hits[ends], prepend=0))
         rises = rises[:: 1 + 3 * len(rises) // most]

@@ -1,4 +1,4 @@
-"""Gradient features, their pyramid over scale, and the scan of a filter bank across it."""
+"""HOG and deep features, their pyramid over scale, the scan of a filter bank across it, and SAM."""
 
 import lazy_loader
 

@@ -57,7 +57,6 @@ class FeatureExtractor(ABC):
     """A kind of features. A model file holds its `name` and its fields, which are whatever it has learnt."""
 
     name: ClassVar[str]
-    stride: ClassVar[int] = CELL  # pixels along one side of a cell
 
     @property
     @abstractmethod

@@ -85,7 +85,7 @@ def _descend(features: np.ndarray, signs: np.ndarray, costs: np.ndarray, weights
         for j in range(size):
             square += (np.float32(features[i, j]) - center[j]) ** 2
         squares[i] = square
-    lever, bias = squares.sum() / max(len(rows), 1) + 1e-12, 0.0  # the bias's constant feature, squared
+    bias_square, bias = squares.sum() / max(len(rows), 1) + 1e-12, 0.0  # the bias's constant feature, squared
     np.random.seed(0)  # noqa: NPY002 (Numba keeps this generator for each thread)
     active = rows
     for _ in range(_MAX_PASSES):
@@ -99,10 +99,10 @@ def _descend(features: np.ndarray, signs: np.ndarray, costs: np.ndarray, weights
             near[turn] = alphas[i] > 0 or gradient < 0.2
             if alphas[i] > 0 or gradient < 0:
                 worst = max(worst, abs(gradient))
-                step = max(-gradient / (squares[i] + lever + 0.5 / costs[i]), -alphas[i])
+                step = max(-gradient / (squares[i] + bias_square + 0.5 / costs[i]), -alphas[i])
                 alphas[i] += step
                 push = np.float32(step * signs[i])
-                bias += push * lever
+                bias += push * bias_square
                 for j in range(size):
                     weights[j] += push * (np.float32(features[i, j]) - center[j])
         if worst < _TOLERANCE and len(active) == len(rows):

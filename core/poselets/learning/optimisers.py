@@ -13,7 +13,7 @@ from poselets._utils.parallel import parallel_map
 
 Matrix = NDArray[np.float32]
 Sample = TypeVar("Sample")
-_MOMENTUM, _MEMORY = 0.9, 0.99  # Adam's β₁ and β₂
+_BETA1, _BETA2 = 0.9, 0.99  # the decay of Adam's first and second moments
 
 
 def random_matrix(inputs: int, outputs: int, gain: float, random: np.random.Generator) -> Matrix:
@@ -56,7 +56,7 @@ class AdamW(Optimiser):
 
     def step(self, gradients: Sequence[Matrix], rate: float) -> None:
         self.steps += 1
-        unbiased = rate * (1 - _MEMORY**self.steps) ** 0.5 / (1 - _MOMENTUM**self.steps)
+        unbiased = rate * (1 - _BETA2**self.steps) ** 0.5 / (1 - _BETA1**self.steps)
         for matrix, gradient, moments in zip(self.matrices, gradients, self._moments, strict=True):
             matrix[:-1] *= np.float32(1 - rate * self._weight_decay)
             _adam(matrix.ravel(), gradient.ravel(), moments.reshape(2, -1), unbiased)
@@ -68,8 +68,8 @@ class Muon(Optimiser):
     def step(self, gradients: Sequence[Matrix], rate: float) -> None:
         def move(index: int) -> None:
             matrix, momentum, gradient = self.matrices[index], self._moments[index][0], gradients[index]
-            momentum += (1 - _MOMENTUM) * (gradient - momentum)
-            direction = _MOMENTUM * momentum + (1 - _MOMENTUM) * gradient
+            momentum += (1 - _BETA1) * (gradient - momentum)
+            direction = _BETA1 * momentum + (1 - _BETA1) * gradient
             matrix[:-1] *= 1 - self._weight_decay * rate
             matrix[:-1] -= rate * (2 if matrix is self.matrices[-1] else 1) * _orthogonalised(direction[:-1])
             matrix[-1] -= 0.3 * rate * direction[-1] / (np.sqrt(np.mean(direction[-1] ** 2)) + 1e-12)
@@ -90,6 +90,6 @@ def _adam(weights: np.ndarray, gradient: np.ndarray, moments: np.ndarray, rate: 
     f = np.float32
     mean, square = moments[0], moments[1]
     for i in range(len(weights)):
-        mean[i] += f(1 - _MOMENTUM) * (gradient[i] - mean[i])
-        square[i] += f(1 - _MEMORY) * (gradient[i] * gradient[i] - square[i])
+        mean[i] += f(1 - _BETA1) * (gradient[i] - mean[i])
+        square[i] += f(1 - _BETA2) * (gradient[i] * gradient[i] - square[i])
         weights[i] -= f(rate) * mean[i] / (np.sqrt(square[i]) + f(1e-8))

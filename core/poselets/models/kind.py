@@ -51,8 +51,8 @@ class ModelKind(ABC, Generic[DetectorT, SettingsT, RecordT]):
         """The "quick" or the "full" settings."""
 
     def settings(self, preset: str, chosen: Mapping[str, object]) -> SettingsT:
-        """A preset with those values. Settings that only other kinds have are ignored."""
-        base = self.preset(preset)
+        """A preset, by default the quick one, with those values. Settings that only other kinds have are ignored."""
+        base = self.preset(preset or "quick")
         return msgspec.convert({**msgspec.to_builtins(base), **chosen}, type(base))
 
     def steps_for(self, settings: SettingsT) -> Mapping[str, float]:

@@ -86,6 +86,7 @@ class TrainingSet:
         digest = hashlib.sha256(repr(self.skeleton).encode())
         for photo in self.photos:
             digest.update(repr((photo.digest, photo.complete, photo.instances)).encode())
+            digest.update(photo.truth.points.tobytes())  # which depend on each data set's keypoint names
         return digest.hexdigest()
 
     def lacks(self) -> list[str]:

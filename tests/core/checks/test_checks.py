@@ -17,6 +17,7 @@ from poselets.checks.usefulness import order_by_value, rank_photos
 from poselets.cli import app
 from poselets.labels import Box, Category, Dataset, Instance, Photo, Skeleton, poses
 from poselets.labels.edits import with_instance
+from poselets.labels.masks import Polygons
 from poselets.project.store import Project
 from standing import PERSON, people, person, spoilt
 
@@ -214,6 +215,13 @@ def test_of_two_labels_of_one_object_the_poorer_is_the_copy(posed):
     assert (finding.kind, finding.instance, finding.original) == (FindingKind.DUPLICATE, copy, full)
     assert finding.fixed(finding.photo, 0).instances == (full, neighbour, crowd)
     assert not finding.stands(replace(finding.photo, instances=(copy,)))  # the last one is never deleted
+
+
+@pytest.mark.parametrize("more", [{"individual": "Bob"}, {"mask": Polygons(((0, 0, 9, 0, 9, 9),))}])
+def test_a_copy_that_has_something_of_its_own_is_not_deleted(more):
+    copy = replace(person(1), keypoints=(), **more)
+    [finding] = likely(one_photo(copy, person(2)))
+    assert (finding.fix, finding.fixed(finding.photo, 0).instances) == ("", (copy, person(2)))
 
 
 def test_an_object_that_got_its_neighbours_keypoints_keeps_its_box():

@@ -111,3 +111,8 @@ def test_a_bad_results_file_is_named(tmp_path, text):
     (tmp_path / "r.json").write_text(text)
     with pytest.raises(PoseletsError, match=r"r\.json"):
         read_results(tmp_path / "r.json")
+
+
+def test_no_threshold_separates_equal_scores():
+    curve = PrecisionRecallCurve.of(np.array([0.9] * 2 + [0.5] * 6), np.array([1] * 3 + [0] * 5), 3)
+    assert (curve.best_threshold, curve.recall_at(0)) == (0.9, 2 / 3)

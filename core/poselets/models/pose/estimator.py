@@ -41,6 +41,11 @@ class PosePrompt:
         """In how many different places the user has put keypoints."""
         return len(set(as_complex(self.placed[self.placed[:, 2] > 0])))
 
+    def allows(self, region: NDArray[np.floating]) -> bool:
+        """Whether the object may be in a (4,) region: its box, or else its votes, overlap it or are not known."""
+        known = self.box if self.box is not None or self.votes is None else keypoint_extent(self.votes)
+        return known is None or bool((known[:2] <= region[2:]).all() and (region[:2] <= known[2:]).all())
+
     def settle(
         self, places: NDArray[np.floating], presence: NDArray[np.floating], confidence: NDArray[np.floating]
     ) -> NDArray[np.floating]:
@@ -109,3 +114,8 @@ def detections_of(poses: NDArray[np.floating], scores: NDArray[np.floating], siz
     box = np.reshape([each.corners for each in around if each], (-1, 4))
     torso = np.column_stack([boxes.centers(box), boxes.sizes(box).max(axis=1) / 2, np.zeros(len(box))])
     return Detections(box, scores[rows], torso, poses[..., :3], np.arange(len(rows)), poses[..., 3])
+
+
+def keypoint_extent(points: NDArray[np.floating]) -> NDArray[np.floating]:
+    """The (4,) box round the (K, 3) keypoints that an object has, or probably has."""
+    return boxes.extent(points[points[:, 2] >= min(LIKELY, np.sort(points[:, 2])[-2:][0]), :2])

@@ -12,7 +12,7 @@ from poselets.features.extractor import FeatureExtractor, PhotoFeatures
 from poselets.features.pyramid import ImagePyramid
 from poselets.labels import Skeleton
 from poselets.labels.detections import Detections
-from poselets.models.pose.estimator import PoseEstimator, PosePrompt, detections_of
+from poselets.models.pose.estimator import PoseEstimator, PosePrompt, detections_of, keypoint_extent
 from poselets.models.pose.keypoint_maps import STEP, KeypointWindow
 from poselets.models.pose.peaks import read_peaks
 from poselets.models.pose.prior import TEMPER, PoseMixture, PosePrior, as_complex, as_pairs, weigh_by_maps
@@ -31,9 +31,9 @@ _MODE_REACH = 0.15  # components further than this from the best, relative to it
 _CLEAR = 1.0  # evidence that an object is there, or that one fit is better than another
 _BOX_ANGLES, _FILLED = 6, 0.8  # directions that are tried in a box, and the keypoints' share of its diagonal
 _PLACES = 12  # that are tried when there is no prompt
-_ROAMING = 6  # on the variance of a keypoint between poses, which widens that
+_ROAMING = 6  # factor on a keypoint's variance between poses, which is added to the square of _STRAY
 _STRAY = 0.25  # units by which a keypoint may well leave its belief
-_CLEAR_PEAK, _NO_PEAK = 0.5, 0.3  # its share of the mass, and the mass of a keypoint that the map misses
+_CLEAR_PEAK, _NO_PEAK = 0.5, 0.3  # a peak's share of the mass, and the mass of a keypoint that the map misses
 _USUAL_SIZE = 6.0  # tolerances in a unit of the template
 
 
@@ -105,7 +105,7 @@ class MixturePoseEstimator(PoseEstimator):
     def locate(self, features: PhotoFeatures, prompt: PosePrompt, prior: PosePrior | None = None) -> PoseFit:
         """The best fit. Where the photo does not bear out the first, objects that turn are tried facing other ways."""
         prior, view = prior or self.prior, self._view(features.photo)
-        if view:
+        if view and prompt.allows(keypoint_extent(view.pose)):
             return self._fit(features, replace(prompt, votes=view.pose), prior, fixed=True)
         first, *others = self._starts(prompt)
         best = self._fit(features, replace(prompt, votes=first), prior)

@@ -148,15 +148,15 @@ def _precision(covariance: np.ndarray, k: int, noise: float) -> tuple[float, flo
 
 @kernel
 def _update(
-    mean: np.ndarray, covariance: np.ndarray, k: int, pull: tuple, firmness: tuple, rows: np.ndarray
+    mean: np.ndarray, covariance: np.ndarray, k: int, gradient: tuple, curvature: tuple, rows: np.ndarray
 ) -> None:
     """Kalman's update, from the slope and the negated curvature of the log-evidence at one keypoint."""
-    xx, xy, yy = firmness
+    xx, xy, yy = curvature
     for j in range(len(mean)):
         rows[0, j], rows[1, j] = covariance[2 * k, j], covariance[2 * k + 1, j]
     for i in range(len(mean)):
         x, y = rows[0, i], rows[1, i]
-        mean[i] += x * pull[0] + y * pull[1]
+        mean[i] += x * gradient[0] + y * gradient[1]
         along_x, along_y = x * xx + y * xy, x * xy + y * yy
         for j in range(len(mean)):
             covariance[i, j] -= along_x * rows[0, j] + along_y * rows[1, j]
@@ -189,6 +189,7 @@ def _tilt(
     step: complex,
     order: np.ndarray,
 ) -> np.ndarray:
+    """Assumed-density filtering: each Gaussian takes, in place, the moments of its product with each map in turn."""
     support, rows, area = np.ones(presence.shape), np.empty((2, means.shape[1])), abs(step) ** 2
     for c in range(len(means)):
         mean, covariance = means[c], covariances[c]
@@ -212,10 +213,10 @@ def _tilt(
             support[c, k] = mass + _FLOOR
             share = presence[c, k] / (1 - presence[c, k] + presence[c, k] * support[c, k])
             u, v = share * su, share * sv
-            firmness = (
+            curvature = (
                 share * (mass * xx - suu) + u * u,
                 share * (mass * xy - suv) + u * v,
                 share * (mass * yy - svv) + v * v,
             )
-            _update(mean, covariance, k, (u, v), firmness, rows)
+            _update(mean, covariance, k, (u, v), curvature, rows)
     return support

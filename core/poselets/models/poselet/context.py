@@ -43,10 +43,10 @@ def rescore(
 
 def context_features(
     activations: Activations, distances: np.ndarray, photo_size: tuple[int, int], tau: float, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The (n, N) best consistent activation of each poselet, and the (n, N + OWN_FEATURES) features."""
+) -> np.ndarray:
+    """(n, N + OWN_FEATURES) from the best consistent activation of each poselet, and from the activation itself."""
     neighbours = _neighbours(activations, distances, tau, count)
-    return neighbours, np.hstack([_roots(activations)[neighbours], _own_features(activations, photo_size)])
+    return np.hstack([_roots(activations)[neighbours], _own_features(activations, photo_size)])
 
 
 def _roots(activations: Activations) -> np.ndarray:

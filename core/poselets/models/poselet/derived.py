@@ -21,7 +21,10 @@ def keep_model(store: ModelStore, model: PoseletModel, how: str) -> Path:
     store.folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=store.folder) as folder:
         save_model(model, draft := Path(folder, "model.npz"))
-        store.keep_record(draft, replace(POSELETS.describe(draft), finished=datetime.now(UTC), preset=how))
+        if not store.has_copy(draft):  # whose record it would replace
+            store.keep_record(
+                draft, replace(POSELETS.describe(draft), finished=datetime.now(UTC), preset=how)
+            )
         return store.add(draft, model.info.category)
 
 

@@ -8,7 +8,6 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from poselets._utils.errors import PoseletsError
 from poselets._utils.parallel import one_blas_thread
 from poselets._utils.resources import PERSON_MODEL
 from poselets.features.pyramid import ImagePyramid, Level
@@ -45,8 +44,6 @@ class Detector:
         """
         self.model = model if isinstance(model, PoseletModel) else load_model(model or PERSON_MODEL)
         if tau is not None:
-            if not 0 < tau < np.inf:
-                raise PoseletsError(f"τ must be a positive number, not {tau}")
             layers = {key: replace(each, tau=tau) for key, each in self.model.layers.items()}
             self.model = replace(self.model, layers=layers)
         count = self.model.counts[-1] if poselets is None else poselets

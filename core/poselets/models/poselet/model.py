@@ -108,6 +108,12 @@ class StageParameters(ArrayRecord):
     score_logistic: NDArray[np.floating]
     threshold: float  # the score with the best F1 on the training photos, at most 0.5
 
+    def __post_init__(self) -> None:
+        if not 0 < self.tau < np.inf:
+            raise PoseletsError(f"τ must be a positive number, not {self.tau}")
+        if not 0 <= self.torso_overlap <= 1:
+            raise PoseletsError(f"The torso overlap must be from 0 to 1, not {self.torso_overlap}")
+
 
 @dataclass(frozen=True)
 class Verifier(ArrayRecord):

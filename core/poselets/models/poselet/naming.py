@@ -51,7 +51,9 @@ def _parts(skeleton: Skeleton, inside: np.ndarray, head: np.ndarray) -> str:
     elif len(shown) > 2:
         shown = [part for part in shown if part != "arm"]
     plural = {part for part, its in sides.items() if len(its) > 1}.union(_PLURAL) - {"head", "torso"}
-    words = [f"{part.removesuffix('s')}s" if part in plural else part for part in shown]
+    words = [
+        f"{part.removesuffix('s')}s".replace("foots", "feet") if part in plural else part for part in shown
+    ]
     return " and ".join(words) if len(words) <= 2 else f"{words[0]} to {words[-1]}"
 
 

@@ -1,5 +1,7 @@
 """Masks for a poselet model's detections."""
 
+from typing import get_args
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -58,6 +60,8 @@ class Segmenter:
 
         Refined masks never overlap. All that pass the cut-off share the pixels, so `least` changes no mask.
         """
+        if stage not in (stages := get_args(MaskStage)):
+            raise PoseletsError(f"The stage of a mask is one of {', '.join(stages)}, not {stage!r}")
         passing = trace.detections.above(self.limits(trace)[1])
         if not len(wanted := passing.above(least)):
             return []

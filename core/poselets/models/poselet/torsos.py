@@ -82,7 +82,7 @@ def _agglomerate(
             overlap[j, i] = pair_iou(bounds[i], bounds[j])
     while count:
         stays, joins = divmod(int(np.argmax(overlap)), count)
-        if overlap[stays, joins] <= threshold:
+        if not overlap[stays, joins] > max(threshold, 0.0):
             break
         steps[done, 0], steps[done, 1], overlaps[done] = stays, joins, overlap[stays, joins]
         done += 1

@@ -1,5 +1,6 @@
 """The paper's Table 1: precision and recall of each detector by itself, and of all together."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from poselets.formats.coco.detections import group_by_photo, match_by_name
 from poselets.formats.coco.results import Result
 from poselets.labels import Category, Dataset, Photo, Skeleton, boxes
 from poselets.labels.keypoint_matching import keypoint_columns, mismatch_notice, take_keypoints
+from poselets.labels.names import parse_names
 from poselets.labels.sizes import read_labelled
 from poselets.models.categories import required_category
 from poselets.models.scene.detector import SceneDetector, SceneTrace
@@ -193,7 +195,10 @@ def _clusters(box: np.ndarray, score: np.ndarray) -> VoteClusters:
 
 
 def _eyes(skeleton: Skeleton) -> tuple[int, int] | None:
-    return next((pair for pair in skeleton.mirror_pairs if "eye" in skeleton.names[pair[0]].casefold()), None)
+    """The pair that is named for the eyes alone, or else one such as their outer corners."""
+    parts = [each.part for each in parse_names(skeleton.names)]
+    pairs = [pair for pair in skeleton.mirror_pairs if re.search("eye(?!brow|lid|lash)", parts[pair[0]])]
+    return min(pairs, key=lambda pair: parts[pair[0]] != "eye", default=None)
 
 
 def _landmark_units(truth: GroundTruth, skeleton: Skeleton) -> np.ndarray:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from poselets._utils.arrays import Table
 from poselets.evaluation.matching import GroundTruth
 from poselets.labels import Skeleton, boxes
+from poselets.labels.names import parse_names
 
 PART_SIZE = 0.5  # of the object's
 MIN_OVERLAP = 0.3  # the IoU from which a box has found a labelled object
@@ -60,6 +61,7 @@ class Layout(Struct, frozen=True, dict=True):
         for detector in range(self.detector_of.max() + 1):
             first, *twin = (self.elements[e] for e in np.flatnonzero(self.detector_of == detector))
             name = re.sub(r"(?i)[\W_]*(left|right)[\W_]*|^[lr][\W_]|[\W_][lr]$", " ", first).strip()
+            name = parse_names((first, *twin))[0].part if name == first else name
             names.append(name if twin and name and name not in (*self.elements, *names) else first)
         return tuple(names)
 

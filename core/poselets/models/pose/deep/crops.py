@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from poselets.features import backbone
 from poselets.features.pyramid import ImagePyramid
 from poselets.labels import Skeleton, boxes
-from poselets.labels.poses import LIKELY
 
 _SHAPES = np.array([(21, 9), (19, 10), (16, 12), (14, 14), (12, 16), (10, 19)])  # rows, columns
 _PADDING = 1.2
@@ -53,11 +52,6 @@ class Crop:
     @property
     def _centre(self) -> np.ndarray:
         return np.array(self.shape[::-1]) / 2
-
-
-def keypoint_extent(points: NDArray[np.floating]) -> NDArray[np.floating]:
-    """The (4,) box round the (K, 3) keypoints that an object has, or probably has."""
-    return boxes.extent(points[points[:, 2] >= min(LIKELY, np.sort(points[:, 2])[-2:][0]), :2])
 
 
 def mirrors(skeleton: Skeleton, view: NDArray[np.floating] | None) -> bool:

@@ -19,9 +19,9 @@ from poselets.features.runtime import DEVICE, mixed_precision
 from poselets.labels import Skeleton, boxes
 from poselets.labels.detections import Detections
 from poselets.models.pose.deep import network
-from poselets.models.pose.deep.crops import Crop, keypoint_extent, mirrors
+from poselets.models.pose.deep.crops import Crop, mirrors
 from poselets.models.pose.deep.weights import UPSAMPLING, DeepPoseWeights
-from poselets.models.pose.estimator import PoseEstimator, PosePrompt, detections_of
+from poselets.models.pose.estimator import PoseEstimator, PosePrompt, detections_of, keypoint_extent
 from poselets.models.pose.mixture import guess_pose
 from poselets.models.pose.prior import PosePrior, as_complex, as_pairs
 
@@ -141,7 +141,7 @@ class DeepPoseEstimator(PoseEstimator):
 
     def _first_box(self, photo: ImagePyramid, prompt: PosePrompt) -> tuple[np.ndarray, bool]:
         """The (4,) box to crop round, and whether it is only a guess."""
-        if (box := self._view(photo)) is not None or (box := prompt.box) is not None:
+        if ((box := self._view(photo)) is not None and prompt.allows(box)) or (box := prompt.box) is not None:
             return box, False
         return self._box_of(guess_pose(self.prior, prompt) if prompt.votes is None else prompt.votes), True
 

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from poselets.features import backbone
 from poselets.features.pyramid import ImagePyramid
 from poselets.labels import Skeleton, boxes
-from poselets.models.pose.deep.crops import Crop, keypoint_extent, mirrors
+from poselets.models.pose.deep.crops import Crop, mirrors
+from poselets.models.pose.estimator import keypoint_extent
 from poselets.models.pose.training.prior import usable
 from poselets.training.training_set import TrainingPhoto
 

@@ -13,11 +13,10 @@ from poselets.labels.detections import Detections
 from poselets.learning.optimisers import batches_by_shape, rate_schedule
 from poselets.models.pose.confidence import Calibration, fit_calibration
 from poselets.models.pose.deep import network
-from poselets.models.pose.deep.crops import keypoint_extent
 from poselets.models.pose.deep.estimator import predict_crop
 from poselets.models.pose.deep.samples import CropAugmentation, PoseSample
 from poselets.models.pose.deep.weights import DeepPoseWeights
-from poselets.models.pose.estimator import PosePrompt
+from poselets.models.pose.estimator import PosePrompt, keypoint_extent
 from poselets.models.pose.training.prior import usable
 from poselets.models.pose.training.search import fit_patch, fit_view
 from poselets.models.pose.training.statistics import fit_statistics

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct, field
 
 from poselets.features.pyramid import Scales
+from poselets.training.presets import is_full
 
 
 class Settings(Struct, frozen=True):
@@ -28,7 +29,7 @@ class Settings(Struct, frozen=True):
 
     @classmethod
     def preset(cls, name: str) -> "Settings":
-        return cls() if name == "full" else cls(most_poselets=40, background_photos=400, selection_photos=300)
+        return cls() if is_full(name) else cls(most_poselets=40, background_photos=400, selection_photos=300)
 
     def fitted_to(self, objects: int) -> "Settings":
         """With the automatic settings filled in for that many objects with keypoints."""

@@ -65,7 +65,7 @@ def fit_stage_parameters(
     def context_rows(index: int) -> tuple[np.ndarray, ...]:
         found, labels = labelled(index)
         known = labels.verdict != Verdict.UNKNOWN
-        _, features = context_features(found.activations, found.distances, found.photo_size, tau, count)
+        features = context_features(found.activations, found.distances, found.photo_size, tau, count)
         features = features[known].astype(np.float16)
         fold = np.full(len(features), training_set.folds[index])
         return found.activations.poselet[known], features, labels.verdict[known] == Verdict.TRUE, fold

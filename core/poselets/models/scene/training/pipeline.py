@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from importlib.metadata import version
 from itertools import compress
 from pathlib import Path
 
@@ -60,7 +61,9 @@ def train_scene_model(
     data = CascadeData(
         list(compress(training_set.photos, ~held_out)), layout, _is_symmetric(prior, layout), settings
     )
-    inputs = repr(("scenes", FORMAT_VERSION, ROUNDS, settings, training_set.fingerprint()))
+    inputs = repr(
+        ("scenes", version("poselet-studio"), FORMAT_VERSION, ROUNDS, settings, training_set.fingerprint())
+    )
     cascades = train_cascades(data, Checkpoints(checkpoints, inputs), boosting)
     unseen = scan_unseen(list(compress(training_set.photos, held_out)), cascades, scanning)
     responses = measure_responses(unseen[: held_out.sum()], layout, cascades)

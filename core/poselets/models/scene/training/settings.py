@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from poselets.training.presets import is_full
+
 # Each step in order, with its usual share of the time.
 STEPS = {
     "Checking photos": 0.03,
@@ -20,4 +22,4 @@ class SceneSettings(Struct, frozen=True):
 
     @classmethod
     def preset(cls, name: str) -> "SceneSettings":
-        return cls() if name == "full" else cls(rounds=5, windows=6000)
+        return cls() if is_full(name) else cls(rounds=5, windows=6000)
