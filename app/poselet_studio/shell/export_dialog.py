@@ -17,7 +17,7 @@ from poselet_studio.state.jobs import Cancelled, Job
 from poselet_studio.state.paths import export_folder
 from poselet_studio.state.session import Session
 from poselet_studio.widgets.builders import boxed, button, column, confirm, label, row, scrolling
-from poselet_studio.widgets.dialogs import Dialog, wait_for
+from poselet_studio.widgets.dialogs import Dialog, typed_path, wait_for
 from poselet_studio.widgets.inputs import check_box
 from poselets._utils import PoseletsError
 from poselets.formats import (
@@ -61,7 +61,7 @@ class ExportDialog(Dialog):
         self.seed.setToolTip("The same seed gives the same split")
         self.target = QLineEdit()
         self._about = label(role="muted", wrap=True)
-        self.counts, self.losses = label(wrap=True), label(wrap=True)
+        self.counts, self.losses = label("Counting…", wrap=True), label(wrap=True)
         self._export = button("Export", self._write, primary=True)
         self._export.setDefault(True)
         self._lay_out()
@@ -126,10 +126,10 @@ class ExportDialog(Dialog):
         )
         self.plan = None
         self._about.setText(FORMATS[key].about)
-        self.counts.setText("Counting…")
         for widget, enabled in ((self.share, splits), (self.seed, splits), (self._export, False)):
             widget.setEnabled(enabled)
         if self._labels:
+            self.counts.setText("Counting…")
             dataset, sizes = self._labels
             self._session.jobs.run(
                 lambda _: plan_export(dataset, key, options, sizes),
@@ -167,7 +167,7 @@ class ExportDialog(Dialog):
     def _write(self) -> None:
         if self.plan and self.target.text().strip():
             preferences.put("export_format", self.format.currentData())
-            target = Path(self._suggested).parent / Path(self.target.text().strip()).expanduser()
+            target = Path(self._suggested).parent / typed_path(self.target.text())
             self._start(self.plan, target, force=False)
 
     def _start(self, plan: ExportPlan, target: Path, force: bool) -> None:

@@ -18,7 +18,7 @@ from poselet_studio.state.paths import is_installed
 from poselet_studio.state.session import Session
 from poselet_studio.state.words import count
 from poselet_studio.widgets.builders import action, literal
-from poselet_studio.widgets.dialogs import choose_file
+from poselet_studio.widgets.dialogs import choose_file, choose_save_file
 from poselet_studio.workspaces.base import Workspace
 from poselets._utils import PHOTO_SUFFIXES, PoseletsError, is_video, photo_name
 from poselets.media import VideoFrame
@@ -170,7 +170,10 @@ class FileMenu(QMenu):
     def _restore(self, backup: Backup) -> None:
         session, project = self._session, self._session.project
         try:
-            back_up(project.path)  # so that the present can be restored too, even after closing
+            # So that the present can be restored too, even after closing. Thinning out could delete `backup`.
+            session.document.run_blocking(
+                "Backing up", len(project.names), lambda _: back_up(project.path, thin_out=False)
+            )
         except (PoseletsError, OSError) as error:
             session.messages.notify(f"No backup was made: {error}")
         if session.document.apply_prepared(
@@ -182,9 +185,7 @@ class FileMenu(QMenu):
         workspace = next((each for each in self._window.findChildren(Workspace) if each.isVisible()), None)
         if workspace is None:
             return
-        chosen, kind = QFileDialog.getSaveFileName(self._window, "Save View", "", "PNG (*.png);;SVG (*.svg)")
-        if chosen:
-            path = Path(chosen if Path(chosen).suffix else f"{chosen}.{kind[:3].lower()}")
+        if path := choose_save_file(self._window, "Save View", "", {".png": "PNG", ".svg": "SVG"}):
             try:
                 save_view(workspace.picture_widget(), path)
                 self._session.messages.notify(f"Saved {path}")

@@ -19,7 +19,7 @@ from poselet_studio.state.jobs import Jobs
 from poselet_studio.state.pictures import Picture
 from poselet_studio.state.viewport import Viewport, ViewState
 from poselet_studio.state.words import count
-from poselet_studio.widgets.builders import button, column, label, row, spoken
+from poselet_studio.widgets.builders import button, column, display_name, label, row
 from poselets.labels import Box, Difference, Photo, Skeleton, boxes, size_mismatch
 from poselets.project import Choice, Merge, PhotoPair
 
@@ -120,6 +120,8 @@ class ConflictView(QWidget):
     def _choose(self, choice: Choice) -> None:
         pairs, place, for_rest = self._pairs, self.list.currentRow(), self._rest.isChecked()
         undecided = (index for index, each in enumerate(self._keys) if each not in self.choices)
+        if choice is Choice.BOTH:
+            undecided = (index for index in undecided if self._explain(index).can_keep_both)
         for index in [place, *undecided] if for_rest else [place]:
             photo, item = pairs[index].mine, self.list.item(index)
             self.choices[self._keys[index]] = choice
@@ -185,12 +187,14 @@ def describe(found: list[Difference], skeletons: dict[int, Skeleton]) -> str:
     both = [(a, b, fields, keypoints) for a, b, fields, keypoints in found if a and b]
     names = [
         *dict.fromkeys(
-            spoken(skeletons[a.category_id].names[i]) for a, _, _, indices in both for i in indices
+            display_name(skeletons[a.category_id].names[i]) for a, _, _, indices in both for i in indices
         )
     ]
     parts = names[:4] + [count(len(names) - 4, "more keypoint")] * (len(names) > 4)
     parts += [name for field, name in _FIELD_NAMES.items() if any(field in each.fields for each in found)]
-    renamed = [(a.individual, b.individual or "none") for a, b, fields, _ in both if "individual" in fields]
+    renamed = [
+        (a.individual or "none", b.individual or "none") for a, b, fields, _ in both if "individual" in fields
+    ]
     parts += [f"individual (mine {a}, theirs {b})" for a, b in renamed[:3]]
     only_mine = sum(each.theirs is None for each in found)
     only_theirs = sum(each.mine is None for each in found)

@@ -93,15 +93,15 @@ class MainWindow(QMainWindow):
         session.current.photo_changed.connect(self.statusBar().clearMessage)
         session.document.history_changed.connect(self._show_history)
         session.navigation.jumped.connect(self._arrive)
+        session.navigation.open_wanted.connect(self.open)
         session.document.edited.connect(lambda _: self._show_player())
         self._show_player()
         self._show_history()
 
     def open(self, path: Path, workspace: str = "") -> None:
         """Open photos, a project or a data set, in the workspace that it was left in or else in this one."""
-        if all(each.can_close() for each in self._built.values()):
-            self._start_in = workspace
-            self.opener.open(path)
+        self._start_in = workspace
+        self.opener.open(path)
 
     def open_sample(self) -> None:
         self.open(SAMPLE, registry.SAMPLE_WORKSPACE)
@@ -149,9 +149,6 @@ class MainWindow(QMainWindow):
         super().changeEvent(event)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not all(each.can_close() for each in self._built.values()):
-            event.ignore()
-            return
         preferences.put("geometry", bytes(self.saveGeometry().toBase64().data()).decode())
         self.opener.close()
         self.maintenance.close()

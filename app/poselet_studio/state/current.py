@@ -83,13 +83,16 @@ class CurrentPhoto(QObject):
 
     def refresh(self, photo_id: int, skeletons_changed: bool) -> None:
         """Read the photo's labels again after an edit. The selection stays if it still exists."""
+        before = self.instance
         self.photo, problem = self._document.project.photo(photo_id), self.problem
         if self.picture:
             self._take(self.picture)
         if self.problem != problem:
             self.pixels_changed.emit()
-        if isinstance(self.selection, ObjectRef) and (skeletons_changed or self.instance is None):
-            self.select(ObjectRef(self.instance.id) if self.instance else None)
+        after = self.instance
+        same_skeleton = after and not skeletons_changed and (before or after).category_id == after.category_id
+        if isinstance(self.selection, ObjectRef) and not same_skeleton:
+            self.select(ObjectRef(after.id) if after else None)
 
     def _clear(self) -> None:
         self.photo = self.picture = self.selection = None

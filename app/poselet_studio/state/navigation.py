@@ -29,6 +29,7 @@ class Navigation(QObject):
     ranked = Signal()  # `ranking` changed
     filtered = Signal(str)  # `filter` changed
     jumped = Signal(object)  # the `Place`
+    open_wanted = Signal(object, str)  # the path of another data set, and the workspace to show it in
 
     def __init__(self, document: Document, current: CurrentPhoto) -> None:
         super().__init__(document)

@@ -122,12 +122,12 @@ class ProposalRequest:
         session, project = self._session, self._project
         if _EVERYWHERE in session.jobs.active.values():
             return
-        ids = [
-            each
-            for each in session.navigation.order
-            if self.category.id not in (status := project.status(each)).complete
-            and not (status.excluded or each in project.unfit)
-        ]
+
+        def is_wanted(photo_id: int) -> bool:
+            status = project.status(photo_id)
+            return not (self.category.id in status.complete or status.excluded or photo_id in project.unfit)
+
+        ids = list(filter(is_wanted, session.navigation.order))
         sources, found, unreadable = [project.source(each) for each in ids], {}, []
 
         def search(job: Job) -> None:
@@ -143,7 +143,10 @@ class ProposalRequest:
                 job.report(done, len(ids), f"{done:,} of {len(ids):,}")
 
         def keep(_: None = None) -> None:
-            if (added := self.keep(searched := found.copy())) is not None:
+            searched = found.copy()
+            if session.project is project:  # the user may have finished some meanwhile
+                searched = {each: searched[each] for each in searched if each in project and is_wanted(each)}
+            if (added := self.keep(searched)) is not None:
                 photos = count(len(searched), "unfinished photo")
                 text = f"{count(added, 'new proposal')} in {photos}, from {self.model}. {self.notice}"
                 text = text.rstrip()

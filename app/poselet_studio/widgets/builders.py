@@ -123,7 +123,7 @@ def literal(text: str) -> str:
     return text.replace("&", "&&")
 
 
-def spoken(name: str) -> str:
+def display_name(name: str) -> str:
     """A keypoint's name in running text."""
     return name.replace("_", " ")
 

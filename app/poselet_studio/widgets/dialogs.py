@@ -1,6 +1,7 @@
 """The base of the dialogs, and waiting for long work while the window stays alive."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import TypeVar
@@ -10,7 +11,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLayout, QProgressBar, QPushButton, QWidget
 
 from poselet_studio.state.jobs import Job
-from poselet_studio.widgets.builders import Item, button, column, label, row
+from poselet_studio.widgets.builders import Item, button, column, confirm, label, row
 from poselets.formats import FILE_PATTERNS
 
 Result = TypeVar("Result")
@@ -45,6 +46,21 @@ def choose_file(window: QWidget, title: str) -> Path | None:
     kinds = f"Projects and data sets ({' '.join(FILE_PATTERNS)});;All files (*)"
     chosen = QFileDialog.getOpenFileName(window, title, "", kinds)[0]
     return Path(chosen) if chosen else None
+
+
+def choose_save_file(parent: QWidget, title: str, start: Path | str, kinds: Mapping[str, str]) -> Path | None:
+    """`kinds` has the name of each suffix. A file name without one gets that of the chosen kind."""
+    filters = {f"{name} (*{suffix})": suffix for suffix, name in kinds.items()}
+    chosen, kind = QFileDialog.getSaveFileName(parent, title, str(start), ";;".join(filters))
+    if not chosen or Path(chosen).suffix.lower() in kinds:
+        return Path(chosen) if chosen else None
+    path = Path(chosen + filters.get(kind, next(iter(kinds))))  # which the file dialog has not asked about
+    return path if not path.exists() or confirm(parent, f"Replace {path.name}?", "Replace") else None
+
+
+def typed_path(text: str) -> Path:
+    """With ~ as the home folder. `Path.expanduser` would raise for ~name, if there is no such user."""
+    return Path(os.path.expanduser(text.strip()))  # noqa: PTH111
 
 
 def show_progress(bar: QProgressBar, job: Job) -> None:

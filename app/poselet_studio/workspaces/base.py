@@ -49,10 +49,6 @@ class Workspace(QWidget):
     def reveal(self, selection: Selected) -> None:
         """A jump ended here: bring its selection, which may be None, into view."""
 
-    def can_close(self) -> bool:
-        """Asked before the window closes or opens another project."""
-        return True
-
     def shut_down(self) -> None:
         """The window is closing: stop timers and child processes."""
 

@@ -23,11 +23,11 @@ from poselet_studio.widgets.builders import (
     boxed,
     button,
     column,
+    display_name,
     empty_state,
     grow,
     label,
     row,
-    spoken,
     stack,
 )
 from poselet_studio.widgets.dialogs import Dialog
@@ -181,7 +181,7 @@ class AgreementDialog(Dialog):
         keypoint, case = (max(each.currentIndex().row(), 0) for each in (self.keypoints, self.cases))
         *rows, total = keypoint_agreement(found, category)
         self.keypoints.fill(
-            [(spoken(name), f"{n:,}", *map(_pixels, rest)) for name, n, *rest in (total, *rows)]
+            [(display_name(name), f"{n:,}", *map(_pixels, rest)) for name, n, *rest in (total, *rows)]
         )
         self.note.setText(self._model_notes[category])
         self.keypoints.selectRow(min(keypoint, len(rows)))
@@ -198,7 +198,7 @@ class AgreementDialog(Dialog):
         names, keypoints = self._project.names, category.skeleton.names
         self.cases.fill(
             [
-                (names.get(e.photo_id, ""), spoken(keypoints[k]), _pixels(e.distances[k]))
+                (names.get(e.photo_id, ""), display_name(keypoints[k]), _pixels(e.distances[k]))
                 for e, k in self._cases
             ]
         )

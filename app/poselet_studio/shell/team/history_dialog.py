@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 from poselet_studio.shell.team.authorship import when
 from poselet_studio.shell.team.tables import TextTable
 from poselet_studio.state.session import Session
-from poselet_studio.widgets.builders import button, label, row, spoken
+from poselet_studio.widgets.builders import button, display_name, label, row
 from poselet_studio.widgets.dialogs import Dialog
 from poselets.labels import Photo
 from poselets.project import LogEntry, log_entries
@@ -29,7 +29,9 @@ class HistoryDialog(Dialog):
         objects = {each.id: f"{names[each.category_id]} {n}" for n, each in enumerate(photo.instances, 1)}
 
         def cells(entry: LogEntry) -> tuple[str, str, str]:
-            what = objects.get(entry.object_id or 0) or MARK_NAMES.get(entry.subject, spoken(entry.subject))
+            what = objects.get(entry.object_id or 0) or MARK_NAMES.get(
+                entry.subject, display_name(entry.subject)
+            )
             return f"{entry.action.capitalize()} {what}", entry.change.author or "No name", when(entry.change)
 
         self.table = TextTable(("Change", "Who", "When"), 3)

@@ -13,6 +13,7 @@ from poselet_studio.state.paths import export_folder
 from poselet_studio.state.session import Session
 from poselet_studio.state.words import count
 from poselet_studio.widgets.builders import action, literal
+from poselet_studio.widgets.dialogs import choose_save_file
 from poselets._utils import as_text
 from poselets.labels import Photo
 from poselets.project import SUFFIX, reviewed, share_of, write_log
@@ -133,9 +134,8 @@ class TeamMenu(QMenu):
 
     def _export_log(self) -> None:
         session, project = self._session, self._session.project
-        start = str(export_folder(project) / f"{project.title}-changes.csv")
-        if chosen := QFileDialog.getSaveFileName(self._window, "Export All Changes", start, "CSV (*.csv)")[0]:
-            path = Path(chosen if chosen.lower().endswith(".csv") else f"{chosen}.csv")
+        start = export_folder(project) / f"{project.title}-changes.csv"
+        if path := choose_save_file(self._window, "Export All Changes", start, {".csv": "CSV"}):
             session.jobs.run(
                 lambda job: write_log(project, path, job.report),
                 lambda _: session.messages.notify(f"Wrote {path}"),

@@ -11,7 +11,7 @@ from poselet_studio.shell.team.history_dialog import MARK_NAMES
 from poselet_studio.state.jobs import Job
 from poselet_studio.state.session import Session
 from poselet_studio.state.words import capitalised, count
-from poselet_studio.widgets.builders import grow, label, spoken
+from poselet_studio.widgets.builders import display_name, grow, label
 from poselet_studio.widgets.dialogs import Dialog
 from poselets.labels import Difference, Edit, Instance, Review
 from poselets.project import Choice, CopyMerge, Part, share_of
@@ -55,7 +55,7 @@ class _Conflicts(ConflictView):
         )
         names = self._skeletons[mine.category_id].names
         if gaps := sorted(((gap, names[i]) for i, gap in conflict.distances.items() if gap), reverse=True):
-            listed = ", ".join(f"{spoken(name)} {gap:.1f} px" for gap, name in gaps[:_MOST_NAMED])
+            listed = ", ".join(f"{display_name(name)} {gap:.1f} px" for gap, name in gaps[:_MOST_NAMED])
             more = f", and {len(gaps) - _MOST_NAMED} nearer" * (len(gaps) > _MOST_NAMED)
             only_moved = set(found[0].fields) <= {"keypoints", "box"} and len(gaps) == len(found[0].keypoints)
             text = f"Distance between the two: {listed}{more}." + ("" if only_moved else f" {text}")

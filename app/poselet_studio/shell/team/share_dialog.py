@@ -9,7 +9,7 @@ from poselet_studio.state.paths import export_folder
 from poselet_studio.state.session import Session
 from poselet_studio.state.words import count
 from poselet_studio.widgets.builders import button, column, label, row
-from poselet_studio.widgets.dialogs import Dialog, wait_for
+from poselet_studio.widgets.dialogs import Dialog, typed_path, wait_for
 from poselets._utils import PoseletsError, part_of
 from poselets.formats import check_share_folder, divide, share_folder, write_share
 
@@ -78,7 +78,7 @@ class ShareDialog(Dialog):
         project, typed = self._session.project, (each.strip() for each in self.people.text().split(","))
         names = list({each.casefold(): each for each in typed if each}.values())
         ids = self._selected if self.only_selected.isChecked() else self._listed
-        parent = export_folder(project) / Path(self.place.text().strip()).expanduser()
+        parent = export_folder(project) / typed_path(self.place.text())
         parts = zip(names, divide(ids, len(names), self.overlap.value()), strict=True)
         return [(name, own, share_folder(project, parent, name)) for name, own in parts]
 

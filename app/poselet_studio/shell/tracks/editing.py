@@ -1,6 +1,7 @@
-"""Corrections of who is who, and making a frame's poses labels."""
+"""Swapping, joining, splitting, renaming and deleting tracks."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -32,12 +33,14 @@ from poselets.tracking import (
 def ask_swap(session: Session, window: QWidget) -> None:
     tracks, frame = session.tracks, session.player.number
 
-    def make(file: TrackFile, a: int, b: int) -> TrackEdit:
+    def make(a: int, b: int, file: TrackFile) -> TrackEdit:
+        _check_different(a, b)
         photos = frames_of(session.project, session.player.name or "").photos
         return swap(file, a, b, frame, next_named_frame(photos, (file.names[a], file.names[b]), frame))
 
     if len(tracks.series) == 2:
-        if problem := _change(session, lambda file: make(file, *tracks.series), only_tracked=True):
+        first, second = tracks.series
+        if problem := _change(session, partial(make, first, second), only_tracked=True):
             session.messages.alert(problem)
     elif pair := _likely_pair(session, together=True):
         a, b = (_chooser(session, each) for each in pair)
@@ -45,13 +48,18 @@ def ask_swap(session: Session, window: QWidget) -> None:
             window,
             "Swap",
             f"From frame {frame:,} on, these two tracks exchange their poses.",
-            lambda: _change(session, lambda file: make(file, *_different(a, b)), only_tracked=True),
+            lambda: _change(session, partial(make, a.currentData(), b.currentData()), only_tracked=True),
             row(grow(a), label("and"), grow(b)),
         ).open()
 
 
 def ask_join(session: Session, window: QWidget) -> None:
     frame = session.player.number
+
+    def make(a: int, b: int, file: TrackFile) -> TrackEdit:
+        _check_different(a, b)
+        return join(file, a, b, frame)
+
     if pair := _likely_pair(session, together=False):
         a, b = (
             _chooser(session, each) for each in sorted(pair, key=lambda e: session.tracks.series[e].frames[0])
@@ -61,7 +69,7 @@ def ask_join(session: Session, window: QWidget) -> None:
             "Join",
             f"For two tracks of one individual. From frame {frame:,} on, the first takes the poses of the second "
             "wherever it has none.",
-            lambda: _change(session, lambda file: join(file, *_different(a, b), frame)),
+            lambda: _change(session, partial(make, a.currentData(), b.currentData())),
             row(grow(a), label("goes on as"), grow(b)),
         ).open()
 
@@ -71,17 +79,17 @@ def ask_split(session: Session, window: QWidget) -> None:
     track = _chooser(session)
     name = QLineEdit(placeholderText="Name (optional)")
 
-    def make(file: TrackFile) -> TrackEdit:
-        if track.currentData() not in file.tracks_in(frame):
-            raise PoseletsError(f"{track.currentText()} has no pose from here on")
-        return split(file, track.currentData(), frame, name.text().strip())
+    def make(number: int, new_name: str, file: TrackFile) -> TrackEdit:
+        if number not in file.tracks_in(frame):
+            raise PoseletsError(f"{file.names[number]} has no pose from here on")
+        return split(file, number, frame, new_name.strip())
 
     if track.count():
         _EditDialog(
             window,
             "Split",
             f"For a track that passes to another individual. From frame {frame:,} on, its poses become a new track.",
-            lambda: _change(session, make),
+            lambda: _change(session, partial(make, track.currentData(), name.text())),
             row(grow(track), label("becomes"), grow(name)),
         ).open()
         name.setFocus()
@@ -97,7 +105,7 @@ def ask_rename(session: Session, window: QWidget) -> None:
             "Its labels in this video are renamed too. If another track has the name, the two are swapped.",
             lambda: _change(
                 session,
-                lambda file: rename(file, track.currentData(), name.text(), frame * later.isChecked()),
+                partial(rename, track=track.currentData(), name=name.text(), start=frame * later.isChecked()),
             ),
             row(grow(track), label("becomes"), grow(name)),
             later,
@@ -111,7 +119,7 @@ def ask_delete(session: Session, window: QWidget) -> None:
             window,
             "Delete",
             "For a track that follows no individual. It loses its poses in every frame. Your labels are kept.",
-            lambda: _change(session, lambda file: delete(file, track.currentData())),
+            lambda: _change(session, partial(delete, track=track.currentData())),
             track,
         ).open()
 
@@ -151,10 +159,9 @@ def _chooser(session: Session, track: int | None = None) -> QComboBox:
     return box
 
 
-def _different(a: QComboBox, b: QComboBox) -> tuple[int, int]:
-    if a.currentData() == b.currentData():
+def _check_different(a: int, b: int) -> None:
+    if a == b:
         raise PoseletsError("Choose two different tracks")
-    return a.currentData(), b.currentData()
 
 
 def _subject(session: Session) -> int:
@@ -184,7 +191,10 @@ def _likely_pair(session: Session, together: bool) -> tuple[int, int] | None:
 
 
 def _change(session: Session, make: Callable[[TrackFile], TrackEdit], only_tracked: bool = False) -> str:
-    """Carry an edit out as one undo step, with the labels that follow it. Gives why it is impossible, if it is."""
+    """Carry an edit out as one undo step, with the labels that follow it. Gives why it is impossible, if it is.
+
+    `make` may run off the UI thread.
+    """
     project = session.project
     tracks = session.tracks
     video = session.player.name or ""

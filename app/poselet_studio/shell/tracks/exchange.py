@@ -10,7 +10,7 @@ from poselet_studio.state.session import Session
 from poselet_studio.state.track_files import open_tracks, path_for, remove_if_damaged
 from poselet_studio.state.words import count
 from poselet_studio.widgets.builders import confirm, label, row
-from poselet_studio.widgets.dialogs import Dialog
+from poselet_studio.widgets.dialogs import Dialog, choose_save_file
 from poselets._utils import UnreadablePhoto
 from poselets.formats import unique_names
 from poselets.project import Project
@@ -103,12 +103,8 @@ class ExportTracksDialog(Dialog):
 
     def _ask_file(self, suffix: str) -> dict[str, Path]:
         suggested = self._session.project.path.parent / f"{Path(self._name).stem}-tracks{suffix}"
-        kind = f"{_FORMATS[suffix]} (*{suffix})"
-        if not (chosen := QFileDialog.getSaveFileName(self, "Export Tracks", str(suggested), kind)[0]):
-            return {}
-        if chosen.lower().endswith(suffix):
-            return {self._name: Path(chosen)}
-        return self._unless_refused({self._name: Path(chosen + suffix)})
+        path = choose_save_file(self, "Export Tracks", suggested, {suffix: _FORMATS[suffix]})
+        return {self._name: path} if path else {}
 
     def _ask_folder(self, suffix: str) -> dict[str, Path]:
         project, targets = self._session.project, dict[str, Path]()

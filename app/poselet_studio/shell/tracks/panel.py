@@ -11,7 +11,7 @@ from poselet_studio.shell.tracks.plots import TrackPlots
 from poselet_studio.shell.tracks.suspects import reasons
 from poselet_studio.state.session import Session
 from poselet_studio.state.tracks import VideoTracks
-from poselet_studio.widgets.builders import button_for, column, grow, label, row, spoken, tooltip
+from poselet_studio.widgets.builders import button_for, column, display_name, grow, label, row, tooltip
 from poselet_studio.widgets.inputs import combo_box
 
 
@@ -57,7 +57,7 @@ class TracksPanel(QWidget):
             self.track.addItem("All tracks")
             list_tracks(self.track, tracks)
             self.point.clear()
-            self.point.addItems(["Centre", *map(spoken, keypoints)])
+            self.point.addItems(["Centre", *map(display_name, keypoints)])
             self.point.view().setMinimumWidth(self.point.view().sizeHintForColumn(0) + 24)
         self.track.setCurrentIndex(max(self.track.findData(tracks.selected), 0))
         self.point.setCurrentIndex(0 if tracks.keypoint is None else tracks.keypoint + 1)

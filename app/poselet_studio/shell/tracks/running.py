@@ -188,7 +188,7 @@ class _Run:
             if not (path := path_for(self._project, name)).exists():
                 return None
             with TrackFile(path) as file:
-                source = track_source(video, self._detector.model, self._count)
+                source = track_source(video, self._detector, self._count)
                 return _Existing(file.info.source == source, len(file) == len(video))
         except UnreadablePhoto:
             return None  # tracking it says what is wrong

@@ -111,7 +111,7 @@ class PlayerBar(QWidget):
         player, video = self._player, self._player.video
         with QSignalBlocker(self.frame):
             self.frame.setValue(player.number)
-        times = video.times[[min(player.number, len(video) - 1), -1]] if video else ()
+        times = video.times[[min(player.number, len(video) - 1), -1]].round(2) if video else ()
         self.time.setText(" of ".join(f"{each // 60:.0f}:{each % 60:05.2f}" for each in times))
         if player.playing != self._was_playing and (application := QApplication.instance()):
             self._was_playing = player.playing

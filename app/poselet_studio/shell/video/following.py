@@ -37,7 +37,7 @@ def carry_forward(session: Session, window: QWidget) -> None:
             ending = f". The objects could not be followed past frame {numbers[len(found)]:,}" if lost else ""
             session.messages.notify(f"Proposed poses in {count(len(proposed), 'frame')}{ending}")
 
-    session.jobs.run(follow, keep, key=CARRIED, title="Following the picture")
+    session.jobs.run(follow, keep, key=CARRIED, title="Carrying poses forward")
 
 
 def fill_gap(session: Session, window: QWidget) -> None:

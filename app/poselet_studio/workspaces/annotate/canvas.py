@@ -52,6 +52,7 @@ class AnnotateCanvas(PhotoCanvas):
         old, self.tool = self.tool, tool
         if old is not tool:
             old.leave()
+            self.editor.hovered = None
         tool.finished = self.put_tool_away
         self.editor.labels_hidden &= tool is self.select_tool
         self.setCursor(Qt.CursorShape.ArrowCursor if tool is self.select_tool else tool.cursor)

@@ -31,6 +31,10 @@ class ClickTool(MaskTool):
         self._waiting: list[Click] = []  # whose mask has not come yet
         self._owner: Instance | None = None  # of those, as it was selected
 
+    @property
+    def is_drawing(self) -> bool:
+        return bool(self._waiting)
+
     def hint(self) -> str:
         if self.editor.selected:
             return "Click adds to the mask  ·  Right-click removes  ·  Enter starts a new object  ·  Esc ends"

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from poselet_studio.state.selection import ObjectRef
 from poselet_studio.state.words import count
-from poselet_studio.widgets.builders import spoken
+from poselet_studio.widgets.builders import display_name
 from poselet_studio.widgets.keys import native_keys
 from poselet_studio.workspaces.annotate.editor import Editor
 from poselets._utils import PoseletsError
@@ -195,7 +195,9 @@ class EditCommands:
         )
         copies = [self._fresh(poses.pasted(each, size, editor.size)) for each in previous.instances]
         copies = [each for each in copies if not (self._has_copy(each) or is_taken(photo, each))]
-        if session.document.edit("carry over", replace(photo, instances=(*photo.instances, *copies))):
+        if not copies:
+            session.messages.notify(f"{previous.name} has nothing new to carry over")
+        elif session.document.edit("carry over", replace(photo, instances=(*photo.instances, *copies))):
             editor.select(copies[0] if len(copies) == 1 else None)
             session.messages.notify(f"Carried over {count(len(copies), 'object')} from {previous.name}")
 
@@ -214,8 +216,14 @@ class EditCommands:
             text = f"This photo still has {count(len(photo.proposals), 'proposal')}. Accept or reject them first."
             self._ask(text, "Accept All", "Reject All", decide)
             return
-        if (tracked := session.tracks.as_labels()) and keep_tracked is None and photo.instances:
-            text = f"Besides its labels, this frame has {count(len(tracked), 'tracked pose')}."
+        tracked, hidden = session.tracks.as_labels(), not session.tracks.shown
+        if tracked and keep_tracked is None and (photo.instances or hidden):
+            poses = count(len(tracked), "hidden tracked pose" if hidden else "tracked pose")
+            text = (
+                f"Besides its labels, this frame has {poses}."
+                if photo.instances
+                else f"This frame has {poses}."
+            )
             self._ask(text, "Keep as Labels", "Leave Out", self.complete_and_next)
             return
         keep = tracked and keep_tracked is not False  # or they would be learned as background
@@ -304,7 +312,7 @@ class EditCommands:
         return None
 
     def _name(self, instance: Instance, index: int) -> str:
-        return spoken(self._editor.skeleton(instance).names[index])
+        return display_name(self._editor.skeleton(instance).names[index])
 
     def _set_keypoint(
         self, verb: str, instance: Instance, index: int, at: tuple[float, float], state: int

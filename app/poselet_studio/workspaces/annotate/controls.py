@@ -158,7 +158,9 @@ class Controls:
             self.canvas.escape()
 
     def complete_and_next(self) -> None:
-        if not (self.grid or self.canvas.tool.blocks_completing):  # only a photo that is seen whole
+        if self.canvas.tool.is_drawing:
+            self._editor.session.messages.notify("Finish this object first, or press Esc")
+        elif not (self.grid or self.canvas.tool.blocks_completing):  # only a photo that is seen whole
             self.canvas.put_tool_away()
             self._commands.complete_and_next()
             self.one_object.offer()
@@ -176,6 +178,7 @@ class Controls:
 
     def set_option(self, option: str, value: bool) -> None:
         setattr(self._editor, option, value)
+        self._editor.hovered = None  # the point may be hidden now
         self._editor.changed.emit()
 
     # Dialogs

@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from poselet_studio.state.words import count
-from poselet_studio.widgets.builders import button, label, row, spoken
+from poselet_studio.widgets.builders import button, display_name, label, row
 from poselet_studio.widgets.dialogs import Dialog
 from poselet_studio.workspaces.annotate.editor import Editor
 from poselets.labels import Category, keypoint_counts
@@ -61,7 +61,7 @@ class CountsDialog(Dialog):
                 share = f"{(occluded + visible) / objects:.0%}" if objects else "–"
                 _align(
                     QTreeWidgetItem(
-                        parent, [spoken(name), f"{visible:,}", f"{occluded:,}", f"{absent:,}", share]
+                        parent, [display_name(name), f"{visible:,}", f"{occluded:,}", f"{absent:,}", share]
                     )
                 )
         self.tree.expandAll()

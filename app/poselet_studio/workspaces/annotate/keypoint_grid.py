@@ -17,7 +17,7 @@ from poselet_studio.canvas.keypoint_colors import keypoint_colors
 from poselet_studio.state.selection import ObjectRef
 from poselet_studio.state.viewport import Viewport
 from poselet_studio.state.words import count
-from poselet_studio.widgets.builders import boxed, button, column, label, row, spoken
+from poselet_studio.widgets.builders import boxed, button, column, display_name, label, row
 from poselet_studio.widgets.crops import CropGrid
 from poselet_studio.widgets.tiles import Tile
 from poselet_studio.workspaces.annotate.editor import Editor
@@ -123,7 +123,7 @@ class KeypointGrid(CropGrid):
         check_size(photo, size)
         placed = poses.with_keypoint(instance, skeleton, self.keypoint, at, state, size)
         edited = replace(with_instance(photo, placed), width=size[0], height=size[1])
-        session.document.edit(f"place {spoken(skeleton.names[self.keypoint])}", edited)
+        session.document.edit(f"place {display_name(skeleton.names[self.keypoint])}", edited)
 
     def _refresh(self) -> None:
         self._photo.cache_clear()
@@ -202,7 +202,7 @@ class KeypointGridPage(QWidget):
     def load(self, category: Category, keypoint: int) -> None:
         self._category = category
         self.keypoint.clear()
-        self.keypoint.addItems([spoken(name) for name in category.skeleton.names])
+        self.keypoint.addItems([display_name(name) for name in category.skeleton.names])
         self.keypoint.setCurrentIndex(keypoint)
         self._reload()
 

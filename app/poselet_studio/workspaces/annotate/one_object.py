@@ -69,7 +69,12 @@ class OneObject(QObject):
     def go_on(self) -> None:
         """If the photo has its one object, reject what else is proposed there, complete it and show the next."""
         photo = self._editor.photo
-        if self.enabled and photo and len(photo.instances) == 1 and self._is_unfinished:
+        if (
+            self.enabled
+            and photo
+            and sum(not each.crowd for each in photo.instances) == 1
+            and self._is_unfinished
+        ):
             self._commands.decide_all(False)
             self._commands.complete_and_next()
 

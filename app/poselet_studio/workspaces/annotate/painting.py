@@ -22,7 +22,7 @@ from poselet_studio.canvas.keypoint_colors import keypoint_colors
 from poselet_studio.canvas.legend import SIDES, LegendEntry
 from poselet_studio.canvas.masks import draw_mask
 from poselet_studio.state.viewport import Viewport
-from poselet_studio.widgets.builders import spoken
+from poselet_studio.widgets.builders import display_name
 from poselet_studio.workspaces.annotate.editor import Editor, Point
 from poselets.assist import DOUBTFUL
 from poselets.labels import LIKELY, Instance, Visibility, within_reach
@@ -156,7 +156,7 @@ def draw_keypoint_names(
             left_out = suggestions is not None and suggestions[index, 2] < LIKELY
             if state and not left_out and viewport.bounds.contains(at := viewport.point(x, y)):
                 outward, color = 1 if x >= centre else -1, keypoint_colors(skeleton)[index]
-                named.append((at, outward, spoken(skeleton.names[index]), color))
+                named.append((at, outward, display_name(skeleton.names[index]), color))
     taken, height = QRegion(), metrics.height() + 4
     for at, *_ in named:
         taken += QRectF(at.x() - 5, at.y() - 5, 10, 10).toRect()

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QComboBox, QMenu, QPushButton, QSizePolicy, QWidge
 from poselet_studio.canvas import palette
 from poselet_studio.canvas.drawing import side_colors
 from poselet_studio.canvas.keypoint_colors import keypoint_colors
-from poselet_studio.widgets.builders import boxed, button, column, grow, label, literal, row, spoken
+from poselet_studio.widgets.builders import boxed, button, column, display_name, grow, label, literal, row
 from poselet_studio.widgets.inputs import check_box
 from poselet_studio.workspaces.annotate.commands import EditCommands
 from poselet_studio.workspaces.annotate.controls import Controls
@@ -170,7 +170,7 @@ class Panel(QWidget):
         rows = enumerate(zip(skeleton.names, map(Visibility, map(int, states)), colors, strict=True))
         self.keypoints.present(
             [
-                Row(i, spoken(name), sureness(suggestions, i) or _STATES[state], color, state)
+                Row(i, display_name(name), sureness(suggestions, i) or _STATES[state], color, state)
                 for i, (name, state, color) in rows
             ],
             current,
@@ -182,7 +182,7 @@ class Panel(QWidget):
             self._place.setText(f"{len(skeleton.names)} keypoints")
             self.definition.setText("Click a keypoint to select it, or to place it." if selected else "")
             return
-        self.name.setText(spoken(skeleton.names[current]))
+        self.name.setText(display_name(skeleton.names[current]))
         self._place.setText(f"{current + 1} of {len(skeleton.names)}")
         side = {
             id(palette.LEFT): "The subject's own left, not the viewer's.",

@@ -8,7 +8,7 @@ from PySide6.QtGui import QPainter
 
 from poselet_studio.canvas.keypoint_colors import keypoint_colors
 from poselet_studio.state.viewport import Viewport
-from poselet_studio.widgets.builders import spoken
+from poselet_studio.widgets.builders import display_name
 from poselet_studio.workspaces.annotate.editor import Editor
 from poselet_studio.workspaces.annotate.painting import draw_halo, draw_loupe, draw_name
 from poselet_studio.workspaces.annotate.tool import Gesture, Pointer, Tool
@@ -61,7 +61,7 @@ class PlaceTool(Tool):
         return (photo and photo.find(self._blank.id)) or self._blank
 
     def hint(self) -> str:
-        name = spoken(self._skeleton.names[self._queue[self._position]])
+        name = display_name(self._skeleton.names[self._queue[self._position]])
         if self.editor.suggestions.on(self.instance) is not None:
             return f"Click the {name}  ·  Enter accepts  ·  Drag a suggestion  ·  Tab finds the least sure  ·  S skips"
         return (
@@ -154,14 +154,14 @@ class PlaceTool(Tool):
             draw_halo(painter, viewport.point(*points[asked, :2]))
         if pointer:
             index = under if dragging and under is not None else asked
-            color, text = keypoint_colors(self._skeleton)[index], spoken(self._skeleton.names[index])
+            color, text = keypoint_colors(self._skeleton)[index], display_name(self._skeleton.names[index])
             suggested = (
                 [] if pose is None else [viewport.point(x, y) for x, y, _, _ in pose[pose[:, 2] >= LIKELY]]
             )
             draw_loupe(painter, viewport, editor, pointer.at, color, suggested)
             if under not in (None, index) and len(points):
                 draw_halo(painter, viewport.point(*points[under, :2]), strong=False)
-                text += f"  ·  drag: {spoken(self._skeleton.names[under])}"
+                text += f"  ·  drag: {display_name(self._skeleton.names[under])}"
             draw_name(painter, viewport, pointer.screen, text, color)
 
     def _place(self, pointer: Pointer) -> Gesture:
@@ -202,7 +202,7 @@ class PlaceTool(Tool):
 
     def _commit(self, verb: str, instance: Instance, index: int) -> bool:
         self._committing = True
-        saved = self.editor.commit(f"{verb} {spoken(self._skeleton.names[index])}", instance, index)
+        saved = self.editor.commit(f"{verb} {display_name(self._skeleton.names[index])}", instance, index)
         self._placed, self._committing = self._placed_now(), False
         return saved
 

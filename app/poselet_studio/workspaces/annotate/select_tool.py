@@ -14,7 +14,7 @@ from poselet_studio.canvas.keypoint_colors import keypoint_colors
 from poselet_studio.state import theme
 from poselet_studio.state.selection import ObjectRef
 from poselet_studio.state.viewport import Viewport
-from poselet_studio.widgets.builders import spoken
+from poselet_studio.widgets.builders import display_name
 from poselet_studio.workspaces.annotate.editor import Editor, Point
 from poselet_studio.workspaces.annotate.painting import color_of, draw_halo, draw_loupe, draw_name, sureness
 from poselet_studio.workspaces.annotate.tool import Gesture, Pointer, Tool
@@ -193,7 +193,7 @@ class SelectTool(Tool):
     def _drag_keypoint(self, instance: Instance, index: int, start: Pointer) -> Gesture:
         editor, skeleton = self.editor, self.editor.skeleton(instance)
         x, y, state = editor.suggestions.handles(instance)[index]
-        name, pointer = spoken(skeleton.names[index]), start
+        name, pointer = display_name(skeleton.names[index]), start
         left_out = not instance.points[index, 2]  # a click puts it in
         if start.right:
             state = Visibility.OCCLUDED if state == Visibility.VISIBLE else Visibility.VISIBLE
@@ -277,7 +277,7 @@ class SelectTool(Tool):
         if not strong or hovered in (None, self.editor.current.selection) or hovered.keypoint is None:
             occluded = " (occluded)" if state == Visibility.OCCLUDED else ""
             sure = sureness(self.editor.suggestions.on(instance), index)
-            text = spoken(skeleton.names[index]) + occluded + (sure and f"  ·  {sure}")
+            text = display_name(skeleton.names[index]) + occluded + (sure and f"  ·  {sure}")
             draw_name(painter, viewport, at, text, color)
         if loupe:
             draw_loupe(painter, viewport, self.editor, (x, y), color)

@@ -77,6 +77,10 @@ class PolygonTool(MaskTool):
         super().__init__(editor)
         self._corners: list[Point] = []
 
+    @property
+    def is_drawing(self) -> bool:
+        return bool(self._corners)
+
     def hint(self) -> str:
         if self._corners:
             return "Click the first corner or press Enter to close  ·  Backspace goes back  ·  Esc cancels"

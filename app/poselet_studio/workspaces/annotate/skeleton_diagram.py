@@ -11,7 +11,7 @@ from poselet_studio.canvas import palette
 from poselet_studio.canvas.drawing import draw_keypoint, draw_plate, pen, polygon, smooth_painter
 from poselet_studio.canvas.keypoint_colors import keypoint_colors
 from poselet_studio.state.viewport import Viewport
-from poselet_studio.widgets.builders import spoken, tooltip
+from poselet_studio.widgets.builders import display_name, tooltip
 from poselets.labels import Skeleton, Visibility
 
 _UNPLACED = QColor("#59616c")
@@ -84,7 +84,7 @@ class SkeletonDiagram(QWidget):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         index = self.keypoint_at(event.position())
-        self.setToolTip("" if index is None else tooltip(spoken(self.skeleton.names[index])))
+        self.setToolTip("" if index is None else tooltip(display_name(self.skeleton.names[index])))
         self.setCursor(Qt.CursorShape.ArrowCursor if index is None else Qt.CursorShape.PointingHandCursor)
 
     def _paint_sides(self, painter: QPainter, places: list[QPointF]) -> None:

@@ -8,7 +8,7 @@ from PySide6.QtGui import QMouseEvent, QPainter
 
 from poselet_studio.canvas import palette
 from poselet_studio.canvas.drawing import draw_tag, pen
-from poselet_studio.widgets.builders import spoken
+from poselet_studio.widgets.builders import display_name
 from poselet_studio.workspaces.annotate.painting import draw_halo
 from poselet_studio.workspaces.annotate.skeleton_diagram import SkeletonDiagram
 from poselets.labels import Skeleton
@@ -60,7 +60,7 @@ class EditableDiagram(SkeletonDiagram):
                 painter,
                 self.viewport,
                 places[self.current] + QPointF(14, -6),
-                spoken(self.skeleton.names[self.current]),
+                display_name(self.skeleton.names[self.current]),
             )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -26,12 +26,17 @@ Gesture = Generator[None, Pointer, None]
 
 class Tool:
     name = ""  # that of its icon
-    blocks_completing = False  # it shows a label that is not saved yet
+    blocks_completing = False  # for as long as it is in use
     cursor = Qt.CursorShape.CrossCursor
 
     def __init__(self, editor: Editor) -> None:
         self.editor = editor
         self.finished: Callable[[], None] = lambda: None  # hands the canvas back to the select tool
+
+    @property
+    def is_drawing(self) -> bool:
+        """Whether it shows a label that is not saved yet."""
+        return False
 
     def hint(self) -> str:
         """What to do next, for the line under the canvas."""

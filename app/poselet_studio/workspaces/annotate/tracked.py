@@ -13,7 +13,7 @@ from poselet_studio.canvas.keypoint_colors import keypoint_colors
 from poselet_studio.canvas.legend import LegendEntry
 from poselet_studio.state.tracks import VideoTracks
 from poselet_studio.state.viewport import Viewport
-from poselet_studio.widgets.builders import spoken
+from poselet_studio.widgets.builders import display_name
 from poselet_studio.workspaces.annotate.painting import SMALL, draw_halo, draw_name
 from poselet_studio.workspaces.annotate.tool import Pointer
 from poselets.assist import DOUBTFUL
@@ -43,7 +43,7 @@ def draw_hovered(painter: QPainter, tracks: VideoTracks, pointer: Pointer, reach
     if tracks.info and (point := tracked_point_at(tracks, pointer, reach)):
         x, y, confidence = tracks.poses[point.track][point.keypoint].tolist()
         skeleton = tracks.info.skeleton
-        at, text = pointer.viewport.point(x, y), spoken(skeleton.names[point.keypoint])
+        at, text = pointer.viewport.point(x, y), display_name(skeleton.names[point.keypoint])
         draw_halo(painter, at, strong=False)
         text += f"  ·  {confidence:.0%} sure" if confidence >= 0 else ""
         draw_name(painter, pointer.viewport, at, text, keypoint_colors(skeleton)[point.keypoint])

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QSizePolicy, QTreeWidget, QTreeWidgetItem, QWidget
 
 from poselet_studio.state.words import count
-from poselet_studio.widgets.builders import column, grow, label, row, spoken, tooltip
+from poselet_studio.widgets.builders import column, display_name, grow, label, row, tooltip
 from poselet_studio.widgets.figure_table import ABOUT_KEYPOINT_ERROR, ABOUT_PCK, error_cells, figure_table
 from poselets.evaluation import TOLERANCE, KeypointErrors
 
@@ -42,7 +42,7 @@ class KeypointErrorTables(QWidget):
         self.overall.setText(_OVERALL.format(*error_cells(errors.overall)))
         self._scope.setText(f"{count(points, 'point')}")
         worst_first = sorted(errors.by_keypoint.items(), key=lambda item: -item[1].mean)
-        _fill(self.by_keypoint, ([spoken(name), *error_cells(each)] for name, each in worst_first))
+        _fill(self.by_keypoint, ([display_name(name), *error_cells(each)] for name, each in worst_first))
         _fill(
             self.by_confidence,
             (

@@ -10,7 +10,7 @@ from poselet_studio.canvas.drawing import draw_keypoint, draw_skeleton, draw_sug
 from poselet_studio.canvas.legend import LegendEntry
 from poselet_studio.state.selection import AlarmRef
 from poselet_studio.state.viewport import Viewport
-from poselet_studio.widgets.builders import spoken
+from poselet_studio.widgets.builders import display_name
 from poselets.analysis import Cause, PoseErrors
 from poselets.evaluation import NEAR_OVERLAP, ErrorType, ScoredDetections
 from poselets.labels import Skeleton
@@ -61,7 +61,7 @@ def pose_pixels(pose: PoseErrors) -> float:
 
 def describe_pose(pose: PoseErrors, skeleton: Skeleton) -> str:
     """`pose` is one row."""
-    worst = spoken(skeleton.names[int(pose.worst)])
+    worst = display_name(skeleton.names[int(pose.worst)])
     return f"Its keypoints are off by {pose_pixels(pose):,.1f} px on average. The worst is the {worst}."
 
 

@@ -12,7 +12,7 @@ from poselet_studio.state.viewport import Viewport
 from poselet_studio.state.words import ABOUT_TAU
 from poselet_studio.widgets import marks
 from poselet_studio.widgets.bars import Bar, Bars
-from poselet_studio.widgets.builders import column, grow, label, spoken
+from poselet_studio.widgets.builders import column, display_name, grow, label
 from poselet_studio.workspaces.inspect.state import InspectState
 from poselets.models.poselet import MIN_RATE, Trace, keypoint_divergences
 
@@ -59,7 +59,9 @@ class KeypointComparison(QWidget):
         self.list.placeholder = "They predict no keypoint in common."
         tip = "How far apart the two predictions of this keypoint are. The line is τ. Click to show them."
         names = trace.skeleton.names
-        rows = [distance_bar(k, spoken(names[k]), divergences[k], tau, tip) for k in self._shared.tolist()]
+        rows = [
+            distance_bar(k, display_name(names[k]), divergences[k], tau, tip) for k in self._shared.tolist()
+        ]
         self.list.present(rows, (0, max(SPAN * tau, rows[0].value if rows else 0)), tau)
         places = trace.activations.keypoints[first, self._shared]
         in_photo = self._shared[((places >= 0) & (places <= trace.photo_size)).all(axis=1)]

@@ -11,7 +11,7 @@ from poselet_studio.canvas.drawing import draw_ring, side_colors
 from poselet_studio.state.viewport import Viewport
 from poselet_studio.widgets import marks
 from poselet_studio.widgets.bars import Bar, Bars
-from poselet_studio.widgets.builders import column, grow, label, spoken
+from poselet_studio.widgets.builders import column, display_name, grow, label
 from poselet_studio.workspaces.inspect.heat import heat_image, heat_legend
 from poselet_studio.workspaces.inspect.poses import draw_poses, pose_legend
 from poselet_studio.workspaces.inspect.state import InspectState
@@ -104,7 +104,7 @@ class KeypointsView(StageView):
 
     def _describe(self, pose: _Pose) -> None:
         skeleton, shown, confidence = self.trace.skeleton, pose.found.shown[0], pose.found.confidence[0]
-        names = list(map(spoken, skeleton.names))
+        names = list(map(display_name, skeleton.names))
         colors = side_colors(skeleton)
         worst = self._least_sure(pose)
         self.answer.setText(
@@ -143,7 +143,7 @@ class KeypointsView(StageView):
         if (k := self.keypoint) != _ALL:
             at = viewport.point(*pose.found.keypoints[0, k, :2].tolist())
             draw_ring(painter, at, 9, palette.SELECTED)
-            text = f"{spoken(self.trace.skeleton.names[k])} {pose.found.confidence[0, k]:.2f}"
+            text = f"{display_name(self.trace.skeleton.names[k])} {pose.found.confidence[0, k]:.2f}"
             text = f"Least sure: {text}" if k == self._least_sure(pose) else text
             on_left = pose.found.keypoints[0, k, 0] < np.median(pose.found.keypoints[0, :, 0])
             aside = -painter.fontMetrics().horizontalAdvance(text) - 22 if on_left else 12  # off the body

@@ -13,8 +13,8 @@ from poselets.analysis import photo_maps
 from poselets.labels import Box
 
 _ABOUT = (
-    "A pretrained network marks where each part may be, and the poselets use these maps. Twelve of them divide "
-    "an object's box into four rows and three columns."
+    "A pretrained network marks where each part may be, and the poselets use these maps. For upright objects, "
+    "twelve of them divide an object's box into four rows and three columns."
 )
 
 

@@ -36,12 +36,13 @@ class TorsoRocPane(QWidget):
         self.setLayout(column(self.summary, grow(self.plot), spacing=4))
         self.runner = PassRunner[TorsoRoc](state.session, self, "Measuring torsos", self._plan)
         self.runner.follow_session()
+        state.models.tuned.connect(self.runner.start_afresh)
         for signal in (self.runner.changed, state.models.threshold_changed, theme.changed):
             signal.connect(self._present)
 
     def _plan(self) -> Plan[TorsoRoc] | None:
         session, category = self._state.session, self._state.models.category
-        project, analyser = session.project, session.scans.analyser
+        project, analyser = session.project, session.scans.tuned
         if not (analyser and category):
             return None
         return lambda _, schedule: TorsoRocPass(project.dataset(), category, analyser, schedule)

@@ -82,6 +82,8 @@ class VerificationView(StageView):
     def status(self) -> tuple[str, str] | None:
         if super().status or self.trace.verification:
             return super().status
+        if (model := self.state.models.model) and model.verifier:
+            return "Verification is off", "Turn it on in the Inspect menu."
         return (
             "This model has no verification stage",
             "Verification is kept only where it helps on the training photos, which takes a few hundred objects. "

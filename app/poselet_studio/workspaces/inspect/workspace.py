@@ -22,6 +22,7 @@ from poselet_studio.workspaces.inspect import links
 from poselet_studio.workspaces.inspect.controls import DetectorControls
 from poselet_studio.workspaces.inspect.state import InspectState
 from poselet_studio.workspaces.inspect.view import Commands, StageView, WaitingView
+from poselets.analysis import PhotoMatches
 from poselets.evaluation import MIN_OVERLAP, NEAR_OVERLAP
 from poselets.labels import Box, boxes
 from poselets.models.poselet import Tuning
@@ -145,8 +146,8 @@ class InspectWorkspace(Workspace):
 
     def _subject(self) -> Subject:
         """The selected detection, and the labelled object that it is on or that was asked about."""
-        state = self.state
-        if state.trace is None or not self.view.ready:
+        state, photo = self.state, self.session.current.photo
+        if state.trace is None or photo is None or not self.view.ready:
             return Subject()
         labels = [each for each in self.view.labelled() if not each.crowd]
         asked = next((each for each in labels if each.box.corners == state.target), None)
@@ -156,7 +157,10 @@ class InspectWorkspace(Workspace):
         corners = np.array([each.box.corners for each in labels]).reshape(-1, 4)
         overlap = boxes.iou(box, corners)
         nearest = labels[int(overlap.argmax())] if overlap.max(initial=0) >= NEAR_OVERLAP else None
-        return Subject(None if overlap.max(initial=0) >= MIN_OVERLAP else tuple(box.tolist()), nearest)
+        shown = state.trace.detections.above(state.threshold)
+        false = PhotoMatches.of(shown, photo, state.models.category).false
+        is_alarm = state.hypothesis in shown.hypothesis[false] or overlap.max(initial=0) < MIN_OVERLAP
+        return Subject(tuple(box.tolist()) if is_alarm else None, nearest)
 
     def _annotate(self) -> None:
         alarm, labelled = self._subject()

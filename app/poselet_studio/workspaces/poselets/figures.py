@@ -20,7 +20,7 @@ from poselet_studio.canvas.drawing import (
 )
 from poselet_studio.state import theme
 from poselet_studio.state.viewport import Viewport
-from poselet_studio.widgets.builders import spoken, tooltip
+from poselet_studio.widgets.builders import display_name, tooltip
 from poselet_studio.widgets.marks import draw_gaussian
 from poselet_studio.workspaces.poselets.tiles import Shape, in_cells
 from poselets.analysis import edge_weights
@@ -160,7 +160,7 @@ class KeypointFigure(PoseletFigure):
             for k in self._predicted:
                 draw_keypoint(painter, viewport.point(*self._means[k]), colors[k], 2.5)
             if (pointed := self.pointed) is not None:
-                text = f"{spoken(skeleton.names[pointed])}: ±{spreads[pointed]:.1f} cells"
+                text = f"{display_name(skeleton.names[pointed])}: ±{spreads[pointed]:.1f} cells"
                 draw_tag(painter, viewport, QPointF(0, 0), text)
 
         self.present(paint)

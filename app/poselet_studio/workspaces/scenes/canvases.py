@@ -33,7 +33,7 @@ class RawCanvas(PhotoCanvas):
         state.changed.connect(self.update)
 
     def present(self) -> None:
-        self.caption, self.legend = "Detecting…", ()
+        self.caption, self.legend = "" if self._state.problem else "Detecting…", ()
         if trace := self._state.trace:
             counts = np.bincount(trace.raw.detector, minlength=len(trace.model.cascades))
             entries = marks.raw_legend(trace.model.layout, counts)

@@ -11,7 +11,7 @@ from poselet_studio.canvas.legend import LegendEntry
 from poselet_studio.state import theme
 from poselet_studio.state.words import count, signed
 from poselet_studio.widgets.bars import Bar, Bars
-from poselet_studio.widgets.builders import boxed, column, label, row, split, spoken, toolbar
+from poselet_studio.widgets.builders import boxed, column, display_name, label, row, split, toolbar
 from poselet_studio.widgets.timeline import Timeline, TimelineSteps
 from poselet_studio.workspaces.scenes import marks
 from poselet_studio.workspaces.scenes.canvases import RawCanvas, SceneCanvas
@@ -99,7 +99,9 @@ class SceneView(QWidget):
         state, trace, shown = self._state, self._state.trace, self._state.shown
         self.timeline.show_position(state.position)
         if not (trace and shown):
-            self.title.setText("Searching…" if state.models.model else "Loading the model…")
+            self.title.setText(
+                state.problem or ("Searching…" if state.models.model else "Loading the model…")
+            )
             if state.session.current.photo is None or state.session.current.problem:
                 self.title.setText("No photo to search")
             for each in self.likelihood, self.prior, self.explanation:
@@ -174,7 +176,7 @@ def _part_bars(trace: SceneTrace, shown: SceneScore, number: int) -> list[Bar]:
     return [
         Bar(
             element,
-            spoken(name),
+            display_name(name),
             share,
             signed(share, 0) if present else "none",
             palette.TRUE if share >= 0 else palette.FALSE,

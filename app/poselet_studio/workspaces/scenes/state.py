@@ -36,6 +36,7 @@ class SceneState(QObject):
         self.position = 0  # the step of the search that is shown; after the last comes its result
         self.edited = False  # the scene has been changed by hand since
         self.pick: Pick | None = None
+        self.problem = ""  # why the search failed
         self.shows_labels = True
         self._active = False
         for signal in session.current.photo_changed, session.current.pixels_changed, self.models.changed:
@@ -97,9 +98,15 @@ class SceneState(QObject):
         self._take(None)
         detector, pixels = self.models.detector, self.session.current.pixels
         if self._active and detector and pixels is not None:
-            self.session.jobs.run(lambda _: _traced(detector, pixels), self._take, key=SceneState)
+            self.session.jobs.run(
+                lambda _: _traced(detector, pixels), self._take, key=SceneState, failed=self._fail
+            )
 
-    def _take(self, result: tuple[SceneTrace, SceneScore] | None) -> None:
+    def _fail(self, error: Exception) -> None:
+        self._take(None, str(error))
+
+    def _take(self, result: tuple[SceneTrace, SceneScore] | None, problem: str = "") -> None:
+        self.problem = problem
         self.trace, self.shown = result or (None, None)
         self.position, self.edited = len(self.trace.search.steps) if self.trace else 0, False
         self.traced.emit()

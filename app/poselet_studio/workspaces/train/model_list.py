@@ -17,9 +17,9 @@ from poselet_studio.widgets.builders import (
     button_for,
     column,
     confirm,
+    display_name,
     label,
     row,
-    spoken,
     tooltip,
 )
 from poselet_studio.widgets.figure_table import ABOUT_KEYPOINT_ERROR, ABOUT_PCK, error_cells, figure_table
@@ -132,7 +132,7 @@ class ModelList(QWidget):
             text += " The held-out photos or their labels have changed since: use Measure All." * outdated
             item.setToolTip(_MEASURED_ON, tooltip(text))
             if errors := found.keypoint_errors:
-                named = [(spoken(name), error_cells(each)) for name, each in errors.by_keypoint.items()]
+                named = [(display_name(name), error_cells(each)) for name, each in errors.by_keypoint.items()]
                 for figure in range(_MEASURED_ON - _ERRORS):
                     text = "\n".join(f"{name}: {cells[figure]}" for name, cells in named)
                     item.setToolTip(_ERRORS + figure, tooltip(text))

@@ -102,8 +102,7 @@ class ProgressView(TrainingPage):
                 return Tile(image, f"#{index}", _covers(index, selection.coverage[index]))
             return Tile(image, "", "A candidate: the average of its examples", faded=selection is not None)
         if not status and model and index < len(model.poselets):
-            image = to_qimage(model.poselets.average_patch(index))
-            return Tile(image, f"#{index}", _covers(index, model.info.coverage[index]))
+            return Tile(self._models.patch(index), f"#{index}", _covers(index, model.info.coverage[index]))
         return Tile(None)
 
     def _compare_with_previous(self) -> None:

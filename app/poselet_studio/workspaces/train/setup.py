@@ -217,7 +217,7 @@ class SetupPanel(QWidget):
             new.show()  # now, so that the panel does not flicker
 
     def _open_figures(self) -> None:
-        self.window().open(SAMPLE_DATA / "figures" / "train.json", "Train")  # type: ignore[attr-defined]
+        self._session.navigation.open_wanted.emit(SAMPLE_DATA / "figures" / "train.json", "Train")
 
     def _annotate(self, photo_ids: tuple[int, ...]) -> None:
         """Go to the first of these photos, or to the next if one of them is current."""

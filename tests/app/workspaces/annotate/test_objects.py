@@ -1,6 +1,7 @@
 """Whole objects: poses, boxes, masks and proposals."""
 
 import numpy as np
+from PySide6.QtTest import QTest
 
 from labelling import placed, saved
 from poselet_studio.state.navigation import Place
@@ -123,3 +124,23 @@ def test_rejecting_a_duplicate_completes_the_accepted_mask_and_says_so(studio):
     assert "went to object 1" in said[-1]
     studio.press("Ctrl+Z")
     assert saved(studio).instances[0].mask == mask(45, 120)
+
+
+def test_completing_waits_for_an_open_polygon(studio):
+    studio.press("P")
+    for corner in (50, 50), (150, 50), (150, 150):
+        studio.click(*corner)
+    studio.press("C")
+    studio.press("Return")
+    assert (len(saved(studio, 1).instances), saved(studio, 1).complete) == (1, frozenset())
+
+
+def test_a_point_that_the_mouse_has_left_is_not_removed(posed):
+    before, editor = placed(posed), posed.workspace.editor
+    editor.select(editor.photo.instances[0])
+    QTest.mouseMove(posed.canvas, posed.canvas.viewport.point(*before[0][:2]).toPoint())
+    assert editor.hovered
+    posed.press("R")
+    QTest.mouseMove(posed.canvas, posed.canvas.viewport.point(5, 5).toPoint())
+    posed.press("Shift+S")
+    assert placed(posed) == before

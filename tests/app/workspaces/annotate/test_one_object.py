@@ -87,6 +87,23 @@ def test_enter_takes_the_selected_proposal_and_rejects_the_others(mice):
     assert mice.session.current.photo_id == 2
 
 
+def test_an_ignore_region_is_not_the_one_object(mice):
+    mice.push("One object")
+    editor = mice.workspace.editor
+    region, guess = (
+        replace(editor.new_instance(), crowd=True),
+        replace(editor.new_instance(), keypoints=(50, 50, 2) * 4),
+    )
+    mice.session.document.edit(
+        "propose", with_proposals(replace(editor.photo, instances=(region,)), [guess], "other")
+    )
+    editor.select(None)
+    mice.press("Return")
+    mice.press("Return")
+    photo = saved(mice, 1)
+    assert ([each.id for each in photo.instances], bool(photo.complete)) == ([region.id, guess.id], True)
+
+
 class ClickCounter(QObject):
     clicks = 0
 

@@ -14,7 +14,7 @@ from poselet_studio.canvas.drawing import (
     pen,
 )
 from poselet_studio.state.viewport import Viewport
-from poselet_studio.widgets.builders import spoken
+from poselet_studio.widgets.builders import display_name
 from poselets.checks import Finding, FindingKind
 from poselets.labels import Instance, Photo
 
@@ -36,7 +36,7 @@ def draw_finding(painter: QPainter, viewport: Viewport, finding: Finding, photo:
         draw_ring(painter, target, _RING, _FIX, dashed=True)
         _draw_tags(painter, viewport, finding, [(target, "expected here")], _FIX)
     elif kind is FindingKind.PAIR_SWAPPED:
-        texts = (f"should be the {spoken(skeleton.names[twin])}" for twin in finding.keypoints[::-1])
+        texts = (f"should be the {display_name(skeleton.names[twin])}" for twin in finding.keypoints[::-1])
         _draw_tags(painter, viewport, finding, list(zip(faults, texts, strict=False)), _SUSPECT)
     elif kind is FindingKind.BODY_SWAPPED:
         _frame(painter, viewport, instance, "left and right swapped?", _SUSPECT)
@@ -62,9 +62,9 @@ def _draw_tags(
     metrics, names = painter.fontMetrics(), finding.category.skeleton.names
     height = metrics.height() + 4
     taken = [  # Annotate writes a name to the right of its point, above or below it
-        QRectF(-6, -height - 4, metrics.horizontalAdvance(spoken(name)) + 36, 2 * height + 22).translated(
-            viewport.point(x, y)
-        )
+        QRectF(
+            -6, -height - 4, metrics.horizontalAdvance(display_name(name)) + 36, 2 * height + 22
+        ).translated(viewport.point(x, y))
         for name, (x, y, state) in zip(names, finding.instance.points, strict=True)
         if state
     ]

@@ -9,12 +9,12 @@ from poselet_studio.widgets.builders import (
     boxed,
     button,
     column,
+    display_name,
     grow,
     icon_button,
     label,
     row,
     scrolling,
-    spoken,
 )
 from poselet_studio.widgets.inputs import TextBox, check_box
 from poselet_studio.workspaces.annotate.controls import Controls
@@ -114,7 +114,9 @@ class SketchPage(QWidget):
 
     def _describe(self) -> None:
         skeleton = self.tool.skeleton
-        pairs = [" ↔ ".join(spoken(skeleton.names[each]) for each in pair) for pair in skeleton.mirror_pairs]
+        pairs = [
+            " ↔ ".join(display_name(skeleton.names[each]) for each in pair) for pair in skeleton.mirror_pairs
+        ]
         more = f" and {len(pairs) - _NAMED} more" if pairs[_NAMED:] else ""
         self.note.setText(f"Mirror pairs: {', '.join(pairs[:_NAMED])}{more}." if pairs else _SIDES)
         self._done.setText("Done" if skeleton.names else "Label Boxes Only")
