@@ -90,7 +90,7 @@ def test_coco_figures_are_those_of_pycocotools(kind, field):
     assert rates == sorted(rates) and rates[0] < rates[-1] == 1
 
 
-def test_results_match_by_id_then_path_then_unique_base_name():
+def test_results_match_by_path_then_id_then_unique_base_name():
     names = "x/a.jpg", "y/a.jpg", "y/b.jpg"
     dataset = Dataset(Path(), (PERSON,), tuple(Photo(n, name) for n, name in enumerate(names, 1)))
 
@@ -100,6 +100,7 @@ def test_results_match_by_id_then_path_then_unique_base_name():
 
     assert photo_of(image_id=2, file_name="a.jpg") == 2
     assert photo_of(file_name="y\\a.jpg") == 2
+    assert photo_of(image_id=1, file_name="y/a.jpg") == 2
     assert photo_of(file_name="elsewhere/b.jpg") == 3
     assert photo_of(image_id=1, file_name="b.jpg") == 3  # an id from another data set
     with pytest.raises(PoseletsError, match="None of the 1 results"):

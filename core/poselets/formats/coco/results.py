@@ -132,7 +132,7 @@ def read_results(path: Path) -> list[Result]:
 
 
 def match_photos(results: Sequence[Result], dataset: Dataset) -> list[int | None]:
-    """Each record's photo id, by id, then path, then unique base name. An id is ignored if `file_name` differs.
+    """Each record's photo id, by path, then id, then unique base name. An id is ignored if the base name differs.
 
     Ids that are not all the data set's, but are all its file names (139 for 000000000139.jpg), mean those files.
     """
@@ -147,9 +147,9 @@ def match_photos(results: Sequence[Result], dataset: Dataset) -> list[int | None
     matched = []
     for result in results:
         path = PurePosixPath((result.file_name or "").replace("\\", "/"))
-        photo_id = by_id.get(str(result.image_id))
+        photo_id = by_path.get(str(path), by_id.get(str(result.image_id)))
         if photo_id is None or (result.file_name and path.name != base_names[photo_id]):
-            photo_id = by_path.get(str(path), by_base_name.get(path.name))
+            photo_id = by_base_name.get(path.name)
         matched.append(photo_id)
     return matched
 
