@@ -294,13 +294,14 @@ class _IdAllocator:
 
     def __init__(self, project: Project, incoming: IncomingLabels) -> None:
         photos = incoming.dataset.photos
-        self._first_free, self._used, self._photo_ids = project.new_id(), set[int](), project.names
+        self._first_free, self._used = project.new_id(), set[int]()
+        self._project, self._last_removed = project, project.last_removed_id
         last = max(last_object_id(photos), self._first_free - 1)
         self._spare_objects: Iterator[int] = count(last + 1)
         self._spare_photos = count(max([project.last_photo_id, *(each.id for each in photos)]) + 1)
 
     def of_photo(self, own: int) -> int:
-        return next(self._spare_photos) if own in self._photo_ids else own
+        return next(self._spare_photos) if own <= self._last_removed or own in self._project else own
 
     def of_objects(self, photo: Photo, before: Photo | None = None) -> Photo:
         """The objects that were in `before` keep their ids, even if they have changed."""

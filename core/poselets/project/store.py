@@ -86,6 +86,7 @@ class Project:
                 follows_folder=follows_folder,
                 videos=videos.encode(dataset.all_videos()),
                 last_photo_id=max((photo.id for photo in dataset.photos), default=0),
+                last_removed_id=-1,
                 last_object_id=rows.last_object_id(dataset.photos),
                 **root_entries(root, path),
             )
@@ -142,6 +143,11 @@ class Project:
     @property
     def last_photo_id(self) -> int:
         return max(self.db.get("meta", "last_photo_id", 0), self._frame_ids.last)
+
+    @property
+    def last_removed_id(self) -> int:
+        """The highest id that a removed photo may have had. Backups and logs still know it by that id."""
+        return self.db.get("meta", "last_removed_id", self.db.get("meta", "last_photo_id", 0))
 
     @property
     def extra(self) -> str:
@@ -387,7 +393,10 @@ class Project:
         """A transaction and its revision number. `listing` says that it adds, removes or renames photos."""
         with self.db.transaction() as sql:
             revision = self.db.get("meta", "revision", 0) + 1
+            before = set(sql.execute("SELECT id FROM photos")) if listing else set()
             yield sql, revision
+            if removed := before and before.difference(sql.execute("SELECT id FROM photos")):
+                self.db.put("meta", last_removed_id=max(self.last_removed_id, *max(removed)))
             self.db.put("meta", revision=revision, **({"listing_revision": revision} if listing else {}))
 
     def _unlisted(self, photo_id: int) -> str | None:

@@ -16,6 +16,7 @@ from poselets.formats.reading import open_project, read_dataset
 from poselets.formats.registry import FORMATS
 from poselets.labels import Box, Category, Dataset, Instance, Photo, Polygons, Skeleton
 from poselets.labels.edits import reject
+from poselets.project.backups import back_up, list_backups, restore_edit
 from poselets.project.folder import apply_folder_changes, scan_folder
 from poselets.project.history import History
 from poselets.project.merging import Choice, Merge, MergeOptions
@@ -438,3 +439,38 @@ def test_keypoints_that_cannot_be_matched_are_named_and_never_taken_for_deleted(
     merge = merging(mine, Dataset(photo_folder, (theirs,), (Photo(1, "b.png", instances=(instance,)),)))
     assert [each.rpartition(": ")[2] for each in merge.remarks] == ["tail", "left_ear"]
     assert not merge.disagreements
+
+
+def new_photos(folder, *ids, prefix="new"):
+    photos = (Photo(each, f"{prefix}{each}.png", 400, 300, (mouse(1, 10),)) for each in ids)
+    return Dataset(folder, (MOUSE,), tuple(photos))
+
+
+@pytest.mark.parametrize("from_release", [False, True])
+def test_a_backup_never_labels_a_photo_that_came_with_the_id_of_an_undone_one(mine, from_release):
+    history = History(mine)
+    history.do(merging(mine, new_photos(mine.root, 7, prefix="A")).edit())
+    back_up(mine.path)
+    history.undo()
+    if from_release:
+        mine.db.query("DELETE FROM meta WHERE key = 'last_removed_id'")
+    history.do(merging(mine, new_photos(mine.root, 7, prefix="B")).edit())
+    mine.apply(restore_edit(mine, list_backups(mine.path)[0]))
+    assert (noses(mine)["A7.png"], noses(mine)["B7.png"]) == ([15.25], [])
+
+
+@pytest.mark.parametrize("folder", ["empty", "photos"])
+def test_imported_photos_keep_the_ids_that_the_project_never_used(photo_folder, tmp_path, folder):
+    (tmp_path / "empty").mkdir()
+    with closing(open_project(tmp_path / folder)) as project:
+        for ids in (0, 90), (50,):
+            project.apply(merging(project, new_photos(project.root, *ids)).edit())
+        assert [project.find(f"new{each}.png") for each in (0, 50, 90)] == [0, 50, 90]
+
+
+def test_an_imported_photo_never_takes_the_id_of_a_shown_frame(tmp_path):
+    dataset = Dataset(tmp_path, (MOUSE,), videos=("clip.mp4",))
+    with closing(Project.new(dataset, tmp_path / "labels.poselets")) as project:
+        shown = project.frame_id("clip.mp4", 6)
+        project.apply(merging(project, new_photos(tmp_path, shown)).edit())
+        assert project.name(shown) == "clip.mp4#6"
