@@ -105,8 +105,16 @@ class LabelComparer(NamedTuple):
         """Our objects changed to agree with theirs. Whatever their format cannot hold is kept."""
         found = self.differences(ours, theirs)
         changed = {id(own): other and self._updated(own, other) for own, other, *_ in found if own}
-        kept = (changed.get(id(each), each) for each in ours)
-        return [*filter(None, kept), *(other for own, other, *_ in found if other and not own)]
+        added = [other for own, other, *_ in found if other and not own]
+        for gone in (own for own, other, *_ in found if own and not other):
+            alike = (e for e in added if e.category_id != gone.category_id and self._same_box(gone, e))
+            if twin := next(alike, None):  # they changed its category, and so its skeleton
+                added.remove(twin)
+                auto_box = gone.auto_box and (twin.has_keypoints or not gone.has_keypoints)
+                changed[id(gone)] = self._updated(
+                    replace(gone, keypoints=twin.keypoints, auto_box=auto_box), twin
+                )
+        return [*filter(None, (changed.get(id(each), each) for each in ours)), *added]
 
     def _updated(self, ours: Instance, theirs: Instance) -> Instance:
         changes = dict(self._changes(ours, theirs))

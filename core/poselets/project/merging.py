@@ -255,9 +255,12 @@ class Merge:
         if not (mine.instances or disputed) or mine.instances == theirs.instances:
             return theirs.instances
         comparer, instances = self.comparer(mine, theirs), list(mine.instances)
+        labelled = {each.category_id for each in mine.instances} | disputed
+        added = [each for each in theirs.instances if each.category_id not in labelled]
         if choice == Choice.THEIRS:
             instances = [each for each in instances if each.category_id not in disputed]
-            instances += comparer.take_theirs(_of(mine, disputed), _of(theirs, disputed))
+            instances += comparer.take_theirs(_of(mine, disputed), _of(theirs, disputed) + added)
+            added = []
         elif choice == Choice.BOTH:
             instances += not_among(instances, _of(theirs, disputed))
         # Their notes and individuals fill in where we have none.
@@ -266,8 +269,7 @@ class Merge:
             own, other = instances[row], named[column]
             note = other.note if own.note is None else own.note
             instances[row] = replace(own, note=note, individual=own.individual or other.individual)
-        labelled = {each.category_id for each in mine.instances} | disputed
-        return (*instances, *(each for each in theirs.instances if each.category_id not in labelled))
+        return (*instances, *added)
 
 
 def placed(photo: Photo, placements: Mapping[int, Placement]) -> Photo:

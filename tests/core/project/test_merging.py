@@ -474,3 +474,19 @@ def test_an_imported_photo_never_takes_the_id_of_a_shown_frame(tmp_path):
         shown = project.frame_id("clip.mp4", 6)
         project.apply(merging(project, new_photos(tmp_path, shown)).edit())
         assert project.name(shown) == "clip.mp4#6"
+
+
+@pytest.mark.parametrize("complete", [{1}, {1, 2}])
+@pytest.mark.parametrize("skeleton", [Skeleton(), MOUSE.skeleton])
+def test_a_changed_category_keeps_what_the_format_cannot_hold(photo_folder, tmp_path, skeleton, complete):
+    categories = Category(1, "cat", skeleton), Category(2, "dog", skeleton)
+    cat = RICH if skeleton.names else replace(RICH, keypoints=())
+    photo = Photo(1, "a.png", 400, 300, (cat,), frozenset(complete))
+    dataset = Dataset(photo_folder, categories, (photo,))
+    with closing(Project.new(dataset, photo_folder / "labels.poselets")) as project:
+        source = exported(project, "yolo", tmp_path / "out", [replace(cat, category_id=2)])
+        project.apply(importing(project, source, Choice.THEIRS))
+        (dog,) = project.photo(1).instances
+        assert dog.keypoints == pytest.approx(cat.keypoints, abs=0.01)
+        assert replace(dog, keypoints=cat.keypoints) == replace(cat, category_id=2)
+        assert not merging(project, source).disagreements
