@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from poselets._utils.errors import PoseletsError
 from poselets.labels.dataset import Category, Instance, Photo, Visibility
+from poselets.labels.digests import with_review_carried
 from poselets.labels.edits import Categories, Edit
 from poselets.labels.skeleton import Revision, Skeleton, match_keypoints
 
@@ -76,7 +77,8 @@ def recategorise(
         carried = replace(photo, complete=complete, corrections=kept)
         if carried != photo or any(each.category_id in altered for each in held):
             carried = replace(carried, instances=carry(photo.instances), proposals=carry(photo.proposals))
-            pairs.append((photo, replace(carried, rejected=carry(photo.rejected))))
+            carried = replace(carried, rejected=carry(photo.rejected))
+            pairs.append((photo, with_review_carried(photo, carried)))
     # An unused category that gets a new name, such as a new project's "person", is a new one without a history.
     old = {each.id: each for each in before}
     after = tuple(

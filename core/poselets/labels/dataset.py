@@ -102,12 +102,13 @@ class Correction(Struct, frozen=True, omit_defaults=True, gc=False):
     instance: int | None = None  # the object's id; None for background
 
 
-class Review(Struct, frozen=True, gc=False):
+class Review(Struct, frozen=True, omit_defaults=True, gc=False):
     """A reviewer's verdict on a photo."""
 
     approved: bool  # otherwise it is returned to be corrected
     note: str
     labels: int  # a digest of the objects that the reviewer saw
+    carried: int = 0  # their digest now, if keypoints or categories have been renumbered since
 
 
 class Photo(Struct, frozen=True, gc=False):

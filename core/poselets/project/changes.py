@@ -13,9 +13,10 @@ import msgspec
 from msgspec import Struct
 
 from poselets.labels import Photo
+from poselets.labels.digests import digest
 from poselets.labels.edits import Categories, Change, Edit
 from poselets.project.database import DamagedProject, Database, to_json
-from poselets.project.digests import ABSENT, OBJECT_FIELDS, PartSplitter, digest
+from poselets.project.digests import ABSENT, OBJECT_FIELDS, PartSplitter
 from poselets.project.rows import in_slices
 
 CATEGORIES = -(2**62)  # in place of a photo's id, for the log of the project's categories

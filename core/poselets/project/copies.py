@@ -11,12 +11,13 @@ from poselets._utils.paths import frame_name, split_name
 from poselets._utils.progress import Progress, part_of, tracked, unwatched
 from poselets.labels import Photo
 from poselets.labels.comparing import Capabilities
+from poselets.labels.digests import digest
 from poselets.labels.edits import Categories, Change, Edit
 from poselets.labels.placements import likely_targets, place_categories
 from poselets.media.fingerprints import file_size, is_sampled, picture_key
 from poselets.project import changes
 from poselets.project.changes import CATEGORIES, UNKNOWN, PhotoLog, decode_log, maker
-from poselets.project.digests import Part, PartSplitter, digest, first_names
+from poselets.project.digests import Part, PartSplitter, first_names
 from poselets.project.merging import Choice, Merge, MergeOptions, PhotoPair, placed
 from poselets.project.photo_matching import IncomingLabels, PhotoMatch, match_photos
 from poselets.project.photo_merge import Keys, PhotoMerge, Side, joined, keypoint_distances, newer

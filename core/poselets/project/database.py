@@ -19,8 +19,8 @@ from msgspec.structs import replace
 from poselets._utils.errors import PoseletsError
 from poselets._utils.files import atomic_write
 from poselets.labels import Correction, Instance, Photo, Review
+from poselets.labels.digests import to_bytes
 from poselets.project import migrations
-from poselets.project.digests import to_bytes
 from poselets.project.reviews import ReviewState, review_state
 
 SUFFIX = ".poselets"

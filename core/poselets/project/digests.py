@@ -1,21 +1,18 @@
 """A photo's labels as separate parts, and digests that tell whether a part has changed."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from hashlib import blake2b
 from typing import Any, NamedTuple
 
-import msgspec
 from msgspec.structs import asdict, replace
 
-from poselets.labels import Category, Instance, Photo
+from poselets.labels import Category, Photo
+from poselets.labels.digests import digest, object_digest
 from poselets.labels.edits import Categories
 
 ABSENT = 0  # the digest of a part that is not there
 OBJECT_FIELDS = "instances", "proposals", "rejected"
 _NO_PARTS = "id", "name", "width", "height", "corrections"  # corrections are for one copy's own model
 _BLANKS = {name: blank for name, blank in asdict(Photo(0, "")).items() if name not in _NO_PARTS}
-to_bytes = msgspec.json.Encoder(enc_hook=lambda number: number.tolist(), order="deterministic").encode
-_decode_instance = msgspec.json.Decoder(Instance).decode
 
 
 class Part(NamedTuple):
@@ -23,15 +20,6 @@ class Part(NamedTuple):
 
     field: str  # of `Photo`
     value: Any
-
-
-def digest(value: object) -> int:
-    return int.from_bytes(blake2b(to_bytes(value), digest_size=7).digest()) + 1
-
-
-def objects_digest(objects: Iterable[Instance]) -> int:
-    """Of the labels of some objects, whatever their order, ids and flags."""
-    return digest(sorted(_object_digest(replace(each, note=None), "", None) for each in objects))
 
 
 def first_names(category: Category) -> tuple[str, list[str]]:
@@ -64,7 +52,9 @@ class PartSplitter:
             return ABSENT
         if part.field in OBJECT_FIELDS:
             category, names = self.names.get(part.value.category_id, ("", None))
-            return _object_digest(part.value, f"{part.field} {category}", names)
+            return object_digest(part.value, f"{part.field} {category}", names)
+        if part.field == "review":
+            return digest(replace(part.value, carried=0))
         return digest(part.field == "complete" or part.value)
 
     def _items(self, photo: Photo, keys: Mapping[int, str]) -> Iterator[tuple[str, Part]]:
@@ -90,11 +80,3 @@ def assembled(photo: Photo, parts: Iterable[Part]) -> Photo:
         else:
             values[field] = (*values[field], value) if _BLANKS[field] == () else value
     return replace(photo, **values)
-
-
-def _object_digest(instance: Instance, prefix: str, names: list[str] | None) -> int:
-    stored = _decode_instance(to_bytes(instance))  # in which 2 has become 2.0
-    flat = stored.keypoints
-    rows = zip(names or range(len(flat)), flat[::3], flat[1::3], flat[2::3], strict=False)
-    rest = replace(stored, id=0, category_id=0 if prefix else stored.category_id, keypoints=())
-    return digest((prefix, rest, sorted(each for each in rows if each[3])))

@@ -14,6 +14,7 @@ from poselets._utils.progress import Progress, unwatched
 from poselets.labels import Instance, Origin, Photo
 from poselets.labels.categories import recategorise, with_sources
 from poselets.labels.comparing import Capabilities, LabelComparer, field_values, not_among, with_fields
+from poselets.labels.digests import with_review_carried
 from poselets.labels.edits import Categories, Edit
 from poselets.labels.placements import Placement, goes_by_position, likely_targets, place_categories
 from poselets.labels.sizes import file_size_mismatch, labelled_size
@@ -283,8 +284,11 @@ def placed(photo: Photo, placements: Mapping[int, Placement]) -> Photo:
 
     ids = {key: each.category_id for key, each in placements.items()}
     complete = frozenset(ids[each] for each in photo.complete if each in ids)
-    marks = (replace(e, category_id=ids[e.category_id]) for e in photo.corrections if e.category_id in ids)
-    return replace(_map_objects(place, photo), complete=complete, corrections=tuple(marks))
+    corrections = (
+        replace(e, category_id=ids[e.category_id]) for e in photo.corrections if e.category_id in ids
+    )
+    moved = replace(_map_objects(place, photo), complete=complete, corrections=tuple(corrections))
+    return with_review_carried(photo, moved)
 
 
 def _of(photo: Photo, categories: frozenset[int]) -> list[Instance]:

@@ -5,7 +5,7 @@ from enum import StrEnum
 from msgspec.structs import replace
 
 from poselets.labels import Photo, Review
-from poselets.project.digests import objects_digest
+from poselets.labels.digests import objects_digest, review_holds
 
 
 class ReviewState(StrEnum):
@@ -22,6 +22,6 @@ def reviewed(photo: Photo, approved: bool, note: str = "") -> Photo:
 def review_state(photo: Photo) -> ReviewState:
     if not photo.review:
         return ReviewState.NONE
-    if photo.review.labels != objects_digest(photo.instances):
+    if not review_holds(photo):
         return ReviewState.CHANGED
     return ReviewState.APPROVED if photo.review.approved else ReviewState.RETURNED

@@ -420,3 +420,21 @@ def test_replacing_a_proposal_does_not_conflict_with_deciding_on_it(into_ann, an
         photo = each.photo(3)
         assert snouts(each, 3) == [(0, 1)] and len(photo.rejected) == 1
         assert {(e.box.x, e.model) for e in photo.proposals} - {(100, "new")} == {(200, "new")}
+
+
+@pytest.mark.parametrize("into_ann", [True, False])
+def test_a_review_outlives_reordered_keypoints_but_not_deleted_ones(into_ann, ann, ben):
+    change(ann, 1, lambda photo: reviewed(photo, True))
+    merge(ben, ann)
+    change(ben, 2, lambda photo: reviewed(photo, False))
+    put(ann, 3, 0), change(ann, 3, lambda photo: reviewed(photo, True)), put(ann, 3, 0, 1)
+    ann.author = "Carl"
+    edit_skeleton(ann, "mouse", [2, 0, 1], ("tail", "snout", "ear"))
+    assert ann.status(1).review == "approved"
+    first, second = (ann, ben) if into_ann else (ben, ann)
+    assert not merge(first, second) + merge(second, first)
+    for each in ann, ben:
+        assert [each.status(i).review for i in (1, 2, 3)] == ["approved", "returned", "changed"]
+        assert [e.change.author for e in log_entries(each, [1]) if e.subject == "review"] == ["Ann"]
+    edit_skeleton(ann, "mouse", [1, 2], ("snout", "ear"))
+    assert ann.status(1).review == "changed"
