@@ -79,15 +79,19 @@ def recategorise(
             carried = replace(carried, instances=carry(photo.instances), proposals=carry(photo.proposals))
             carried = replace(carried, rejected=carry(photo.rejected))
             pairs.append((photo, with_review_carried(photo, carried)))
-    # An unused category that gets a new name, such as a new project's "person", is a new one without a history.
+    # An unused category with a new name and other keypoints, such as a new project's "person", is a new one.
     old = {each.id: each for each in before}
     after = tuple(
         _with_history(old[each.id], each, sources[each.id])
-        if each.id in old and (each.id in used or each.name == old[each.id].name)
+        if each.id in old and (each.id in used or _is_alike(old[each.id], each))
         else replace(each, skeleton=replace(each.skeleton, history=()))
         for each in after
     )
     return Edit("edit categories", tuple(pairs), (before, after) if pairs or before != after else None)
+
+
+def _is_alike(old: Category, new: Category) -> bool:
+    return old.name == new.name or old.skeleton.names == new.skeleton.names != ()
 
 
 def _with_history(old: Category, new: Category, sources: Sources) -> Category:

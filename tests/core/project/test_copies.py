@@ -438,3 +438,14 @@ def test_a_review_outlives_reordered_keypoints_but_not_deleted_ones(into_ann, an
         assert [e.change.author for e in log_entries(each, [1]) if e.subject == "review"] == ["Ann"]
     edit_skeleton(ann, "mouse", [1, 2], ("snout", "ear"))
     assert ann.status(1).review == "changed"
+
+
+def test_a_category_that_is_renamed_before_its_first_use_stays_one(ann, copy_of):
+    for photo_id in (1, 2):
+        change(ann, photo_id, lambda photo: replace(photo, instances=()))
+    ben = copy_of(ann, "Ben")
+    put(ben, 3, 0)
+    edit_skeleton(ann, "rat", [0, 1, 2], MOUSE.skeleton.names)
+    assert not merge(ann, ben)
+    assert [each.name for each in ann.categories] == ["rat"]
+    assert snouts(ann, 3) == [(0, 0)]
