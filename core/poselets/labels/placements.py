@@ -91,12 +91,15 @@ def _extended(ours: Skeleton, theirs: Skeleton) -> Skeleton:
         return ours
     grown = rearranged(ours, [*range(old), *[None] * len(lacking)])
     added = rearranged(theirs, sources + list(lacking))
+    paired = {index for pair in ours.mirror_pairs for index in pair}
+    pairs = (pair for pair in added.mirror_pairs if max(pair) >= old and paired.isdisjoint(pair))
     return replace(
         grown,
         names=ours.names + added.names[old:],
         history=ours.history,
         edges=ours.edges + tuple(edge for edge in added.edges if max(edge) >= old),
-        mirror_pairs=ours.mirror_pairs + tuple(pair for pair in added.mirror_pairs if min(pair) >= old),
+        mirror_pairs=ours.mirror_pairs + tuple(pairs),
+        torso=ours.torso or (added.torso if added.torso and max(added.torso) >= old else None),
     )
 
 

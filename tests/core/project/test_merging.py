@@ -490,3 +490,19 @@ def test_a_changed_category_keeps_what_the_format_cannot_hold(photo_folder, tmp_
         assert dog.keypoints == pytest.approx(cat.keypoints, abs=0.01)
         assert replace(dog, keypoints=cat.keypoints) == replace(cat, category_id=2)
         assert not merging(project, source).disagreements
+
+
+@pytest.mark.parametrize("known", [1, 2, 3])
+def test_added_keypoints_complete_mirror_pairs_and_the_torso(photo_folder, known):
+    whole = Skeleton.from_names(["left_shoulder", "right_shoulder", "left_hip", "right_hip"])
+    part = Category(1, "mouse", Skeleton.from_names(whole.names[:known]))
+    with closing(project_of(photo_folder, {"a.png": []}, part)) as project:
+        assert (
+            merging(project, Dataset(photo_folder, (replace(part, skeleton=whole),))).categories[0].skeleton
+            == whole
+        )
+
+
+def test_an_added_keypoint_takes_no_twin_from_another(mine):
+    theirs = Category(1, "mouse", Skeleton(("left_ear", "other_ear"), mirror_pairs=((0, 1),)))
+    assert merging(mine, Dataset(mine.root, (theirs,))).categories[0].skeleton.mirror_pairs == ((1, 2),)
