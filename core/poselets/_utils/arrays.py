@@ -31,7 +31,7 @@ class ArrayRecord:
 
 @dataclass(frozen=True)
 class Table(ArrayRecord):
-    """One whose fields are arrays, or tables, with one row a record."""
+    """An `ArrayRecord` whose fields are arrays, or tables, all with the same number of rows."""
 
     def __len__(self) -> int:
         return len(getattr(self, fields(self)[0].name))

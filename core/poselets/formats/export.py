@@ -23,6 +23,7 @@ from poselets.formats.common.manifest import (
     Manifest,
     common_folder,
     make_manifest,
+    manifest_path,
     read_manifest,
 )
 from poselets.formats.export_plan import ExportOptions, ExportPlan, photo_sizes, plan_export
@@ -185,7 +186,7 @@ def _write_file(plan: ExportPlan, target: Path, progress: Progress) -> None:
         output.manifest = _manifest_by_path(dataset, plan.format.key, target.parent)
         plan.format.writer.write(dataset, output)
         if output.beside:
-            with atomic_write(target.with_name(f".{target.name}{NAME}")) as beside:
+            with atomic_write(manifest_path(target)) as beside:
                 beside.write_bytes(msgspec.json.encode(output.manifest))
 
 

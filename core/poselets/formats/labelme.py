@@ -289,8 +289,8 @@ def _written(instance: Instance, category: Category, group: int | None) -> Itera
         return common | {"flags": {}, "mask": None} | fields
 
     extra, mask = extra_fields(instance.extra), instance.mask
-    marks = {name: True for name in ("crowd", "difficult") if getattr(instance, name)}
-    fields = {"flags": _flags(extra) | marks, "description": str(extra.get("description") or "")}
+    own_flags = {name: True for name in ("crowd", "difficult") if getattr(instance, name)}
+    fields = {"flags": _flags(extra) | own_flags, "description": str(extra.get("description") or "")}
     if attributes := attributes_of(instance):
         fields["attributes"] = attributes
     yield shape(category.name, "rectangle", instance.box.corners, **fields)

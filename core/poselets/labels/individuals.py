@@ -1,4 +1,4 @@
-"""Naming the individuals in a photo. No two labelled objects of a category in one photo share a name."""
+"""Naming the individuals in a photo. Edits give no name to two objects of a category, though an import may."""
 
 from collections.abc import Callable
 

@@ -60,8 +60,8 @@ def shape_key(instance: Instance) -> str:
 def shape_sizes(photo: Photo, unscaled: Mapping[str, Size] | None) -> dict[str, Size]:
     """The size that each object and correction was made at, by `shape_key`: that in `unscaled`, or the photo's."""
     own, unscaled = labelled_size(photo), unscaled or {}
-    marks = (Instance(0, 0, each.box) for each in photo.corrections)
-    keys = map(shape_key, (*photo.all_objects, *marks))
+    corrections = (Instance(0, 0, each.box) for each in photo.corrections)
+    keys = map(shape_key, (*photo.all_objects, *corrections))
     return {key: unscaled.get(key, own) for key in keys} if own else {}
 
 
@@ -84,8 +84,8 @@ def scaled_to_file(
 
     fields = ("instances", "proposals", "rejected")
     objects = {name: tuple(map(fitted, getattr(photo, name))) for name in fields}
-    marks = tuple(replace(each, box=fitted(Instance(0, 0, each.box)).box) for each in photo.corrections)
-    return replace(photo, width=size[0], height=size[1], corrections=marks, **objects)
+    corrections = tuple(replace(each, box=fitted(Instance(0, 0, each.box)).box) for each in photo.corrections)
+    return replace(photo, width=size[0], height=size[1], corrections=corrections, **objects)
 
 
 def _turn(made_at: Size, source: ImageSource) -> int:

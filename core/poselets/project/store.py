@@ -319,7 +319,7 @@ class Project:
         return self.refresh()
 
     def write(self, edit: Edit, progress: Progress = unwatched) -> None:
-        """`apply` without its `refresh`, which leaves this object as it is for other threads to look at."""
+        """`apply` without its `refresh`: `names`, `categories` and the statuses stay as they are for other threads."""
         relinks = bool(edit.links or edit.root)
         listing = relinks or any(before is None or after is None for before, after in edit.photos)
         first = not (self.on_disk or self._is_copy or self.path.exists())

@@ -45,7 +45,7 @@ _LISTS = ("categories", "images", "annotations")
 _TopLevel = dict[str, list[Raw] | dict[str, Raw] | str | int | float | bool | None]
 
 
-class _Marks(Struct):
+class _OwnFields(Struct):
     photo_folder: str | None = None  # from the file's folder
 
 
@@ -105,12 +105,12 @@ def _read_file(path: Path, progress: Progress) -> Dataset:
         unlabelled, lists[2] = lists[2] is None, lists[2] or []  # as a test set is
         if absent := [key for key, each in zip(_LISTS, lists, strict=True) if not isinstance(each, list)]:
             raise PoseletsError(f"is not a COCO annotation file: it has no list of {absent[0]}")
-        marks = msgspec.json.decode(msgspec.json.encode(fields.pop("poselet_studio", {})), type=_Marks)
+        own = msgspec.json.decode(msgspec.json.encode(fields.pop("poselet_studio", {})), type=_OwnFields)
         dataset = _dataset(lists[0], lists[1], lists[2], progress)
     for key in fields.keys() & _DEFAULTS.keys():
         if msgspec.json.encode(fields[key]) == msgspec.json.encode(_DEFAULTS[key]):
             del fields[key]
-    root = photo_folder(path, [photo.name for photo in dataset.photos[:20]], marks.photo_folder)
+    root = photo_folder(path, [photo.name for photo in dataset.photos[:20]], own.photo_folder)
     return replace(dataset.as_unfinished() if unlabelled else dataset, root=root, extra=extra_text(fields))
 
 
@@ -120,7 +120,7 @@ def write(dataset: Dataset, output: ExportOutput) -> None:
     lengths = {each.id: len(each.skeleton.names) for each in dataset.categories}
     folder = output.target / "annotations" if output.is_folder else output.target.parent
     head = _DEFAULTS | extra_fields(dataset.extra, Raw)
-    head["poselet_studio"] = _Marks(relative_name(dataset.root, folder))
+    head["poselet_studio"] = _OwnFields(relative_name(dataset.root, folder))
     parts = output.parts(dataset)
     everything = (each for photos in parts.values() for photo in photos for each in photo.instances)
     ids = iter(unique_ids([each.id or None for each in everything]))  # pycocotools takes id 0 for "unmatched"

@@ -118,8 +118,8 @@ class AnnotationReader:
             raise PoseletsError(f"annotations[{place}] (id {found.id}) {error}") from None
         area = found.area if found.area and found.area > 0 else None
         number = cast(int, found.id)  # None gets one later
-        marks = bool(found.iscrowd), bool(found.difficult)
-        instance = Instance(number, found.category_id, box, points, mask, area, *marks, auto_box=not stated)
+        flags = bool(found.iscrowd), bool(found.difficult)
+        instance = Instance(number, found.category_id, box, points, mask, area, *flags, auto_box=not stated)
         return at, _with_extra(instance, extra)
 
     def _keypoints(self, found: AnnotationRecord) -> tuple[float, ...]:

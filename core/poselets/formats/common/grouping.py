@@ -36,9 +36,9 @@ def group_shapes(drawings: Sequence[DrawnPhoto], builder: DatasetBuilder) -> lis
     for (category, *names), count in poses.items():
         for name in names:
             owners[name][category] += count
-    marks = _object_marks(photos) - owners.keys()
+    object_labels = _object_labels(photos) - owners.keys()
     for photo in photos:
-        photo.place_clear_points(marks, owners)
+        photo.place_clear_points(object_labels, owners)
     posed = [each.name for each in builder.manifest.categories if each.skeleton.names]
     for photo in photos:
         photo.place_other_points(owners)
@@ -90,12 +90,12 @@ class _PhotoGrouping:
         # Each point without a group, and the regions that it lies in.
         self.points = [(each, [r for r in self.regions if r.contains(_position(each))]) for each in points]
 
-    def place_clear_points(self, marks: set[str], owners: Owners) -> None:
+    def place_clear_points(self, object_labels: set[str], owners: Owners) -> None:
         """Those that are objects themselves, and those that lie in exactly one region."""
         unclear = []
         for point, around in self.points:
             name = _name(point)
-            if name in marks:
+            if name in object_labels:
                 self.builder.remark(f"Points labelled {name!r} that were read as objects, not as keypoints")
                 point.category, point.points = name, {numbered(1)[0]: _position(point)}
                 self.objects.append(point)
@@ -226,7 +226,7 @@ def _is_one_object(shapes: list[ParsedObject]) -> bool:
     return boxes <= 1 and poses <= 1
 
 
-def _object_marks(photos: list[_PhotoGrouping]) -> set[str]:
+def _object_labels(photos: list[_PhotoGrouping]) -> set[str]:
     """The labels of points that each mark a whole object, as when cells are counted.
 
     Such a label repeats within one region or photo, or is the only one and lies in no region.

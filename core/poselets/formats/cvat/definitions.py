@@ -19,7 +19,7 @@ from poselets.labels.presets import illustrated
 _TAG = re.compile(r"<(circle|line)\b([^<>]*)")
 _ATTRIBUTE = re.compile(r'(?<![\w-])([\w-]+)="([^"]*)"')
 _REGION_LABEL = re.compile(r"(.+)[_ -](?:b?box|mask)_*", re.DOTALL)
-_MARKS = ("is_crowd", "difficult")
+_FLAGS = ("is_crowd", "difficult")
 _SIDE = 100  # of the drawing
 
 
@@ -74,11 +74,11 @@ def region_categories(labels: dict[str, LabelDefinition], builder: DatasetBuilde
 
 
 def attributes(instance: Instance) -> dict[str, str]:
-    """An object's attributes and marks, as text."""
-    marks = {name: True for name, on in zip(_MARKS, (instance.crowd, instance.difficult), strict=True) if on}
+    """An object's attributes and flags, as text."""
+    flags = {name: True for name, on in zip(_FLAGS, (instance.crowd, instance.difficult), strict=True) if on}
     return {
         name: each if isinstance(each, str) else msgspec.json.encode(each).decode()
-        for name, each in (attributes_of(instance) | marks).items()
+        for name, each in (attributes_of(instance) | flags).items()
     }
 
 
@@ -131,7 +131,7 @@ def _label(name: str, kind: str) -> dict[str, Any]:
 
 
 def _attribute(name: str) -> dict[str, Any]:
-    kind, default = ("checkbox", "false") if name in _MARKS else ("text", "")
+    kind, default = ("checkbox", "false") if name in _FLAGS else ("text", "")
     return {"name": name, "mutable": False, "input_type": kind, "default_value": default, "values": [default]}
 
 
