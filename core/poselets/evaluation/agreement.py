@@ -64,7 +64,8 @@ def label_pairs(project: Project, category: Category) -> list[LabelPair]:
     logs = project.db.query(
         "SELECT photo, value FROM logs JOIN photos ON id = photo WHERE instr(value, 'double_labels')"
     )
-    (name, keypoints), changes, found = first_names(category), stored_changes(project.db), []
+    name, keypoints = first_names(project.categories)[category.id]
+    changes, found = stored_changes(project.db), []
     for photo_id, text in logs:
         log, photo = decode_log(text), project.photo(photo_id)
         ids = {log.keys.get(each.id, str(each.id)): each.id for each in photo.instances}

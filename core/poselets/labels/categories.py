@@ -82,7 +82,7 @@ def recategorise(
     # An unused category with a new name and other keypoints, such as a new project's "person", is a new one.
     old = {each.id: each for each in before}
     after = tuple(
-        _with_history(old[each.id], each, sources[each.id])
+        with_history(old[each.id], each, sources[each.id])
         if each.id in old and (each.id in used or _is_alike(old[each.id], each))
         else replace(each, skeleton=replace(each.skeleton, history=()))
         for each in after
@@ -94,7 +94,7 @@ def _is_alike(old: Category, new: Category) -> bool:
     return old.name == new.name or old.skeleton.names == new.skeleton.names != ()
 
 
-def _with_history(old: Category, new: Category, sources: Sources) -> Category:
+def with_history(old: Category, new: Category, sources: Sources) -> Category:
     """`new`, with a record of the names that it and its keypoints had before."""
     index = {source: i for i, source in enumerate(sources) if source is not None}
     last = Revision(old.name, old.skeleton.names, tuple(range(len(old.skeleton.names))))

@@ -1,16 +1,16 @@
 """Which of a project's categories and keypoints those of an import become."""
 
 import re
-from collections.abc import Mapping
-from itertools import count
+from collections.abc import Callable, Iterable, Mapping
+from itertools import count, product
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from poselets.labels.categories import Sources, rearranged
+from poselets.labels.categories import Sources, rearranged, with_history
 from poselets.labels.dataset import Category
 from poselets.labels.edits import Categories
-from poselets.labels.skeleton import Skeleton, match_keypoints
+from poselets.labels.skeleton import Skeleton, first_keypoint_names, match_keypoints
 
 _PLACEHOLDER = re.compile(r"(?i)animal|object|item|(class|category)[_ ]?\d+|\d+")
 _NUMBERED = re.compile(r"(point_)?\d+")
@@ -45,25 +45,49 @@ def likely_targets(ours: Categories, theirs: Categories) -> dict[int, int | None
     return targets
 
 
+def copied_targets(ours: Categories, theirs: Categories) -> dict[int, int | None]:
+    """`likely_targets` for two copies of a project, which go by first names. No two get the same target."""
+    likely, targets = likely_targets(ours, theirs), dict[int, int | None]()
+    rules: tuple[Callable[[Category, Category], bool], ...] = (
+        lambda own, other: own.id == other.id and first_name(own) == first_name(other),
+        lambda own, other: first_name(own) == first_name(other),
+        lambda own, other: own.id == likely[other.id],
+    )
+    for fits, other, own in product(rules, theirs, ours):
+        if other.id not in targets and own.id not in targets.values() and fits(own, other):
+            targets[other.id] = own.id
+    return {each.id: targets.get(each.id) for each in theirs}
+
+
+def first_name(category: Category) -> str:
+    """The name that it had before it was renamed. Another category may have had it too."""
+    history = category.skeleton.history
+    return history[0].category if history else category.name
+
+
 def place_categories(
-    ours: Categories, theirs: Categories, targets: Mapping[int, int | None]
+    ours: Categories, theirs: Categories, targets: Mapping[int, int | None], copied: bool = False
 ) -> tuple[Categories, dict[int, Placement]]:
-    """Our categories with the new ones, and any keypoints that ours lack added at their end."""
-    result, placements = {each.id: each for each in ours}, {}
+    """Our categories with the new ones, and any keypoints that ours lack added at their end.
+
+    `copied` says that the two sides are copies of one project.
+    """
+    result, found = {each.id: each for each in ours}, {}
     for category in theirs:
+        length = len(category.skeleton.names)
         if (target := targets[category.id]) is not None:
-            result[target] = replace(
-                result[target], skeleton=_extended(result[target].skeleton, category.skeleton)
-            )
+            match = _copied_sources if copied else keypoint_sources
+            sources = list(match(result[target].skeleton, category.skeleton))
+            sources += [index for index in range(length) if index not in sources]
+            result[target] = _extended(result[target], category.skeleton, sources)
         else:
             target = category.id if category.id not in result else max(*result, *targets) + 1
-            result[target] = replace(category, id=target, name=_free_name(category.name, result))
-        placements[category.id] = target
+            name, sources = _free_name(category.name, [e.name for e in result.values()]), [*range(length)]
+            result[target] = with_history(category, replace(category, id=target, name=name), sources)
+        found[category.id] = target, sources
     return tuple(result.values()), {
-        each.id: Placement(
-            placements[each.id], keypoint_sources(result[placements[each.id]].skeleton, each.skeleton)
-        )
-        for each in theirs
+        key: Placement(target, sources + [None] * (len(result[target].skeleton.names) - len(sources)))
+        for key, (target, sources) in found.items()
     }
 
 
@@ -82,28 +106,40 @@ def keypoint_sources(wanted: Skeleton, given: Skeleton) -> Sources:
     )
 
 
-def _extended(ours: Skeleton, theirs: Skeleton) -> Skeleton:
-    if not ours.names:
-        return theirs
-    sources, old = list(keypoint_sources(ours, theirs)), len(ours.names)
-    lacking = [index for index in range(len(theirs.names)) if index not in sources]
-    if not lacking:
-        return ours
-    grown = rearranged(ours, [*range(old), *[None] * len(lacking)])
-    added = rearranged(theirs, sources + list(lacking))
+def _copied_sources(wanted: Skeleton, given: Skeleton) -> Sources:
+    """By first names, and as in an import where those find nothing."""
+    known = {name: index for index, name in enumerate(first_keypoint_names(given))}
+    found = [known.get(name) for name in first_keypoint_names(wanted)]
+    guesses = (None if each in found else each for each in keypoint_sources(wanted, given))
+    return [guess if index is None else index for index, guess in zip(found, guesses, strict=True)]
+
+
+def _extended(category: Category, theirs: Skeleton, sources: Sources) -> Category:
+    """With those of their keypoints that `sources` has past the end of its own. They keep their first names."""
+    ours, old = category.skeleton, len(category.skeleton.names)
+    if not old:
+        return replace(category, skeleton=theirs)
+    if len(sources) == old:
+        return category
+    added, names = rearranged(theirs, sources), list(ours.names)
+    for name in added.names[old:]:
+        names.append(_free_name(name, names))
     paired = {index for pair in ours.mirror_pairs for index in pair}
     pairs = (pair for pair in added.mirror_pairs if max(pair) >= old and paired.isdisjoint(pair))
-    return replace(
-        grown,
-        names=ours.names + added.names[old:],
-        history=ours.history,
+    grown = replace(
+        rearranged(ours, [*range(old), *[None] * (len(sources) - old)]),
+        names=tuple(names),
         edges=ours.edges + tuple(edge for edge in added.edges if max(edge) >= old),
         mirror_pairs=ours.mirror_pairs + tuple(pairs),
         torso=ours.torso or (added.torso if added.torso and max(added.torso) >= old else None),
     )
+    first = first_keypoint_names(theirs)
+    earlier = ours.names + tuple(first[index] for index in sources[old:] if index is not None)
+    before = replace(category, skeleton=Skeleton(earlier, history=ours.history))
+    return with_history(before, replace(category, skeleton=grown), range(len(names)))
 
 
-def _free_name(name: str, categories: Mapping[int, Category]) -> str:
-    taken = {each.name.casefold() for each in categories.values()}
+def _free_name(name: str, others: Iterable[str]) -> str:
+    taken = set(map(str.casefold, others))
     names = (f"{name} {number}" if number > 1 else name for number in count(1))
     return next(each for each in names if each.casefold() not in taken)

@@ -1,6 +1,6 @@
 """The keypoints of a category and how they relate."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from msgspec import Struct
 
@@ -91,6 +91,25 @@ def match_keypoints(wanted: Skeleton, given: Skeleton) -> list[int | None]:
                 matches[index] = match
                 used.add(match)
     return matches
+
+
+def first_keypoint_names(skeleton: Skeleton) -> list[str]:
+    """The name that each keypoint had before it was renamed, with a # if another keypoint had that name earlier."""
+    now = Revision("", skeleton.names, tuple(range(len(skeleton.names))))
+    found, earlier = dict[int, str](), set[str]()
+    for version in (*skeleton.history, now):
+        for name, index in zip(version.names, version.indices, strict=True):
+            if index is not None and index not in found:
+                found[index] = distinct(name, earlier)
+                earlier.add(found[index])
+            earlier.add(name)
+    return [found[index] for index in range(len(skeleton.names))]
+
+
+def distinct(name: str, taken: Container[str]) -> str:
+    while name in taken:
+        name += "#"
+    return name
 
 
 def unmatched_keypoints(wanted: Skeleton, given: Skeleton) -> list[str]:

@@ -13,11 +13,11 @@ from poselets.labels import Photo
 from poselets.labels.comparing import Capabilities
 from poselets.labels.digests import digest
 from poselets.labels.edits import Categories, Change, Edit
-from poselets.labels.placements import likely_targets, place_categories
+from poselets.labels.placements import copied_targets, place_categories
 from poselets.media.fingerprints import file_size, is_sampled, picture_key
 from poselets.project import changes
 from poselets.project.changes import CATEGORIES, UNKNOWN, PhotoLog, decode_log, maker
-from poselets.project.digests import Part, PartSplitter, first_names
+from poselets.project.digests import Part, PartSplitter
 from poselets.project.merging import Choice, Merge, MergeOptions, PhotoPair, placed
 from poselets.project.photo_matching import IncomingLabels, PhotoMatch, match_photos
 from poselets.project.photo_merge import Keys, PhotoMerge, Side, joined, keypoint_distances, newer
@@ -55,6 +55,8 @@ def share_of(project: Project) -> Share | None:
 class CopyMerge(Merge):
     """What only one copy has changed since they last agreed is applied. What both have changed is a conflict."""
 
+    _is_of_copy = True
+
     def __init__(self, project: Project, other: Project, progress: Progress = unwatched) -> None:
         incoming = IncomingLabels.of(other, part_of(progress, 0, 2))
         if other.title != other.path.stem:  # it is titled after its folder, which may be Downloads
@@ -63,9 +65,7 @@ class CopyMerge(Merge):
         self._their_parts = PartSplitter(other.categories)
         self._their_logs = changes.stored_logs(other.db)
         self._their_changes = changes.stored_changes(other.db)
-        ours = {first_names(each)[0]: each.id for each in project.categories}
-        targets = {each.id: ours.get(first_names(each)[0]) for each in other.categories}
-        options = MergeOptions({key: target for key, target in targets.items() if target is not None})
+        options = MergeOptions(copied_targets(project.categories, other.categories))
         matches = _match_copied_photos(project, incoming, share_of(other), progress)
         super().__init__(
             project, incoming, matches, Capabilities(exact=True), options, part_of(progress, 1, 2)
@@ -201,7 +201,7 @@ class CopyMerge(Merge):
         pairs = {each.id: (each, each) for each in self.project.photos()} | dict(
             zip(edit.photo_ids, edit.photos, strict=True)
         )
-        final, placements = place_categories(wanted, merged, likely_targets(wanted, merged))
+        final, placements = place_categories(wanted, merged, copied_targets(wanted, merged), copied=True)
         if _fit(wanted, (placed(after, placements) for _, after in pairs.values() if after)):
             lengths = {each.id: len(each.skeleton.names) for each in wanted}
             kept = {key: each for key, each in placements.items() if each.category_id in lengths}

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import asdict, replace
 
-from poselets.labels import Category, Photo
+from poselets.labels import Photo
 from poselets.labels.digests import digest, object_digest
 from poselets.labels.edits import Categories
+from poselets.labels.placements import first_name
+from poselets.labels.skeleton import distinct, first_keypoint_names
 
 ABSENT = 0  # the digest of a part that is not there
 OBJECT_FIELDS = "instances", "proposals", "rejected"
@@ -22,21 +24,20 @@ class Part(NamedTuple):
     value: Any
 
 
-def first_names(category: Category) -> tuple[str, list[str]]:
-    """The names that a category and its keypoints had before any was renamed."""
-    names, history = list(category.skeleton.names), category.skeleton.history
-    for revision in reversed(history):
-        for name, index in zip(revision.names, revision.indices, strict=True):
-            if index is not None:
-                names[index] = name
-    return history[0].category if history else category.name, names
+def first_names(categories: Categories) -> dict[int, tuple[str, list[str]]]:
+    """By id, the names that each category and its keypoints had before any was renamed, made distinct."""
+    names: dict[int, tuple[str, list[str]]] = {}
+    for each in sorted(categories, key=lambda each: each.id):
+        name = distinct(first_name(each), [taken for taken, _ in names.values()])
+        names[each.id] = name, first_keypoint_names(each.skeleton)
+    return names
 
 
 class PartSplitter:
     """Splits photos into parts. Keys and digests stay the same if keypoints are renamed, added or reordered."""
 
     def __init__(self, categories: Categories) -> None:
-        self.names = {each.id: first_names(each) for each in categories}
+        self.names = first_names(categories)
 
     def of(self, photo: Photo, keys: Mapping[int, str]) -> dict[str, Part]:
         """By key. That of an object is in `keys`, or else is its id."""

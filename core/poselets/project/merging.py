@@ -51,6 +51,8 @@ class PhotoPair(NamedTuple):
 class Merge:
     """What an import would do. Nothing is changed until its `edit` is applied."""
 
+    _is_of_copy = False  # of this project
+
     def __init__(
         self,
         project: Project,
@@ -100,7 +102,7 @@ class Merge:
         possible = {None, *(each.id for each in self.kept)}
         chosen = {key: target for key, target in options.targets.items() if target in possible}
         self.targets = likely_targets(self.kept, theirs) | chosen
-        self.categories, self.placements = place_categories(self.kept, theirs, self.targets)
+        self.categories, self.placements = place_categories(self.kept, theirs, self.targets, self._is_of_copy)
         self._moved = any(self.placements[e.id] != (e.id, [*range(len(e.skeleton.names))]) for e in theirs)
         self._declared: dict[int, frozenset[int]] = {}
         for target, sources in self.placements.values():

@@ -449,3 +449,81 @@ def test_a_category_that_is_renamed_before_its_first_use_stays_one(ann, copy_of)
     assert not merge(ann, ben)
     assert [each.name for each in ann.categories] == ["rat"]
     assert snouts(ann, 3) == [(0, 0)]
+
+
+def rename_and_reuse_the_name(project):
+    """The mice become pups, and a new category is called mouse."""
+    edit_skeleton(project, "pup", [0, 1, 2], MOUSE.skeleton.names)
+    after = (*project.categories, replace(MOUSE, id=2))
+    project.apply(recategorise(project.photos(), project.categories, after, {1: [0, 1, 2]}))
+
+
+def kinds(project, photo_id):
+    photo = project.photo(photo_id)
+    objects = {each.box.x: project.category(each.category_id).name for each in photo.instances}
+    return objects, {project.category(each).name for each in photo.complete}
+
+
+@pytest.mark.parametrize("into_ann", [True, False])
+@pytest.mark.parametrize("shared", ["before", "after"])
+def test_a_new_category_with_the_old_name_of_another_stays_apart(shared, into_ann, ann, ben):
+    rename_and_reuse_the_name(ann)
+    if shared == "after":
+        merge(ben, ann)
+    put(ben, 3, 0), change(ben, 3, lambda photo: replace(photo, complete=frozenset({1})))
+    adult = replace(mouse(ann.new_id(), 100), category_id=2)
+    change(ann, 3, lambda photo: replace(with_instance(photo, adult), complete=frozenset({2})))
+    first, second = (ann, ben) if into_ann else (ben, ann)
+    assert not merge(first, second) + merge(second, first)
+    for each in ann, ben:
+        assert [category.name for category in each.categories] == ["pup", "mouse"]
+        assert kinds(each, 1) == ({0: "pup", 100: "pup"}, set())
+        assert kinds(each, 3) == ({0: "pup", 100: "mouse"}, {"pup", "mouse"})
+
+    change(ben, 1, lambda photo: with_instance(photo, replace(at(photo, 0), category_id=2)))
+    assert not merge(ann, ben)
+    assert kinds(ann, 1)[0] == {0: "mouse", 100: "pup"}
+
+
+def points(project, photo_id, x):
+    found = at(project.photo(photo_id), x)
+    names = project.category(found.category_id).skeleton.names
+    return {name: row[0] for name, row in zip(names, found.points.tolist(), strict=True) if row[2]}
+
+
+def set_points(project, photo_id, x, *xs):
+    values = tuple(value for each in xs for value in ((each, 40, 2) if each else (0, 0, 0)))
+    change(project, photo_id, lambda photo: with_instance(photo, replace(at(photo, x), keypoints=values)))
+
+
+@pytest.mark.parametrize("into_ann", [True, False])
+def test_a_new_keypoint_with_the_old_name_of_another_stays_apart(into_ann, ann, ben):
+    edit_skeleton(ann, "mouse", [0, 1, 2, None], ("snout", "ear", "tail_base", "tail"))
+    set_points(ann, 1, 0, 0, 0, 20, 30), set_points(ben, 2, 0, 0, 0, 25)
+    first, second = (ann, ben) if into_ann else (ben, ann)
+    assert not merge(first, second) + merge(second, first)
+    for each in ann, ben:
+        assert each.categories[0].skeleton.names == ("snout", "ear", "tail_base", "tail")
+        assert (points(each, 1, 0), points(each, 2, 0)) == ({"tail_base": 20, "tail": 30}, {"tail_base": 25})
+
+    set_points(ben, 1, 0, 0, 0, 30, 20)
+    assert not merge(ann, ben)
+    assert points(ann, 1, 0) == {"tail_base": 30, "tail": 20}
+
+    edit_skeleton(ben, "mouse", [0, 1, 3], ("snout", "ear", "tail"))
+    assert not merge(ann, ben)
+    assert points(ann, 1, 0) == {"tail": 20}
+
+
+def test_reused_names_are_numbered_if_both_sides_edited_the_categories(ann, ben):
+    edit_skeleton(ann, "mouse", [0, 1, 2, None], ("snout", "ear", "tail", "paw"))
+    rename_and_reuse_the_name(ben)
+    pup = replace(ben.categories[0], skeleton=Skeleton(("snout", "ear", "tail_base", "tail")))
+    sources = {1: [0, 1, 2, None], 2: [0, 1, 2]}
+    ben.apply(recategorise(ben.photos(), ben.categories, (pup, ben.categories[1]), sources))
+    change(ben, 3, lambda photo: with_instance(photo, replace(mouse(ben.new_id(), 0), category_id=2)))
+    for x in 30, 35:
+        set_points(ben, 1, 0, 0, 0, 20, x)
+        assert not merge(ann, ben)
+        assert [each.name for each in ann.categories] == ["mouse", "mouse 2"]
+        assert (points(ann, 1, 0), kinds(ann, 3)[0]) == ({"tail": 20, "tail 2": x}, {0: "mouse 2"})
